@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpcast VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(WARPCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WARPCAST_WERROR "Treat warnings as errors" OFF)
+
+# One binary serves a laptop and a GPU server, so whatever can be is linked statically.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(WARPCAST_TOML_INCLUDE toml++/toml.h REQUIRED)
+get_target_property(WARPCAST_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+
+function(warpcast_options target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                         $<$<BOOL:${WARPCAST_WERROR}>:-Werror>)
+  target_compile_definitions(${target} PRIVATE TOML_HEADER_ONLY=0)
+  target_include_directories(${target} SYSTEM PRIVATE ${WARPCAST_TOML_INCLUDE} ${WARPCAST_FMT_INCLUDE})
+endfunction()
+
+# A static library of the sources in the given folders. Unless it is HOT it is optimised lightly, to build faster.
+function(warpcast_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "FOLDERS;USES")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(warpcast_${name} STATIC ${sources} ${PROJECT_SOURCE_DIR}/traces/support/error.hpp)
+  set_target_properties(warpcast_${name} PROPERTIES LINKER_LANGUAGE CXX EXPORT_NAME ${name})
+  warpcast_options(warpcast_${name})
+  target_compile_features(warpcast_${name} PUBLIC cxx_std_20)
+  target_include_directories(warpcast_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                             $<INSTALL_INTERFACE:include/warpcast>)
+  list(TRANSFORM arg_USES PREPEND warpcast_)
+  target_link_libraries(warpcast_${name} PUBLIC ${arg_USES})
+  if(NOT arg_HOT)
+    target_compile_options(warpcast_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY WARPCAST_LIBRARIES warpcast_${name})
+endfunction()
+
+# Defines `std::span<const EmbeddedFile> warpcast::<function>()` in the target, over the files that match the globs.
+function(warpcast_embed target function)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(entries "")
+  foreach(path IN LISTS files)
+    file(READ "${path}" text)
+    get_filename_component(name "${path}" NAME)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"sv},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp")
+  file(WRITE "${source}.new" "#include <span>\n#include \"traces/support/embedded.hpp\"\n"
+       "using namespace std::string_view_literals;\nnamespace warpcast {\n"
+       "std::span<const EmbeddedFile> ${function}() {\nstatic constexpr EmbeddedFile files[] = {\n${entries}};\n"
+       "return files;\n}\n}\n")
+  file(COPY_FILE "${source}.new" "${source}" ONLY_IF_DIFFERENT)
+  target_sources(${target} PRIVATE "${source}")
+endfunction()
+
+add_subdirectory(traces)
+add_subdirectory(models)
+add_subdirectory(sim)
+add_subdirectory(gpu)
+add_subdirectory(validate)
+add_subdirectory(cli)
+
+if(WARPCAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

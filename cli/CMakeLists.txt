@@ -1,0 +1,1 @@
+warpcast_library(cli FOLDERS . commands report html sweep USES calibrate)

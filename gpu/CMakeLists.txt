@@ -1,0 +1,1 @@
+warpcast_library(gpu FOLDERS . USES traces)

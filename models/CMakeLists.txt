@@ -1,0 +1,1 @@
+warpcast_library(models FOLDERS . USES support)

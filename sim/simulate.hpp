@@ -1,0 +1,46 @@
+// What a workload costs on a GPU.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "models/gpu_model.hpp"
+#include "sim/prediction.hpp"
+#include "traces/trace.hpp"
+
+namespace warpcast {
+
+enum class CacheState : std::uint8_t { cold, warm };
+
+// One look-up in a first-level cache, for one of its fill units.
+struct CacheLookup {
+  std::uint32_t cache = 0;  // which of the GPU's first-level caches
+  std::uint64_t capacity_bytes = 0;
+  std::uint32_t line_bytes = 0;
+  const Site* site = nullptr;
+  Address address = 0;
+  bool hit = false;
+};
+
+// Sees the first-level caches at work, in simulated order. Attaching one never changes a result.
+class CacheObserver {
+ public:
+  virtual ~CacheObserver() = default;
+  virtual void on_launch(const LaunchInfo& launch) = 0;  // first-level caches are empty again
+  virtual void on_lookup(const CacheLookup& lookup) = 0;
+  virtual void on_eviction(std::uint32_t cache, Address victim, Address incoming) = 0;
+};
+
+struct SimulationOptions {
+  CacheState cache = CacheState::cold;
+  bool exact = false;    // simulate every block
+  unsigned threads = 0;  // 0: as many as help. The result never depends on it
+  std::function<void(double fraction)> progress;
+  CacheObserver* observer = nullptr;
+};
+
+// Rewinds the workload first. Of the findings it gives only `inter-block-wait`; predict() adds the others.
+// Throws InputError for a launch that this GPU would refuse, and for a deadlock.
+[[nodiscard]] Prediction simulate(Workload& workload, const GpuModel& gpu, const SimulationOptions& options = {});
+
+}  // namespace warpcast

@@ -1,0 +1,46 @@
+// Runs a case's PTX on the CPU, a warp at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "traces/launch/case.hpp"
+#include "traces/support/limits.hpp"
+#include "traces/trace.hpp"
+
+namespace warpcast {
+
+struct ExecutorOptions {
+  Limits limits;
+  bool portable = false;  // no AVX2 or AVX-512; the trace is the same
+};
+
+// Skips the arithmetic whose result reaches no address and no branch.
+[[nodiscard]] std::unique_ptr<Workload> execute(std::shared_ptr<const Case> work, const ExecutorOptions& options = {});
+
+// How a case uses one buffer, from its code alone; in doubt, true.
+struct BufferUse {
+  bool steers = false;  // its contents reach an address or a branch
+  bool written = false;
+};
+
+[[nodiscard]] std::vector<BufferUse> buffer_uses(const Case& work);
+
+struct OutputCaveats {
+  // Why results may rightly differ from a GPU's; empty if there is no such reason.
+  std::string undefined;          // reads of shared or local memory that nothing wrote
+  std::string order_dependent;    // racing stores, exchanged or returned atomics, clocks
+  bool reordered_floats = false;  // float atomics: equal up to rounding
+};
+
+using OutputSink = std::function<void(std::uint32_t buffer, std::uint64_t offset, std::span<const std::byte> bytes)>;
+
+// Runs every instruction of every block, then hands over each stretch of memory that the case wrote to.
+OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const ExecutorOptions& options = {});
+
+}  // namespace warpcast

@@ -1,0 +1,3 @@
+// The one copy of toml++'s implementation.
+#define TOML_IMPLEMENTATION
+#include <toml++/toml.h>
