@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "models/gpu_model.hpp"
 #include "sim/prediction.hpp"
@@ -42,5 +43,9 @@ struct SimulationOptions {
 // Rewinds the workload first. Of the findings it gives only `inter-block-wait`; predict() adds the others.
 // Throws InputError for a launch that this GPU would refuse, and for a deadlock.
 [[nodiscard]] Prediction simulate(Workload& workload, const GpuModel& gpu, const SimulationOptions& options = {});
+
+// The same, with one prediction a launch. L2 is carried from each to the next.
+[[nodiscard]] std::vector<Prediction> simulate_launches(Workload& workload, const GpuModel& gpu,
+                                                        const SimulationOptions& options = {});
 
 }  // namespace warpcast

@@ -164,6 +164,8 @@ class Workload {
   [[nodiscard]] virtual std::optional<Step> next() = 0;
   // Back to the first step, with memory as it was then.
   virtual void rewind() = 0;
+  // A recorded program's launches are results of their own; a case's add up to one.
+  [[nodiscard]] virtual bool reports_each_launch() const { return false; }
 };
 
 }  // namespace warpcast
