@@ -10,6 +10,13 @@ warpcast_library(launch FOLDERS launch toolkit USES ptx)
 
 warpcast_library(sketch FOLDERS sketch USES launch)
 
-warpcast_library(formats HOT FOLDERS formats USES support)
+warpcast_library(formats HOT FOLDERS formats formats/io formats/text formats/wct USES support)
+# GCC 12 takes std::string's operator+ for an overlapping copy (its bug 105329).
+target_compile_options(warpcast_formats PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+foreach(name IN ITEMS zstd lzma z)
+  find_library(WARPCAST_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
+  target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${WARPCAST_${name}_LIBRARY}>
+                        $<INSTALL_INTERFACE:-l${name}>)
+endforeach()
 
 warpcast_library(traces FOLDERS . USES exec sketch formats)
