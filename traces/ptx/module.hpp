@@ -44,7 +44,7 @@ struct Variable {
 
 struct Operand {
   enum class Form : std::uint8_t {
-    reg,              // Function::registers[index]
+    reg,              // Function::registers[index]; `name` holds a video selector such as ".b0"
     integer,          // `value`
     single,           // `value` holds the bits of a float (0f...)
     real,             // `value` holds the bits of a double (0d..., or a decimal)
@@ -97,6 +97,7 @@ struct Function {
   std::vector<Statement> body;
   std::optional<Dim3> required_block;
   std::optional<std::uint32_t> max_threads, max_registers, min_blocks;
+  std::optional<Dim3> cluster;  // .reqnctapercluster
 };
 
 struct Module {
