@@ -1,0 +1,8 @@
+// Every command. Each is defined in the file of its name.
+#include "cli/commands/list.hpp"
+
+namespace warpcast::cli {
+
+std::vector<Command> all_commands() { return {}; }
+
+}  // namespace warpcast::cli

@@ -1,0 +1,111 @@
+#include "cli/console.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "cli/report/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The terminal is one thing, whichever thread or stream writes to it.
+struct Screen {
+  std::mutex mutex;
+  bool shows_progress = false;
+};
+
+Screen& screen() {
+  static Screen instance;
+  return instance;
+}
+
+bool is_terminal(int stream) {
+  const char* kind = std::getenv("TERM");
+  return isatty(stream) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+bool wants_colour(int stream) {
+  const char* refusal = std::getenv("NO_COLOR");
+  return is_terminal(stream) && (refusal == nullptr || *refusal == '\0');
+}
+
+// Returns errno, or 0.
+int write_all(int stream, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(stream, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
+int write_over_progress(int stream, std::string_view bytes, bool is_progress = false) {
+  const std::lock_guard lock(screen().mutex);
+  if (std::exchange(screen().shows_progress, is_progress)) write_all(STDERR_FILENO, "\r\x1b[K");
+  return write_all(stream, bytes);
+}
+
+void print_message(std::string_view label, std::string_view message) {
+  write_over_progress(STDERR_FILENO, for_terminal(text_of("{}{}\n", label, message), wants_colour(STDERR_FILENO)));
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void reserve_standard_streams() {
+  // Opened for reading only, so that writing results still fails as it should.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream)
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
+}
+
+void print(std::string_view text) { print_data(for_terminal(text, wants_colour(STDOUT_FILENO))); }
+
+void print_data(std::string_view bytes) {
+  if (const int error = write_over_progress(STDOUT_FILENO, bytes))
+    throw InputError({}, "cannot write to standard output: " + std::generic_category().message(error), "");
+}
+
+void print_error(std::string_view message) { print_message(styled(Style::bad, "error: "), message); }
+void print_warning(std::string_view message) { print_message(styled(Style::warning, "warning: "), message); }
+void print_status(std::string_view message) { print_message("", message); }
+
+Progress::Progress(std::string activity)
+    : activity_(std::move(activity)),
+      terminal_(is_terminal(STDERR_FILENO)),
+      next_(Clock::now() + (terminal_ ? 400ms : 3s)) {}
+
+Progress::~Progress() { write_over_progress(STDERR_FILENO, ""); }
+
+void Progress::update(double fraction, std::string_view detail) {
+  const std::lock_guard lock(mutex_);
+  if (Clock::now() < next_) return;
+  next_ = Clock::now() + (terminal_ ? 100ms : 5s);
+  const std::string bar = terminal_ ? text_bar(fraction, 20) + " " : "";
+  const std::string line =
+      one_line(text_of("{} {}{}{}{}", activity_, bar, format_share(fraction), detail.empty() ? "" : "  ", detail));
+  if (terminal_)
+    write_over_progress(STDERR_FILENO, for_terminal(shortened(line, terminal_columns() - 1)), true);
+  else
+    print_status(line);
+}
+
+void Progress::update(std::uint64_t done, std::uint64_t total, std::string_view detail) {
+  update(total == 0 ? 1 : static_cast<double>(done) / static_cast<double>(total),
+         text_of("{} of {}{}{}", format_count(done), format_count(total), detail.empty() ? "" : "  ", detail));
+}
+
+}  // namespace warpcast::cli

@@ -1,0 +1,43 @@
+// The groups of options that several commands share, and what each means to the library.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "traces/input.hpp"
+
+namespace warpcast {
+struct GpuModel;
+struct SimulationOptions;
+}  // namespace warpcast
+
+namespace warpcast::cli {
+
+// A command with INPUT takes 0 or 1 operands, as -e may stand for it, and all of these groups but perhaps the last.
+[[nodiscard]] OptionGroup input_group();    // -e, --case, -D, --place
+[[nodiscard]] OptionGroup launch_group();   // --kernel, --grid, --block, --shared, --arg, --symbol
+[[nodiscard]] OptionGroup compile_group();  // -I, --include, --arch, --nvcc-flag
+[[nodiscard]] OptionGroup limits_group();   // --max-file-size and the others
+
+// `own`, then those four.
+[[nodiscard]] std::vector<OptionGroup> with_input_groups(std::vector<OptionGroup> own);
+
+[[nodiscard]] Input open_input(const Arguments& arguments);
+[[nodiscard]] InputOptions input_options(const Arguments& arguments);
+[[nodiscard]] Limits limits_of(const Arguments& arguments);
+
+// --gpu, --set. With Repeat::many, --gpu may be repeated, a list with commas, or `all`.
+[[nodiscard]] OptionGroup gpu_group(Repeat gpus = Repeat::once);
+[[nodiscard]] std::vector<std::string> gpu_names(const Arguments& arguments);  // never empty
+[[nodiscard]] GpuModel gpu_of(const Arguments& arguments);
+[[nodiscard]] std::vector<GpuModel> gpus_of(const Arguments& arguments);
+
+// --cache, --exact, --threads.
+[[nodiscard]] OptionGroup simulation_group();
+[[nodiscard]] SimulationOptions simulation_options(const Arguments& arguments);
+
+inline constexpr Option json_option = {"json", "", "Print JSON instead of text"};
+inline constexpr Option html_option = {"html", "FILE", "Also write the report as one HTML file that works offline"};
+
+}  // namespace warpcast::cli
