@@ -38,6 +38,7 @@ struct SimulationOptions {
   unsigned threads = 0;  // 0: as many as help. The result never depends on it
   std::function<void(double fraction)> progress;
   CacheObserver* observer = nullptr;
+  bool sample_any_source = false;  // unless exact, sample a recorded trace just as its kernel would be
 };
 
 // Rewinds the workload first. Of the findings it gives only `inter-block-wait`; predict() adds the others.

@@ -129,7 +129,7 @@ class BlockStream {
   virtual bool next(std::vector<WarpTrace>& warps) = 0;
 };
 
-inline constexpr std::size_t chunk_events = 256;
+inline constexpr std::size_t chunk_events = 128;
 
 // One launch. What a block yields never depends on when, or in what order, open blocks are pulled.
 class KernelTrace {
@@ -140,6 +140,8 @@ class KernelTrace {
   [[nodiscard]] virtual std::shared_ptr<const Program> program() const = 0;
   // Whether the program is complete, and open() and different blocks' next() may run on different threads at once.
   [[nodiscard]] virtual bool concurrent() const = 0;
+  // Whether leaving blocks out saves their cost. A recorded trace says no, and is replayed whole.
+  [[nodiscard]] virtual bool worth_sampling() const { return concurrent(); }
   // Blocks count x first. Unless concurrent(), they are opened in rising order. Sampling leaves gaps: the source
   // still does whatever later blocks or launches need of those. A block that the source lacks finishes at once.
   [[nodiscard]] virtual std::unique_ptr<BlockStream> open(std::uint64_t block) = 0;

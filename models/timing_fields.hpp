@@ -1,0 +1,144 @@
+// The key, range and meaning of every value in models/timing_specs.hpp.
+#pragma once
+
+namespace warpcast {
+
+// Calls visit(key, value, least, most, meaning). A std::uint64_t, or a vector of them, is a size in bytes.
+template <class Model, class Visit>
+void visit_timing_fields(Model& gpu, Visit&& visit) {
+  visit("sm.count", gpu.sm.count, 1, 4096, "Streaming multiprocessors");
+  visit("sm.groups", gpu.sm.groups, 1, 256, "Clusters of SMs (GPCs), each wired to one L2 partition");
+  visit("sm.schedulers", gpu.sm.schedulers, 1, 8, "Warp schedulers in an SM");
+  visit("sm.clock_mhz", gpu.sm.clock_mhz, 10, 20000, "SM clock under load, MHz");
+  visit("sm.max_warps", gpu.sm.max_warps, 1, 256, "Resident warps an SM");
+  visit("sm.max_blocks", gpu.sm.max_blocks, 1, 128, "Resident blocks an SM");
+  visit("sm.max_threads_per_block", gpu.sm.max_threads_per_block, 32, 4096, "Threads a block");
+  visit("sm.max_grid_x", gpu.sm.max_grid_x, 1, 4294967295, "Blocks along x");
+  visit("sm.max_grid_z", gpu.sm.max_grid_z, 1, 65535, "Blocks along z");
+  visit("sm.registers", gpu.sm.registers, 1024, 16777216, "32-bit registers an SM");
+  visit("sm.max_registers_per_thread", gpu.sm.max_registers_per_thread, 8, 1024, "Registers a thread");
+  visit("sm.register_unit", gpu.sm.register_unit, 1, 4096, "Registers are granted in multiples of this");
+  visit("sm.warp_unit", gpu.sm.warp_unit, 1, 8, "Warps are granted registers in groups of this");
+  visit("sm.registers_by_block", gpu.sm.registers_by_block, 0, 1, "Registers are granted to a block, not to each warp");
+  visit("launch.overhead_us", gpu.launch.overhead_us, 0, 1000,
+        "Time of an empty launch with warm caches, microseconds");
+  visit("launch.cold_start_us", gpu.launch.cold_start_us, 0, 1000,
+        "Added when code and parameters must come from DRAM, microseconds");
+  visit("launch.block_interval_ns", gpu.launch.block_interval_ns, 0, 1e5,
+        "Time between two block dispatches on the whole GPU, nanoseconds");
+  visit("launch.block_latency", gpu.launch.block_latency, 0, 1e6,
+        "Cycles from a block's end to the first instruction of the one that takes its place");
+  visit("launch.warp_interval", gpu.launch.warp_interval, 0, 1e4, "Cycles for an SM to start one more warp");
+  visit("issue.interval", gpu.issue.interval, 0.05, 1e3, "Cycles a scheduler takes to issue an instruction");
+  visit("issue.alu_interval", gpu.issue.alu_interval, 0.05, 1e3,
+        "Cycles a warp holds a scheduler's integer and logic pipe");
+  visit("issue.fma_interval", gpu.issue.fma_interval, 0.05, 1e3, "The same for float add and multiply");
+  visit("issue.multiply_interval", gpu.issue.multiply_interval, 0.05, 1e3, "The same for integer multiply");
+  visit("issue.wide_multiply_interval", gpu.issue.wide_multiply_interval, 0.05, 1e3,
+        "The same for 32 by 32 bits to 64");
+  visit("issue.half_interval", gpu.issue.half_interval, 0.05, 1e4, "The same for packed 16-bit floats");
+  visit("issue.fp64_interval", gpu.issue.fp64_interval, 0.05, 1e4, "The same for doubles");
+  visit("issue.special_interval", gpu.issue.special_interval, 0.05, 1e4,
+        "The same for special functions and conversions");
+  visit("issue.tensor_macs", gpu.issue.tensor_macs, 0, 1e6,
+        "16-bit multiply-adds a cycle in a scheduler's tensor core; 0 if there is none");
+  visit("issue.alu_latency", gpu.issue.alu_latency, 1, 1e3, "Cycles between dependent arithmetic instructions");
+  visit("issue.fp64_latency", gpu.issue.fp64_latency, 1, 1e4, "The same for doubles");
+  visit("issue.special_latency", gpu.issue.special_latency, 1, 1e4, "The same for special functions and conversions");
+  visit("issue.tensor_latency", gpu.issue.tensor_latency, 0, 1e4,
+        "The same for a matrix instruction, beyond its time in the pipe");
+  visit("issue.uniform_latency", gpu.issue.uniform_latency, 1, 1e3, "The same on the scalar path");
+  visit("issue.predicate_latency", gpu.issue.predicate_latency, 1, 1e3,
+        "Cycles from a comparison to the branch that uses it");
+  visit("issue.branch_latency", gpu.issue.branch_latency, 0, 1e3, "Cycles from a branch to the next instruction");
+  visit("issue.special_register_latency", gpu.issue.special_register_latency, 1, 1e4,
+        "Cycles to read threadIdx or blockIdx");
+  visit("issue.barrier_latency", gpu.issue.barrier_latency, 0, 1e4,
+        "Cycles from the last arrival at a barrier to the next instruction");
+  visit("issue.memory_interval", gpu.issue.memory_interval, 0, 1e3,
+        "Cycles between two memory instructions of one warp");
+  visit("issue.contention", gpu.issue.contention, 0, 1,
+        "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
+  visit("shared.carveouts", gpu.shared.carveouts, 0, 16777216, "The sizes that an SM's shared memory can take");
+  visit("shared.max_per_block", gpu.shared.max_per_block, 0, 16777216, "Most shared memory for one block");
+  visit("shared.reserved_per_block", gpu.shared.reserved_per_block, 0, 65536,
+        "Shared memory that the system takes for each block");
+  visit("shared.unit", gpu.shared.unit, 1, 65536, "Shared memory is granted in multiples of this");
+  visit("shared.carveout_headroom", gpu.shared.carveout_headroom, 1, 64,
+        "With static shared memory alone, the driver makes room for this many times the blocks that fit");
+  visit("shared.latency", gpu.shared.latency, 1, 1e4, "Cycles for a conflict-free load");
+  visit("shared.wavefront_interval", gpu.shared.wavefront_interval, 0.05, 1e3, "Cycles for one pass through the banks");
+  visit("shared.shuffle_interval", gpu.shared.shuffle_interval, 0.05, 1e3,
+        "Cycles that a shuffle holds the banks' crossbar");
+  visit("shared.atomic_interval", gpu.shared.atomic_interval, 0.05, 1e4, "Cycles for one pass of an atomic");
+  visit("constant.size", gpu.constant.size, 64, 1048576, "First-level constant cache of an SM");
+  visit("constant.line", gpu.constant.line, 4, 1024, "Its line");
+  visit("constant.latency", gpu.constant.latency, 1, 1e4, "Cycles for a hit");
+  visit("constant.interval", gpu.constant.interval, 0.05, 1e3, "Cycles for each distinct address");
+  visit("constant.miss_latency", gpu.constant.miss_latency, 0, 1e5, "Cycles that a miss adds");
+  visit("constant.miss_interval", gpu.constant.miss_interval, 0, 1e4, "Cycles between two misses of an SM");
+  visit("l1.size", gpu.l1.size, 0, 16777216, "L1 of an SM, with the shared memory if pooled; 0 if there is none");
+  visit("l1.pooled", gpu.l1.pooled, 0, 1, "The shared-memory carve-out is taken from l1.size");
+  visit("l1.stores_allocate", gpu.l1.stores_allocate, 0, 1,
+        "A global store leaves its data in L1; otherwise it drops the line");
+  visit("l1.local_write_back", gpu.l1.local_write_back, 0, 1, "Local stores stay in L1 until evicted");
+  visit("l1.ways", gpu.l1.ways, 1, 64, "Lines in a set");
+  visit("l1.victim_choices", gpu.l1.victim_choices, 1, 64,
+        "The victim is the oldest of this many lines of the set: 1 is random, l1.ways is LRU");
+  visit("l1.merged_store_lines", gpu.l1.merged_store_lines, 0, 16,
+        "Lines in the buffer that merges an SM's stores on their way to L2");
+  visit("l1.latency", gpu.l1.latency, 1, 1e4, "Cycles for a hit");
+  visit("l1.request_interval", gpu.l1.request_interval, 0.05, 1e3,
+        "Fewest cycles between two global or local requests of an SM");
+  visit("l1.queue_depth", gpu.l1.queue_depth, 1, 1e6, "Cycles of work that may queue ahead of L1 before warps stall");
+  visit("l1.store_merge_window", gpu.l1.store_merge_window, 0, 1e5, "Cycles that a line waits in the store buffer");
+  visit("l1.fill_bytes_per_cycle", gpu.l1.fill_bytes_per_cycle, 0.1, 4096, "From L2 to one SM");
+  visit("l1.store_bytes_per_cycle", gpu.l1.store_bytes_per_cycle, 0.1, 4096, "From one SM to L2");
+  visit("l1.miss_interval", gpu.l1.miss_interval, 0.05, 1e3, "Cycles between two requests from an SM to L2");
+  visit("texture.size", gpu.texture.size, 0, 16777216, "A texture cache apart from L1; 0 if textures use L1");
+  visit("texture.ways", gpu.texture.ways, 1, 64, "Lines in one of its sets");
+  visit("texture.sms_per_cache", gpu.texture.sms_per_cache, 1, 16, "SMs that share it and its texture unit");
+  visit("texture.latency", gpu.texture.latency, 1, 1e4, "Cycles for a hit");
+  visit("texture.quad_interval", gpu.texture.quad_interval, 0.01, 1e3, "Cycles for one pass of the texture unit");
+  visit("l2.size", gpu.l2.size, 0, 4294967296, "All partitions together; 0 if there is none");
+  visit("l2.interleave", gpu.l2.interleave, 128, 1048576, "Consecutive bytes that share a slice");
+  visit("l2.partitions", gpu.l2.partitions, 1, 2, "With two, each keeps copies of the other's lines");
+  visit("l2.slices", gpu.l2.slices, 1, 1024, "All partitions together");
+  visit("l2.ways", gpu.l2.ways, 1, 16, "Lines in a set");
+  visit("l2.victim_choices", gpu.l2.victim_choices, 1, 16, "As l1.victim_choices");
+  visit("l2.merged_reads", gpu.l2.merged_reads, 1, 64, "Reads of one line from a cluster's SMs that can travel as one");
+  visit("l2.latency", gpu.l2.latency, 1, 1e5,
+        "Cycles for a load that hits in the near partition, averaged over slices");
+  visit("l2.latency_spread", gpu.l2.latency_spread, 0, 1e4, "Cycles between the nearest slice and the farthest");
+  visit("l2.far_latency", gpu.l2.far_latency, 0, 1e5, "Cycles that a trip to the other partition adds");
+  visit("l2.requests_per_ns", gpu.l2.requests_per_ns, 0.01, 1e5, "Tag look-ups of all slices");
+  visit("l2.bandwidth_gbs", gpu.l2.bandwidth_gbs, 1, 1e6, "From all slices to the SMs, GB/s");
+  visit("l2.fabric_gbs", gpu.l2.fabric_gbs, 1, 1e6, "Between the partitions, both ways together, GB/s");
+  visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 1, 64,
+        "Look-ups that a write to part of a sector is worth");
+  visit("l2.dirty_share", gpu.l2.dirty_share, 0, 1,
+        "Share of a set that may be dirty before its oldest line is written back");
+  visit("l2.partial_share", gpu.l2.partial_share, 0, 1,
+        "Share of a set that may be partly written before its oldest line is completed from DRAM");
+  visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
+  visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
+  visit("l2.same_address_interval", gpu.l2.same_address_interval, 0.05, 1e5,
+        "Cycles between two updates of the same sector");
+  visit("dram.fetch", gpu.dram.fetch, 32, 128, "Bytes read for a miss");
+  visit("dram.page", gpu.dram.page, 128, 65536, "Consecutive bytes in one row of one channel");
+  visit("dram.channels", gpu.dram.channels, 1, 1024, "Independent channels");
+  visit("dram.write_batch", gpu.dram.write_batch, 1, 4096,
+        "Lines that a channel collects before it turns round to write");
+  visit("dram.bandwidth_gbs", gpu.dram.bandwidth_gbs, 1, 1e6, "Sustained by long reads, GB/s");
+  visit("dram.latency", gpu.dram.latency, 1, 1e5, "Cycles that a miss in L2 adds on an idle GPU");
+  visit("dram.loaded_latency", gpu.dram.loaded_latency, 0, 1e5,
+        "Mean cycles lost to bank conflicts on a fully busy channel");
+  visit("dram.activate_ns", gpu.dram.activate_ns, 0, 1e3,
+        "Channel time to open a row, which long bursts hide, nanoseconds");
+  visit("dram.page_open_ns", gpu.dram.page_open_ns, 0, 1e5, "How long a row gathers requests, nanoseconds");
+  visit("dram.turnaround_ns", gpu.dram.turnaround_ns, 0, 1e4, "Channel time lost round a batch of writes, nanoseconds");
+  visit("dram.refresh_ns", gpu.dram.refresh_ns, 0, 1e4, "How long a refresh blocks a channel, nanoseconds");
+  visit("dram.refresh_period_ns", gpu.dram.refresh_period_ns, 100, 1e7, "Time between refreshes, nanoseconds");
+}
+
+}  // namespace warpcast

@@ -1,0 +1,19 @@
+// Passes through the shared-memory banks and the constant cache.
+#pragma once
+
+#include "models/rule_specs.hpp"
+#include "traces/trace.hpp"
+
+namespace warpcast {
+
+struct BankCost {
+  std::uint32_t wavefronts = 0, ideal_wavefronts = 0, bytes_used = 0;
+};
+
+// `active` is not 0. Moving every address by a multiple of 256 bytes changes nothing.
+[[nodiscard]] BankCost shared_passes(const LaneAddresses& lanes, LaneMask active, const Instruction& instruction, Op op,
+                                     const BankSpec& banks);
+[[nodiscard]] BankCost constant_passes(const LaneAddresses& lanes, LaneMask active, unsigned width,
+                                       const BankSpec& banks);
+
+}  // namespace warpcast

@@ -1,0 +1,19 @@
+// From a warp's addresses to transactions.
+#pragma once
+
+#include "models/rule_specs.hpp"
+#include "sim/rules/footprint.hpp"
+#include "sim/rules/route.hpp"
+
+namespace warpcast {
+
+// `active` is not 0. Moving every address by a multiple of 256 bytes moves `lines` and changes nothing else.
+void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, const Route& route,
+              const CoalescerSpec& rules, Footprint& out);
+
+// The same for offsets in each thread's frame, interleaved word by word. Lines count from the start of the warp's
+// frames, which take 32 times the size of one.
+void coalesce_local(const LaneAddresses& offsets, LaneMask active, unsigned width, Op op, const Route& route,
+                    const CoalescerSpec& rules, Footprint& out);
+
+}  // namespace warpcast
