@@ -29,7 +29,8 @@ def export(kernel: Any, folder: str, types: str, warps: int = 4, arch: int = 90,
     signature = dict(zip(kernel.arg_names, kinds + ["constexpr"] * len(constants), strict=True))
     aligned = {(i,): [["tt.divisibility", 16]] for i, kind in enumerate(kinds) if kind != "fp32"}
     source = ASTSource(kernel, signature, constants, aligned)
-    compiled = triton.compile(source, target=GPUTarget("cuda", arch, 32), options={"num_warps": warps})
+    options = {"num_warps": warps, "ptx_version": 87}  # CUDA 12.8 and later can assemble it
+    compiled = triton.compile(source, target=GPUTarget("cuda", arch, 32), options=options)
     path = Path(__file__).parent.parent / folder / f"triton_{kernel.__name__}.ptx"
     path.write_text(without_debug_data(compiled.asm["ptx"]))
     print(f"{path.name}: block = [{32 * warps}], shared = {compiled.metadata.shared}")

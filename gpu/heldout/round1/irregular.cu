@@ -26,8 +26,10 @@ __global__ void lower_bound(int* positions, const int* sorted, const int* querie
   int low = 0, high = count;
   while (low < high) {
     const int middle = (low + high) / 2;
-    if (sorted[middle] < wanted) low = middle + 1;
-    else high = middle;
+    if (sorted[middle] < wanted)
+      low = middle + 1;
+    else
+      high = middle;
   }
   positions[thread_id()] = low;
 }

@@ -20,7 +20,8 @@ __device__ inline void multiply_tiles(float (&sums)[4][4][4], const HalfTile& a,
     for (int j = 0; j < 2; ++j)
       load_fragments(from_b[j], &b[left + 16 * j + lane % 8 + lane / 16 * 8][k + lane / 8 % 2 * 8]);
     for (int i = 0; i < 4; ++i)
-      for (int j = 0; j < 4; ++j) mma_f16(sums[i][j], from_a[i], from_b[j / 2][j % 2 * 2], from_b[j / 2][j % 2 * 2 + 1]);
+      for (int j = 0; j < 4; ++j)
+        mma_f16(sums[i][j], from_a[i], from_b[j / 2][j % 2 * 2], from_b[j / 2][j % 2 * 2 + 1]);
   }
 }
 

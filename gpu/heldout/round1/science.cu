@@ -30,7 +30,8 @@ __global__ void gravity(float4* accelerations, const float4* bodies, int count) 
 }
 
 // F P F' for a 6x6 filter in each thread. The bound of 64 registers makes it spill.
-__global__ void __launch_bounds__(256, 4) kalman_predict(double* out, const double* transition, const double* covariance) {
+__global__ void __launch_bounds__(256, 4)
+    kalman_predict(double* out, const double* transition, const double* covariance) {
   const int count = thread_count();
   double f[36], p[36];
 #pragma unroll
