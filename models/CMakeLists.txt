@@ -1,1 +1,2 @@
 warpcast_library(models FOLDERS . USES support)
+warpcast_embed(warpcast_models embedded_models *.toml)
