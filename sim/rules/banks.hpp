@@ -16,4 +16,11 @@ struct BankCost {
 [[nodiscard]] BankCost constant_passes(const LaneAddresses& lanes, LaneMask active, unsigned width,
                                        const BankSpec& banks);
 
+// How many consecutive lanes are judged together for this access; each such group takes passes of its own.
+[[nodiscard]] unsigned bank_group_size(const LaneAddresses& lanes, LaneMask active, const Instruction& instruction,
+                                       Op op, const BankSpec& banks);
+
+// Passes through L1's data banks, which are the 32 banks of 4 bytes that shared memory has where the two are one pool.
+[[nodiscard]] std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op);
+
 }  // namespace warpcast

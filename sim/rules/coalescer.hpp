@@ -11,8 +11,11 @@ namespace warpcast {
 void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, const Route& route,
               const CoalescerSpec& rules, Footprint& out);
 
-// The same for offsets in each thread's frame, interleaved word by word. Lines count from the start of the warp's
-// frames, which take 32 times the size of one.
+// How many consecutive lanes are coalesced together.
+[[nodiscard]] unsigned coalescing_group_size(Coalescing rule, unsigned width);
+
+// The same as coalesce() for offsets in each thread's frame, interleaved word by word. Lines count from the start of
+// the warp's frames, which take 32 times the size of one.
 void coalesce_local(const LaneAddresses& offsets, LaneMask active, unsigned width, Op op, const Route& route,
                     const CoalescerSpec& rules, Footprint& out);
 

@@ -1,0 +1,151 @@
+#include "sim/rules/texels.hpp"
+
+#include <algorithm>
+
+#include "sim/rules/image_layout.hpp"
+#include "sim/rules/sampler.hpp"
+#include "sim/rules/touched_lines.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr unsigned most_corners = 8, most_texels = most_corners * warp_size;
+
+void mark_idle(LaneKeys& keys, LaneMask inside) {
+  if (inside == all_lanes) return;
+  for (unsigned n = 0; n < warp_size; ++n) keys[n] |= (inside & lane_bits[n]) != 0 ? 0 : idle_key;
+}
+
+// The texture unit's banks cover a window 32 bytes wide and 8 rows high, whatever the layout in memory. Texels of one
+// request that fall on the same place of different windows take a pass each.
+unsigned window_passes(const Sampler::Corner& corner, LaneMask active, unsigned group, const Image& image) {
+  const unsigned shift = lowest_of(std::bit_ceil(unsigned{image.texel_bytes}));
+  // With one dimension the window is a line.
+  const std::uint32_t columns = image.dimensions == 1 ? line_bytes / 4 : 8;
+  LaneKeys words, banks;
+  for (unsigned n = 0; n < warp_size; ++n) {
+    const std::uint32_t word = corner.x[n] << shift >> 2;
+    banks[n] = (word & (columns - 1)) | (corner.y[n] & 7) << 5;
+    words[n] = (word + corner.y[n] * 0x9E3779B1 + corner.z[n] * 0x85EBCA6B) & (idle_key >> 1);
+  }
+  mark_idle(words, corner.inside);
+  LaneMask waiting = first_lanes(words.data(), group);
+  unsigned passes = 0;
+  for (LaneMask busy = active; busy != 0; busy = waiting) {
+    passes += count_groups(busy, group);
+    mark_idle(banks, waiting);
+    waiting &= ~first_lanes(banks.data(), group);
+  }
+  return passes;
+}
+
+unsigned distinct_texels(const Sampler& sampler, const Image& image) {
+  const auto number = [&](const Sampler::Corner& corner, unsigned n) {
+    return (corner.z[n] * image.height + corner.y[n]) * image.width + corner.x[n];
+  };
+  if (sampler.corner_count() == 1) {
+    const Sampler::Corner corner = sampler.corner(0);
+    LaneKeys keys;
+    for (unsigned n = 0; n < warp_size; ++n) keys[n] = number(corner, n);
+    mark_idle(keys, corner.inside);
+    return count_of(first_lanes(keys.data(), warp_size));
+  }
+  SlotTable<most_texels> texels;
+  for (unsigned c = 0; c < sampler.corner_count(); ++c) {
+    const Sampler::Corner corner = sampler.corner(c);
+    for_each_bit(corner.inside, [&](unsigned n) { texels.slot_of(number(corner, n)); });
+  }
+  return texels.size();
+}
+
+// Lists the cells that each request needs, once a request, and returns how many.
+unsigned list_cells(const Sampler& sampler, const ImageLayout& layout, unsigned group, std::uint32_t* listed) {
+  const unsigned corners = sampler.corner_count();
+  std::array<std::uint32_t, most_texels> by_request;
+  for (unsigned c = 0; c < corners; ++c) {
+    const Sampler::Corner corner = sampler.corner(c);
+    LaneKeys cells;
+    layout.cells_of(corner.x, corner.y, corner.z, cells);
+    mark_idle(cells, corner.inside);
+    for (unsigned first = 0; first < warp_size; first += 4) {
+      std::copy_n(&cells[first], 4, &by_request[first * corners + 4 * c]);
+    }
+  }
+  unsigned count = 0;
+  for (unsigned c = 0; c < corners; ++c) {
+    const std::uint32_t* keys = &by_request[c * warp_size];
+    for_each_bit(first_lanes(keys, std::min(group * corners, warp_size)),
+                 [&](unsigned n) { listed[count++] = keys[n]; });
+  }
+  return count;
+}
+
+template <unsigned Capacity>
+void list_lines(const std::uint32_t* cells, unsigned count, const ImageLayout& layout,
+                std::vector<LineRequest>& lines) {
+  SlotTable<Capacity> slots;
+  const unsigned bytes = layout.cell_bytes();
+  const std::uint32_t sectors = lane_run(0, std::clamp(bytes / sector_bytes, 1U, sectors_per_line));
+  lines.clear();
+  for (unsigned i = 0; i < count; ++i) {
+    const Address address = layout.address_of_cell(cells[i]);
+    const unsigned slot = slots.slot_of(address / line_bytes);
+    if (slot == lines.size()) lines.push_back({address / line_bytes, 0, 0});
+    lines[slot].sectors |= static_cast<std::uint8_t>((sectors << address % line_bytes / sector_bytes) & 0xF);
+  }
+  // A block of several lines comes whole.
+  for (unsigned slot = 0; slot < slots.size(); ++slot) {
+    for (unsigned further = 1; further < bytes / line_bytes; ++further)
+      lines.push_back({slots.key(slot) + further, 0, 0xF});
+  }
+}
+
+void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsigned width, Op op, Footprint& out) {
+  LaneKeys cells;
+  layout.cells_of(corner.x, corner.y, corner.z, cells);
+  LaneAddresses lanes;
+  for (unsigned n = 0; n < warp_size; ++n) {
+    lanes[n] = layout.address_of_cell(cells[n]) + layout.byte_in_cell(corner.x[n], corner.y[n]);
+  }
+  const TouchedLines touched(lanes, corner.inside, width, op == Op::atomic);
+  out.lines.resize(touched.size());
+  for (unsigned slot = 0; slot < touched.size(); ++slot) {
+    const LineBytes bytes = touched.bytes(slot);
+    out.lines[slot] = {touched.line(slot), bytes.finished_words(), bytes.sectors()};
+    if (op == Op::store) out.partial_sectors += bytes.partial_sectors();
+  }
+}
+
+}  // namespace
+
+void fetch_texels(const Access& access, const std::uint32_t* words, const Image& image,
+                  const Instruction& /*instruction*/, Space space, Op op, const TextureLayoutSpec& layout,
+                  Footprint& out) {
+  const Sampler sampler(access, words, image);
+  const ImageLayout memory(image, layout);
+  const unsigned group = texel_group_size(image, space);
+  const unsigned texel_bytes = std::clamp<unsigned>(image.texel_bytes, 1, 16);
+
+  std::array<std::uint32_t, most_texels> cells;
+  out.transactions = list_cells(sampler, memory, group, cells.data());
+  out.partial_sectors = 0;
+  if (op != Op::load) {
+    list_written(sampler.corner(0), memory, texel_bytes, op, out);
+  } else if (out.transactions <= warp_size) {
+    list_lines<warp_size>(cells.data(), out.transactions, memory, out.lines);
+  } else {
+    list_lines<most_texels>(cells.data(), out.transactions, memory, out.lines);
+  }
+
+  out.requests = count_groups(access.active, group);
+  out.bytes_used = distinct_texels(sampler, image) * texel_bytes;
+  out.bytes_moved = out.transactions * memory.cell_bytes();
+  const unsigned packed = (out.bytes_used + memory.cell_bytes() - 1) >> lowest_of(memory.cell_bytes());
+  out.ideal_transactions = std::min(std::max(out.requests, packed), out.transactions);
+  out.tag_passes = out.requests;
+  // A pass blends four texels of up to 8 bytes for each lane; a volume, or wider texels, take more.
+  const unsigned blends = sampler.corner_count() == 1 ? 1 : (sampler.corner_count() + 3) / 4 * ((texel_bytes + 7) / 8);
+  out.data_passes = std::max(window_passes(sampler.corner(0), access.active, group, image), out.requests * blends);
+}
+
+}  // namespace warpcast
