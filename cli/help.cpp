@@ -38,8 +38,6 @@ std::string usage(const Command& command) {
   return text_of("warpcast {} {}{}[options]", command.name, command.operands, command.operands.empty() ? "" : " ");
 }
 
-std::string heading(std::string_view title) { return "\n" + styled(Style::bold, title) + "\n"; }
-
 std::string option_lines(std::span<const Option> options) {
   std::string text;
   for (const Option& option : options)

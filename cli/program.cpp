@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/failure.hpp"
 #include "cli/help.hpp"
+#include "models/catalog.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -39,7 +40,7 @@ ExitStatus dispatch(const std::vector<std::string>& words) {
   } else if (first == "--man-page") {
     print_data(man_page(commands));
   } else if (first == "--bash-completion") {
-    print_data(bash_completion(commands, {}));
+    print_data(bash_completion(commands, builtin_model_names()));
   } else {
     const Command& command = find_command(commands, first);
     const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});

@@ -3,6 +3,18 @@
 
 namespace warpcast::cli {
 
-std::vector<Command> all_commands() { return {}; }
+std::vector<Command> all_commands() {
+  return {
+      // predict
+
+      // sweep, trace
+
+      // measure, validate
+
+      // calibrate
+
+      gpus_command(),
+  };
+}
 
 }  // namespace warpcast::cli

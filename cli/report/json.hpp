@@ -15,4 +15,11 @@ using Json = nlohmann::ordered_json;
 // A whole number prints as an integer; one that is missing or not finite is null.
 [[nodiscard]] Json json_number(std::optional<double> number);
 
+template <class Items, class Convert, class Array = Json>
+[[nodiscard]] Array json_array(const Items& items, Convert convert) {
+  Array array = Array::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
 }  // namespace warpcast::cli

@@ -11,8 +11,7 @@ namespace {
 
 // A mark is this byte, which UTF-8 never uses, and then the style.
 constexpr char mark = '\xFF';
-constexpr std::array<std::string_view, 7> escapes = {"\x1b[0m",  "\x1b[1m",  "\x1b[2m", "\x1b[31m",
-                                                     "\x1b[33m", "\x1b[32m", "\x1b[36m"};
+constexpr StyleCodes escapes = {"\x1b[0m", "\x1b[1m", "\x1b[2m", "\x1b[31m", "\x1b[33m", "\x1b[32m", "\x1b[36m"};
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
 
 struct Glyph {
@@ -68,11 +67,17 @@ std::string styled(Style style, std::string_view text) {
   return std::string{mark, static_cast<char>(style)}.append(text).append({mark, static_cast<char>(Style::plain)});
 }
 
+std::string heading(std::string_view title) { return "\n" + styled(Style::bold, one_line(title)) + "\n"; }
+
 std::string for_terminal(std::string_view text, bool colour) {
+  return with_styles(text, colour ? escapes : StyleCodes{});
+}
+
+std::string with_styles(std::string_view text, const StyleCodes& codes) {
   std::string result;
   for_each_glyph(text, [&](const Glyph& glyph, std::string_view bytes) {
     if (glyph.kind == Glyph::Kind::style)
-      result += colour ? escapes[static_cast<std::size_t>(bytes[1] - 1)] : "";
+      result += codes[static_cast<std::size_t>(bytes[1] - 1)];
     else
       result += glyph.kind == Glyph::Kind::visible || bytes == "\n" ? bytes : stand_in(bytes);
   });

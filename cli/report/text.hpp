@@ -1,6 +1,7 @@
 // Text for a terminal: styles, widths, wrapping, and numbers as people read them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,8 +13,13 @@ enum class Style : std::uint8_t { plain = 1, bold, faint, bad, warning, good, ac
 
 // Marks the text. Marks take no width, and for_terminal() turns them into colour or drops them.
 [[nodiscard]] std::string styled(Style style, std::string_view text);
+[[nodiscard]] std::string heading(std::string_view title);  // after a blank line
 
-// Valid UTF-8 with no control characters but line ends, so that users' text cannot drive a terminal.
+// What stands for each style, in their order.
+using StyleCodes = std::array<std::string_view, 7>;
+
+// Both give valid UTF-8 with no control characters but line ends, so that users' text cannot drive a terminal.
+[[nodiscard]] std::string with_styles(std::string_view text, const StyleCodes& codes);
 [[nodiscard]] std::string for_terminal(std::string_view text, bool colour = false);
 
 // The same on one line, with its marks kept.

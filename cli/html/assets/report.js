@@ -1,0 +1,49 @@
+"use strict";
+
+const byText = new Intl.Collator(undefined, { numeric: true }).compare;
+
+// A cell sorts by its data-value, or else by its text.
+function sortKey(row, column) {
+  const cell = row.cells[column];
+  if (!cell || cell.colSpan > 1) return null;
+  if (cell.dataset.value !== undefined) return Number(cell.dataset.value);
+  return cell.textContent === "-" ? null : cell.textContent;
+}
+
+function compareKeys(left, right) {
+  if (typeof left === "number" && typeof right === "number") return left - right;
+  return byText(String(left), String(right));
+}
+
+// Rows with nothing in the column stay last either way.
+function sortTable(header) {
+  const descending = header.getAttribute("aria-sort") === "ascending";
+  for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+  const body = header.closest("table").tBodies[0];
+  const rows = Array.from(body.rows, (row) => ({ row, key: sortKey(row, header.cellIndex) }));
+  rows.sort((left, right) => {
+    if (left.key === null || right.key === null) return (left.key === null) - (right.key === null);
+    return compareKeys(left.key, right.key) * (descending ? -1 : 1);
+  });
+  for (const { row } of rows) body.append(row);
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
+}
+
+// A link to something folded away unfolds it.
+function revealTarget() {
+  let fold = document.getElementById(location.hash.slice(1))?.closest("details");
+  for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;
+}
+
+document.addEventListener("click", (event) => {
+  const header = event.target.closest("th");
+  if (header?.querySelector("button")) sortTable(header);
+  if (event.target.id === "theme") switchTheme();
+});
+addEventListener("hashchange", revealTarget);
+revealTarget();

@@ -1,0 +1,29 @@
+// The tables and phrases of a prediction, which the terminal and HTML reports share.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cli/report/figures.hpp"
+#include "cli/report/report.hpp"
+#include "cli/report/table.hpp"
+
+namespace warpcast::cli {
+
+[[nodiscard]] std::string shape_text(const Dim3& shape);  // 32×8
+[[nodiscard]] std::string launch_text(const Prediction& prediction, bool warm);
+[[nodiscard]] std::string occupancy_text(const Occupancy& occupancy);
+[[nodiscard]] std::string traffic_text(const Prediction& prediction);
+[[nodiscard]] std::string gain_text(const Finding& finding);  // empty where there is no figure
+[[nodiscard]] std::string finding_place(const Finding& finding);
+[[nodiscard]] std::string case_title(const Report& report, const CaseReport& one);
+
+[[nodiscard]] Table cases_table(const Report& report);
+[[nodiscard]] Table resources_table(const Prediction& prediction);
+// Each line, then its accesses beneath it.
+[[nodiscard]] Table lines_table(std::span<const LineCost> lines);
+[[nodiscard]] Table sites_table(const Prediction& prediction);
+[[nodiscard]] Table counters_table(const Prediction& prediction);
+[[nodiscard]] Table launches_table(std::span<const Prediction::Part> launches);
+
+}  // namespace warpcast::cli
