@@ -18,6 +18,8 @@ struct DeviceState {
   bool partitioned = false;                   // MIG
 };
 
+inline constexpr unsigned busy_percent = 10;  // the utilization from which a GPU counts as busy
+
 // One sentence for each reason why timings on a GPU in this state may mislead: busy, throttling, partitioned.
 [[nodiscard]] std::vector<std::string> warnings_about(const DeviceState& state);
 

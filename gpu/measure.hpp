@@ -20,8 +20,10 @@ struct MeasureOptions {
   unsigned samples = 9;                // cold, and again warm; a case of over 50 ms gets 3
   double timeout_s = 30;               // for one run of one case
   std::vector<std::string> read_back;  // names of buffers to return, in the cases that have them
-  // Called after each case, in order, with all that is known so far: `cases.back()` is the new one.
+  // Called after each case is timed, in order, with all that is known so far: `cases.back()` is the new one.
   std::function<void(const Measurement& so_far, std::size_t total)> progress;
+  // Counters are read once all cases are timed, in two further rounds.
+  std::function<void(const Measurement& so_far, double fraction)> counter_progress;
 };
 
 // One row a case, in order. The cases run in a forked worker process, so one that faults or hangs fails alone.

@@ -46,7 +46,7 @@ struct Measurement {
 // JSON, one case a line.
 [[nodiscard]] std::string measurement_json(const Measurement& measurement);
 
-// Throws InputError for a damaged file or a newer schema.
-[[nodiscard]] Measurement parse_measurement(std::string_view json, const std::string& origin);
+// Cases come in the order of their names. Throws InputError for a damaged file or a newer schema.
+[[nodiscard]] Measurement parse_measurement(std::string_view json_text, const std::string& origin);
 
 }  // namespace warpcast

@@ -36,3 +36,19 @@ warpcast_tests(gpu gpu)
 warpcast_tests(validate validate)
 warpcast_tests(validate/calibrate calibrate)
 warpcast_tests(cli cli)
+
+# Stands in for NVIDIA's libraries, so that measuring is tested without a GPU.
+add_library(fake_nvidia MODULE gpu/fake/nvidia.cpp)
+warpcast_options(fake_nvidia)
+target_include_directories(fake_nvidia PRIVATE ${PROJECT_SOURCE_DIR})
+add_dependencies(test_helpers fake_nvidia)
+
+find_program(WARPCAST_TEST_NVCC nvcc)
+get_filename_component(nvcc_folder "${WARPCAST_TEST_NVCC}" DIRECTORY)
+find_path(WARPCAST_CUDA_INCLUDE cuda.h HINTS ${nvcc_folder}/../include /usr/local/cuda/include)
+find_path(WARPCAST_CUPTI_INCLUDE cupti_range_profiler.h
+          HINTS ${WARPCAST_CUDA_INCLUDE} ${WARPCAST_CUDA_INCLUDE}/../extras/CUPTI/include)
+if(WARPCAST_CUDA_INCLUDE AND WARPCAST_CUPTI_INCLUDE)
+  target_include_directories(test_gpu SYSTEM PRIVATE ${WARPCAST_CUDA_INCLUDE} ${WARPCAST_CUPTI_INCLUDE})
+  target_compile_definitions(test_gpu PRIVATE WARPCAST_CUDA_INCLUDE="${WARPCAST_CUDA_INCLUDE}")
+endif()

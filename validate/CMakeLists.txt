@@ -1,3 +1,4 @@
 warpcast_library(validate FOLDERS . USES analysis gpu)
+target_link_libraries(warpcast_validate PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 warpcast_library(calibrate FOLDERS calibrate USES validate)

@@ -41,7 +41,8 @@ struct CounterError {
 
 struct CaseValidation {
   std::string name;
-  std::string error;  // why there is nothing to compare; the figures below then mean nothing
+  std::string source;  // the input that holds the case
+  std::string error;   // why there is nothing to compare; the figures below then mean nothing
   double predicted_us = 0, measured_us = 0;
   double error_percent = 0;  // signed: above zero, the prediction is too slow
   double spread = 0;         // of the measurement, over its median
@@ -53,6 +54,8 @@ struct CaseValidation {
   std::optional<OutputCheck> outputs;
 
   [[nodiscard]] bool ok() const { return error.empty(); }
+  // False also where only the outputs were checked.
+  [[nodiscard]] bool timed() const { return ok() && measured_us > 0; }
 };
 
 // One counter over the cases in which either side counts something.
@@ -79,7 +82,7 @@ struct ValidationSummary {
   double bias_percent = 0;                                  // the mean of signed errors
   std::optional<double> rank_correlation;                   // Spearman's
   Tally within_15_percent;
-  // Pairs whose names share their first word and whose measured times differ by over 10%.
+  // Pairs from one input whose names share their first word and whose measured times differ by over 10%.
   Tally pairs_ranked;
   Tally counts_exact;
   // Mean absolute errors over the cases that move more than 16 MiB there.
@@ -90,13 +93,16 @@ struct ValidationSummary {
 };
 
 struct Validation {
-  std::string gpu;     // the model
+  std::string gpu;     // the model, or the measurements that stand in for one
   std::string device;  // what was measured
   bool warm = false, live = false;
   std::vector<CaseValidation> cases;
   ValidationSummary summary;
   std::vector<std::string> notes;
 };
+
+// Requests, sectors and shared wavefronts: what follows from the addresses alone, whatever the caches hold.
+[[nodiscard]] bool is_exact_count(std::string_view counter);
 
 [[nodiscard]] ValidationSummary summarize(const std::vector<CaseValidation>& cases);
 

@@ -1,0 +1,196 @@
+#include "gpu/counters.hpp"
+
+#include <cmath>
+
+#include "gpu/worker.hpp"
+
+namespace warpcast::gpu {
+namespace {
+
+constexpr const char* hardware_counters[] = {
+    "smsp__inst_executed.sum",
+    "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+    "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+    "l1tex__t_requests_pipe_lsu_mem_global_op_atom.sum",
+    "l1tex__t_requests_pipe_lsu_mem_global_op_red.sum",
+    "l1tex__t_requests_pipe_lsu_mem_local_op_ld.sum",
+    "l1tex__t_requests_pipe_lsu_mem_local_op_st.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_atom.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_red.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_ld_lookup_hit.sum",
+    "l1tex__t_output_wavefronts_pipe_lsu_mem_global_op_ld.sum",
+    "l1tex__t_requests_pipe_tex_mem_texture.sum",
+    "l1tex__t_requests_pipe_tex_mem_surface_op_ld.sum",
+    "l1tex__t_requests_pipe_tex_mem_surface_op_st.sum",
+    "l1tex__t_sectors_pipe_tex_mem_texture.sum",
+    "l1tex__t_sectors_pipe_tex_mem_surface_op_ld.sum",
+    "l1tex__t_sectors_pipe_tex_mem_surface_op_st.sum",
+    "l1tex__t_sectors_pipe_tex_mem_texture_lookup_hit.sum",
+    "l1tex__data_pipe_lsu_wavefronts.sum",
+    "l1tex__data_pipe_tex_wavefronts.sum",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_atom.sum",
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum",
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum",
+    "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_atom.sum",
+    "smsp__inst_executed_op_shared_ld.sum",
+    "smsp__inst_executed_op_shared_st.sum",
+    "idc__requests.sum",
+    "l1tex__m_xbar2l1tex_read_sectors.sum",
+    "lts__t_requests_srcunit_tex.sum",
+    "lts__t_sectors_srcunit_tex_op_read.sum",
+    "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
+    "lts__t_sectors_srcunit_tex_op_write.sum",
+    "lts__t_sectors_srcunit_ltcfabric.sum",
+    "dram__bytes_read.sum",
+    "dram__bytes_write.sum",
+};
+
+struct PatchedCounter {
+  const char *name, *cupti_name;
+};
+
+constexpr PatchedCounter patched_counters[] = {
+    {"memory_l1_wavefronts_shared", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared"},
+    {"memory_l1_wavefronts_shared_ideal", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal"},
+};
+
+constexpr int most_passes = 500;
+
+// Patched code may be slower by about this much.
+constexpr double patching_slowdown = 10;
+
+}  // namespace
+
+RangeProfiler::RangeProfiler(const cupti::Library& library, const Context& context, std::uint64_t l2_bytes)
+    : library_(library), flusher_(l2_bytes), names_(std::begin(hardware_counters), std::end(hardware_counters)) {
+  constexpr const char* get_availability = "cuptiProfilerGetCounterAvailability";
+  availability_.resize(library_.call(get_availability, cupti::Availability{{}, context.handle()}).bytes);
+  library_.call(get_availability,
+                cupti::Availability{{}, context.handle(), availability_.size(), availability_.data()});
+
+  const std::string chip = library_.chip(context.ordinal());
+  if (!start_host(chip, names_)) {
+    std::erase_if(names_, [&](const char* name) { return !start_host(chip, {name}); });
+    if (names_.empty() || !start_host(chip, names_)) throw MissingError("CUPTI knows none of them for " + chip, "");
+  }
+  config_.resize(library_.call("cuptiProfilerHostGetConfigImageSize", cupti::SizeOfObject{{}, host_}).bytes);
+  library_.call("cuptiProfilerHostGetConfigImage", cupti::FillImage{{}, host_, config_.size(), config_.data()});
+  profiler_ = library_.call("cuptiRangeProfilerEnable", cupti::Enable{{}, context.handle()}).profiler;
+}
+
+RangeProfiler::~RangeProfiler() {
+  cupti::OnObject profiler{{}, profiler_};
+  library_.attempt("cuptiRangeProfilerDisable", profiler);
+  stop_host();
+}
+
+// One name that the chip lacks spoils the host object, so each try starts a new one.
+bool RangeProfiler::start_host(const std::string& chip, std::vector<const char*> names) {
+  stop_host();
+  host_ = library_.call("cuptiProfilerHostInitialize", cupti::HostInitialize{{}, 0, chip.c_str(), availability_.data()})
+              .host;
+  cupti::AddMetrics metrics{{}, host_, names.data(), names.size()};
+  return library_.attempt("cuptiProfilerHostConfigAddMetrics", metrics) == 0;
+}
+
+void RangeProfiler::stop_host() {
+  cupti::OnObject host{{}, host_};
+  if (host_ != nullptr) library_.attempt("cuptiProfilerHostDeinitialize", host);
+  host_ = nullptr;
+}
+
+Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
+  using namespace cupti;
+  std::vector<std::uint8_t> data(
+      library_.call("cuptiRangeProfilerGetCounterDataSize", DataSize{{}, profiler_, names_.data(), names_.size(), 1, 1})
+          .bytes);
+  library_.call("cuptiRangeProfilerCounterDataImageInitialize", FillImage{{}, profiler_, data.size(), data.data()});
+  library_.call("cuptiRangeProfilerSetConfig", Configure{{},
+                                                         profiler_,
+                                                         config_.size(),
+                                                         config_.data(),
+                                                         data.size(),
+                                                         data.data(),
+                                                         user_range,
+                                                         user_replay,
+                                                         1,
+                                                         1,
+                                                         1,
+                                                         0,
+                                                         1});
+  bool finished = false;
+  for (int pass = 0; !finished; ++pass) {
+    if (pass == most_passes) throw MissingError("CUPTI asks for passes without end", "");
+    const Deadline deadline(timeout_s);
+    work.rewind();
+    flusher_.flush();
+    synchronize();
+    library_.call("cuptiRangeProfilerStart", OnObject{{}, profiler_});
+    library_.call("cuptiRangeProfilerPushRange", PushRange{{}, profiler_, "case"});
+    work.resume();
+    library_.call("cuptiRangeProfilerPopRange", OnObject{{}, profiler_});
+    finished = library_.call("cuptiRangeProfilerStop", Stop{{}, profiler_}).all_passes_done != 0;
+    synchronize();
+  }
+  if (library_.call("cuptiRangeProfilerDecodeData", Decode{{}, profiler_}).dropped != 0)
+    throw MissingError("CUPTI dropped its data", "");
+
+  std::vector<double> values(names_.size());
+  library_.call("cuptiProfilerHostEvaluateToGpuValues",
+                Evaluate{{}, host_, data.data(), data.size(), 0, names_.data(), names_.size(), values.data()});
+  Counters counters;
+  for (std::size_t n = 0; n < names_.size(); ++n)
+    if (std::isfinite(values[n])) counters[names_[n]] = values[n];
+  return counters;
+}
+
+PatchProfiler::PatchProfiler(const cupti::Library& library, const Context& context)
+    : library_(library), context_(context) {
+  const std::string chip = library_.chip(context.ordinal());
+  for (const PatchedCounter& counter : patched_counters) {
+    const cupti::SassProperties asked{{}, chip.c_str(), counter.cupti_name};
+    metrics_.push_back({library_.call("cuptiSassMetricsGetProperties", asked).id, 0});
+  }
+}
+
+Counters PatchProfiler::count(DeviceCase& work, double timeout_s) {
+  using namespace cupti;
+  const Deadline deadline(patching_slowdown * timeout_s);
+  work.rewind();
+  synchronize();
+  library_.call("cuptiSassMetricsSetConfig", SassConfigure{{}, metrics_.size(), metrics_.data(), context_.ordinal()});
+  library_.call("cuptiSassMetricsEnable", SassEnable{{}, context_.handle(), 1});
+  work.resume();
+  synchronize();
+  Counters counters = collect();
+  library_.call("cuptiSassMetricsDisable", Decode{{}, context_.handle()});
+  library_.call("cuptiSassMetricsUnsetConfig", SassUnconfigure{{}, context_.ordinal()});
+  return counters;
+}
+
+Counters PatchProfiler::collect() const {
+  using namespace cupti;
+  const SassCounts counts = library_.call("cuptiSassMetricsGetDataProperties", SassCounts{{}, context_.handle()});
+  std::vector<SassValue> values(counts.records * counts.instances);
+  if (!values.empty()) {
+    std::vector<SassRecord> records(counts.records, SassRecord{{sizeof(SassRecord), nullptr}});
+    for (std::size_t n = 0; n < records.size(); ++n) records[n].values = &values[n * counts.instances];
+    library_.call("cuptiSassMetricsFlushData",
+                  SassFlush{{}, context_.handle(), counts.records, counts.instances, records.data()});
+  }
+  Counters counters;
+  for (std::size_t n = 0; n < metrics_.size(); ++n) {
+    double& total = counters[patched_counters[n].name];
+    for (const SassValue& value : values)
+      if (value.id == metrics_[n].id) total += static_cast<double>(value.value);
+  }
+  return counters;
+}
+
+}  // namespace warpcast::gpu

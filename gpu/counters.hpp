@@ -1,0 +1,53 @@
+// Hardware counters under Nsight Compute's names. Where they cannot be read, a MissingError says why.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gpu/cupti.hpp"
+#include "gpu/stopwatch.hpp"
+
+namespace warpcast::gpu {
+
+using Counters = std::map<std::string, double>;
+
+// CUPTI's range profiler. The hardware counts only a few things at once, so a case is run many times, each from cold.
+class RangeProfiler {
+ public:
+  RangeProfiler(const cupti::Library& library, const Context& context, std::uint64_t l2_bytes);
+  RangeProfiler(const RangeProfiler&) = delete;
+  RangeProfiler& operator=(const RangeProfiler&) = delete;
+  ~RangeProfiler();
+
+  [[nodiscard]] Counters count(DeviceCase& work, double timeout_s);
+
+ private:
+  bool start_host(const std::string& chip, std::vector<const char*> names);
+  void stop_host();
+
+  const cupti::Library& library_;
+  CacheFlusher flusher_;
+  std::vector<std::uint8_t> availability_, config_;
+  std::vector<const char*> names_;  // those that this GPU has
+  void* host_ = nullptr;
+  void* profiler_ = nullptr;
+};
+
+// The exact shared-memory wavefronts, which no hardware counter gives: CUPTI patches the machine code to count them.
+class PatchProfiler {
+ public:
+  PatchProfiler(const cupti::Library& library, const Context& context);
+
+  [[nodiscard]] Counters count(DeviceCase& work, double timeout_s);
+
+ private:
+  [[nodiscard]] Counters collect() const;
+
+  const cupti::Library& library_;
+  const Context& context_;
+  std::vector<cupti::SassMetric> metrics_;
+};
+
+}  // namespace warpcast::gpu

@@ -1,0 +1,198 @@
+#include "gpu/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "gpu/counters.hpp"
+#include "gpu/query.hpp"
+#include "gpu/worker.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast {
+namespace {
+
+using Cases = std::span<const std::shared_ptr<const Case>>;
+
+// A worker's answer: a measurement of one case, then the name and bytes of each buffer read back.
+gpu::Message pack(const CaseMeasurement& one, std::vector<std::string> notes = {}) {
+  gpu::Message message{measurement_json({{}, {one}, std::move(notes)})};
+  for (const auto& [name, bytes] : one.buffers) {
+    message.push_back(name);
+    message.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+  return message;
+}
+
+void add_note(Measurement& result, const std::string& note) {
+  if (std::find(result.notes.begin(), result.notes.end(), note) == result.notes.end()) result.notes.push_back(note);
+}
+
+CaseMeasurement unpack(const gpu::Reply& reply, Measurement& whole) {
+  if (!reply.error.empty()) return {.error = reply.error};
+  Measurement sent = parse_measurement(reply.message[0], "the worker");
+  for (const std::string& note : sent.notes) add_note(whole, note);
+  CaseMeasurement one = std::move(sent.cases.at(0));
+  for (std::size_t n = 1; n + 1 < reply.message.size(); n += 2) {
+    const auto bytes = std::as_bytes(std::span(reply.message[n + 1]));
+    one.buffers[reply.message[n]].assign(bytes.begin(), bytes.end());
+  }
+  return one;
+}
+
+// Sorted by duration.
+template <class Run>
+std::vector<gpu::Lap> sample(const MeasureOptions& options, const Run& run) {
+  constexpr double long_case_us = 50'000;
+  std::vector<gpu::Lap> laps;
+  do {
+    const gpu::Deadline deadline(options.timeout_s);
+    laps.push_back(run());
+  } while (laps.size() < (laps[0].own_us > long_case_us ? std::min(options.samples, 3U) : options.samples));
+  std::sort(laps.begin(), laps.end(), [](const gpu::Lap& a, const gpu::Lap& b) { return a.own_us < b.own_us; });
+  return laps;
+}
+
+gpu::Lap median(const std::vector<gpu::Lap>& laps) {
+  const gpu::Lap &low = laps[(laps.size() - 1) / 2], &high = laps[laps.size() / 2];
+  return {(low.between_events_us + high.between_events_us) / 2, (low.own_us + high.own_us) / 2};
+}
+
+void describe_spread(const std::vector<gpu::Lap>& laps, CaseMeasurement& one) {
+  one.spread = (laps.back().own_us - laps.front().own_us) / median(laps).own_us;
+  one.samples = static_cast<unsigned>(laps.size());
+}
+
+void rehearse(gpu::DeviceCase& work, const MeasureOptions& options) {
+  const gpu::Deadline deadline(options.timeout_s);
+  work.rehearse();
+}
+
+// Lives in the worker. It never loads CUPTI, which would slow launches down.
+class Timer {
+ public:
+  Timer(const Device& device, const MeasureOptions& options)
+      : options_(options), context_(options.device), stopwatch_(device.l2_bytes) {}
+
+  CaseMeasurement operator()(const Case& work) {
+    if (work.steps.empty()) throw InputError({}, "the case launches nothing", "");
+    gpu::DeviceCase loaded(context_, work);
+    rehearse(loaded, options_);
+    CaseMeasurement one;
+    if (options_.warm) {
+      sample({.samples = 1, .timeout_s = options_.timeout_s}, [&] { return stopwatch_.warm(loaded); });
+      const auto laps = sample(options_, [&] { return stopwatch_.warm(loaded); });
+      one.warm_time_us = median(laps).own_us;
+      describe_spread(laps, one);
+    }
+    if (options_.cold) {
+      const auto laps = sample(options_, [&] { return stopwatch_.cold(loaded); });
+      one.time_us = median(laps).own_us;
+      one.event_time_us = median(laps).between_events_us;
+      one.cycles = std::round(*one.time_us * stopwatch_.megahertz());
+      describe_spread(laps, one);
+    }
+    read_back(loaded, one);
+    return one;
+  }
+
+ private:
+  void read_back(gpu::DeviceCase& loaded, CaseMeasurement& one) const {
+    const std::vector<Buffer>& buffers = loaded.work().buffers;
+    for (std::uint32_t n = 0; n < buffers.size(); ++n) {
+      if (std::count(options_.read_back.begin(), options_.read_back.end(), buffers[n].name) == 0) continue;
+      std::vector<std::byte>& bytes = one.buffers[buffers[n].name];
+      bytes.resize(buffers[n].bytes);
+      loaded.memory().download(n, 0, bytes);
+    }
+  }
+
+  const MeasureOptions& options_;
+  gpu::Context context_;
+  gpu::Stopwatch stopwatch_;
+};
+
+void time_cases(Cases cases, const MeasureOptions& options, Measurement& result) {
+  std::optional<Timer> timer;
+  const auto job = [&](std::size_t index) {
+    if (!timer) timer.emplace(result.device, options);
+    const CaseMeasurement one = (*timer)(*cases[index]);
+    // Throttling shows under load, so look again now and then.
+    const bool look = index % 32 == 0 || index + 1 == cases.size();
+    return pack(one, warnings_about({.throttle_reasons =
+                                         look ? gpu::throttle_reasons(options.device) : std::vector<std::string>()}));
+  };
+  gpu::run_jobs(cases.size(), 1, job, [&](std::size_t index, const gpu::Reply& reply) {
+    result.cases.push_back(unpack(reply, result));
+    result.cases.back().name = cases[index]->name;
+    if (options.progress) options.progress(result, cases.size());
+  });
+}
+
+enum class Round : std::uint8_t { hardware, patched };
+
+// Lives in the worker. Each round has a worker of its own, so that one profiler never sees the other.
+class CounterReader {
+ public:
+  CounterReader(Round round, const Device& device, const MeasureOptions& options)
+      : options_(options), context_(options.device) {
+    if (round == Round::hardware) hardware_.emplace(library_, context_, device.l2_bytes);
+    if (round == Round::patched) patched_.emplace(library_, context_);
+  }
+
+  gpu::Counters operator()(const Case& work) {
+    gpu::DeviceCase loaded(context_, work);
+    if (patched_) return patched_->count(loaded, options_.timeout_s);
+    rehearse(loaded, options_);
+    gpu::Counters counters = hardware_->count(loaded, options_.timeout_s);
+    // Nsight Compute reports no fewer than a thread is really given.
+    counters["launch__registers_per_thread"] = std::max(loaded.registers(), 16U);
+    return counters;
+  }
+
+ private:
+  const MeasureOptions& options_;
+  gpu::cupti::Library library_;  // first, so that it sees the context being made
+  gpu::Context context_;
+  std::optional<gpu::RangeProfiler> hardware_;
+  std::optional<gpu::PatchProfiler> patched_;
+};
+
+// Returns false if counters cannot be read on this machine.
+bool count_cases(Round round, Cases cases, const MeasureOptions& options, Measurement& result) {
+  const char* subject = round == Round::hardware ? "counters" : "exact shared-memory wavefronts";
+  std::optional<CounterReader> reader;
+  const auto job = [&](std::size_t index) {
+    if (!result.cases[index].ok()) return pack({});
+    if (!reader) reader.emplace(round, result.device, options);
+    return pack({.counters = (*reader)(*cases[index])});
+  };
+  const auto done = [&](std::size_t index, const gpu::Reply& reply) {
+    CaseMeasurement counted = unpack(reply, result);
+    result.cases[index].counters.merge(counted.counters);
+    if (!counted.ok()) add_note(result, text_of("no {} for {}: {}", subject, cases[index]->name, counted.error));
+    const double share = static_cast<double>(index + 1) / static_cast<double>(cases.size());
+    if (options.counter_progress) options.counter_progress(result, ((round == Round::patched ? 1 : 0) + share) / 2);
+  };
+  try {
+    gpu::run_jobs(cases.size(), 1, job, done);
+    return true;
+  } catch (const MissingError& error) {
+    add_note(result, text_of("going on without {}: {}", subject, error.what()));
+    return false;
+  }
+}
+
+}  // namespace
+
+Measurement measure(Cases cases, const MeasureOptions& options) {
+  Measurement result;
+  result.device = describe_device(options.device);
+  result.notes = warnings_about(result.device.state);
+  time_cases(cases, options, result);
+  if (options.counters && count_cases(Round::hardware, cases, options, result))
+    count_cases(Round::patched, cases, options, result);
+  return result;
+}
+
+}  // namespace warpcast
