@@ -1,0 +1,106 @@
+#include "traces/formats/trace_file.hpp"
+
+#include "traces/formats/io/content.hpp"
+#include "traces/formats/text/accelsim_launch.hpp"
+#include "traces/formats/text/readers.hpp"
+#include "traces/formats/wct/layout.hpp"
+#include "traces/formats/wct/reader.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/files.hpp"
+#include "traces/support/text.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr std::size_t head_bytes = std::size_t{256} << 10;
+
+std::optional<TraceFormat> recognise(std::string_view head) {
+  if (head.starts_with(wct::magic.substr(0, 4))) return TraceFormat::wct;
+  if (const std::optional<TraceFormat> format = accelsim_format(head)) return format;
+  if (looks_like_kernel_list(head)) return TraceFormat::kernel_list;
+  if (looks_like_nvbit(head)) return TraceFormat::nvbit;
+  if (looks_like_addresses(head)) return TraceFormat::addresses;
+  return std::nullopt;
+}
+
+std::string short_name(const RawFile& file) {
+  if (file.name() == "-") return "stdin";
+  const std::string name = std::filesystem::path(file.name()).filename().string();
+  return name.substr(0, name.find('.', 1));
+}
+
+// The kernel's name if the header is sound; reading the launch reports what is not.
+std::string accelsim_name(const SharedFile& file) {
+  const std::string head = head_of(file);
+  std::string_view rest = std::string_view(head).substr(0, head.find('\0'));
+  AccelSimHeader header;
+  try {
+    while (header.kernel.empty() && header.read(take_line(rest))) continue;
+  } catch (const BadLine&) {
+    return short_name(*file);
+  }
+  return header.kernel.empty() ? short_name(*file) : header.kernel;
+}
+
+std::unique_ptr<Workload> one_launch(std::string name, const LaunchLoader& load) {
+  return staged_workload(std::move(name), false, [load] { return std::vector<StagedStep>{load}; });
+}
+
+std::unique_ptr<Workload> open_text(const SharedFile& file, TraceFormat format, const TraceOptions& options) {
+  const Limits limits = options.limits;
+  const std::string name = short_name(*file);
+  switch (format) {
+    case TraceFormat::accelsim: return one_launch(accelsim_name(file), [=] { return read_traceg(file, limits); });
+    case TraceFormat::tracez: return one_launch(accelsim_name(file), [=] { return read_tracez(file, limits); });
+    case TraceFormat::kernel_list: return staged_workload(name, true, [=] { return read_kernel_list(file, limits); });
+    case TraceFormat::nvbit: return staged_workload(name, true, [=] { return read_nvbit(file, limits); });
+    default: return one_launch(name, [=] { return read_addresses(file, name, options); });
+  }
+}
+
+}  // namespace
+
+std::string head_of(const SharedFile& file) { return plain_text(Content(file).read(head_bytes), file->name()); }
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line;
+  while (line.empty() && !text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
+    line = trimmed(text.substr(0, end + 1));
+    text.remove_prefix(end + 1);
+  }
+  return line;
+}
+
+TraceFile::TraceFile(const std::filesystem::path& path)
+    : file_(RawFile::open(path)), format_(recognise(head_of(file_))) {}
+
+TraceFile::TraceFile(std::string name, std::string bytes)
+    : file_(std::make_shared<RawFile>(std::move(name), std::move(bytes))), format_(recognise(head_of(file_))) {}
+
+std::string TraceFile::text(std::uint64_t most_bytes) const {
+  Content content(file_);
+  std::string bytes;
+  for (std::string more; !(more = content.read(head_bytes)).empty();) {
+    bytes += more;
+    if (bytes.size() > most_bytes)
+      throw InputError{
+          {file_->name()},
+          "the file is no trace, and larger than the limit of " + format_bytes(static_cast<double>(most_bytes)),
+          "raise it with --max-file-size"};
+  }
+  return plain_text(std::move(bytes), file_->name());
+}
+
+std::vector<std::unique_ptr<Workload>> TraceFile::workloads(const TraceOptions& options) const {
+  if (!format_)
+    throw InputError{{file_->name()},
+                     "this is no .wct, Accel-Sim or NVBit trace, and no list of addresses",
+                     "a list has one number a line, or a header with an 'address' column"};
+  if (format_ == TraceFormat::wct) return wct::open(uncompressed(file_));
+  std::vector<std::unique_ptr<Workload>> workloads;
+  workloads.push_back(open_text(file_, *format_, options));
+  return workloads;
+}
+
+}  // namespace warpcast

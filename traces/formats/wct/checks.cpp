@@ -1,0 +1,86 @@
+#include "traces/formats/wct/checks.hpp"
+
+#include <algorithm>
+
+#include "traces/formats/launch_shape.hpp"
+
+namespace warpcast::wct {
+namespace {
+
+constexpr Register most_registers = 1 << 22;
+constexpr unsigned most_width = 32, barriers = 16;
+
+bool is_sound(const Image& image) {
+  return image.dimensions >= 1 && image.dimensions <= 3 && image.texel_bytes >= 1 && image.texel_bytes <= most_width &&
+         image.width != 0 && image.height != 0 && image.depth != 0;
+}
+
+bool is_sound(const Instruction& instruction) {
+  const auto fits = [](Register number) { return number < most_registers; };
+  return instruction.width <= most_width && std::all_of(instruction.reads.begin(), instruction.reads.end(), fits) &&
+         std::all_of(instruction.writes.begin(), instruction.writes.end(), fits);
+}
+
+}  // namespace
+
+void check_launch(const LaunchRecord& launch, const ByteReader& place) {
+  place.require(has_possible_shape(launch.info), "no GPU launches this grid and block");
+  for (const Image& image : launch.info.images) place.require(is_sound(image), "a texture has an impossible shape");
+  std::uint64_t end = 0, offset = 0;
+  for (const Frame& frame : launch.frames) {
+    const bool follows = frame.first_block == end || (end != 0 && frame.first_block == end - 1);
+    place.require(follows && frame.offset > offset && frame.last_block - frame.first_block < most_record_bytes,
+                  "the frames are out of order");
+    end = frame.last_block + 1;
+    offset = frame.offset;
+  }
+  place.require(end == launch.info.grid.count(), "the frames do not cover the grid");
+}
+
+CheckedProgram::CheckedProgram(Program program, const ByteReader& place) : program_(std::move(program)) {
+  for (const Segment& segment : program_.segments) {
+    std::vector<Unit>& traced = traced_.emplace_back();
+    for (const Instruction& instruction : segment.instructions) {
+      const bool is_barrier = instruction.unit == Unit::barrier;
+      place.require(wct::is_sound(instruction) && (!is_barrier || &instruction == &segment.instructions.back()),
+                    "an instruction is impossible");
+      if (is_barrier || instruction.unit == Unit::memory) traced.push_back(instruction.unit);
+    }
+  }
+}
+
+bool CheckedProgram::is_sound(const Access& access, const WarpTrace& chunk, const LaunchInfo& launch) const {
+  if (access.site >= program_.sites.size()) return false;
+  if (access.active == 0) return true;
+  const Space space = program_.sites[access.site].space;
+  const bool has_texels = access.form == Access::Form::texels;
+  if (has_texels != (space == Space::texture || space == Space::surface)) return false;
+  if (has_texels && access.base >= launch.images.size()) return false;
+  const std::uint64_t rows = has_texels ? launch.images[access.base].dimensions : static_cast<unsigned>(access.form);
+  return rows == 0 || access.first_word + rows * warp_size <= chunk.words.size();
+}
+
+void CheckedProgram::check(const WarpTrace& chunk, const LaunchInfo& launch, const ByteReader& place) const {
+  std::size_t next = 0, waits = 0;
+  for (const SegmentId segment : chunk.segments) {
+    place.require(segment < traced_.size(), "a warp runs code that the program lacks");
+    for (const Unit unit : traced_[segment]) {
+      for (bool more = true; more;) {
+        place.require(next < chunk.accesses.size(), "an instruction has no access");
+        const Access& access = chunk.accesses[next++];
+        more = (access.flags & Access::continued) != 0;
+        waits += (access.flags & Access::waits) != 0 ? 1 : 0;
+        place.require(unit == Unit::memory ? is_sound(access, chunk, launch)
+                                           : !more && (access.active == 0 || access.base < barriers),
+                      "an access is impossible");
+      }
+    }
+  }
+  place.require(next == chunk.accesses.size() && waits == chunk.waits.size(), "an access has no instruction");
+  for (const Wait& wait : chunk.waits)
+    place.require(
+        wait.block < launch.grid.count() && wait.warp < launch.warps_per_block() && wait.writer < program_.sites.size(),
+        "a warp waits for one that does not exist");
+}
+
+}  // namespace warpcast::wct
