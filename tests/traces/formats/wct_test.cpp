@@ -175,9 +175,6 @@ TEST(Wct, AFileOfVersionOneStillOpens) {
   EXPECT_EQ(launch.info.images, source.info().images);
   EXPECT_EQ(launch.info.carveout_percent, 50U);
 }
-TEST(Make, Sample) {
-  std::ofstream(project_root() / "tests/traces/formats/version1.wct") << recorded(RandomCase(3, 2));
-}
 
 TEST(RawFile, ReadsAcrossWhatItSpilled) {
   RawFile file("t");
