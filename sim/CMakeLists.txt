@@ -5,5 +5,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 warpcast_library(sim HOT FOLDERS . feed memory timing USES rules)
+# GCC 12 sees overlapping copies in std::string that are not there.
+target_compile_options(warpcast_sim PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 warpcast_library(analysis FOLDERS analysis USES sim)

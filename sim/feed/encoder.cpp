@@ -1,0 +1,263 @@
+#include "sim/feed/encoder.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "sim/memory/sectors.hpp"
+#include "sim/rules/banks.hpp"
+#include "sim/rules/coalescer.hpp"
+#include "sim/rules/texels.hpp"
+#include "traces/support/error.hpp"
+
+namespace warpcast {
+namespace {
+
+// The rules give the same outcome wherever a pattern lies, to within this.
+constexpr Address period = 256;
+constexpr Address address_mask = (Address{1} << 48) - 1;
+
+std::uint64_t behaviour_of(const Instruction& instruction) {
+  return instruction.width | static_cast<unsigned>(instruction.hint) << 8 |
+         static_cast<unsigned>(instruction.atomic) << 11 | unsigned{instruction.non_coherent} << 14 |
+         unsigned{instruction.asynchronous} << 15 | unsigned{instruction.matrix} << 16 |
+         unsigned{instruction.prefetch} << 17 | unsigned{instruction.writes.empty()} << 18;
+}
+
+// Each active lane's distance from the first, and a hash of them.
+std::uint64_t relative_offsets(const std::uint32_t* words, LaneMask active, std::array<std::uint32_t, warp_size>& out) {
+  const std::uint32_t first = words[std::countr_zero(active)];
+  for (unsigned n = 0; n < warp_size; ++n) out[n] = words[n] - first;
+  for (LaneMask idle = ~active; idle != 0; idle &= idle - 1) out[std::countr_zero(idle)] = 0;
+  return out[1] + std::uint64_t{out[7]} * 31 + std::uint64_t{out[16]} * 1021 + std::uint64_t{out[31]} * 65521;
+}
+
+[[noreturn]] void malformed(const LaunchInfo& launch) {
+  throw InputError{{launch.kernel}, "the trace's accesses do not match its instructions", "record it again"};
+}
+
+}  // namespace
+
+void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Program& program, const Schedules& schedules,
+                     Chunk& chunk) {
+  if (program.sites.size() > most_sites)
+    throw InputError{
+        {launch_.kernel}, "the kernel has more than " + std::to_string(most_sites) + " access sites", "split it up"};
+  program_ = &program;
+  tally_.sites.resize(program.sites.size());
+  tally_.segment_runs.resize(program.segments.size());
+  chunk.words.clear();
+  chunk.starts.clear();
+  chunk.unfinished = 0;
+  for (const WarpTrace& warp : warps) {
+    chunk.starts.push_back(static_cast<std::uint32_t>(chunk.words.size()));
+    encode_warp(warp, schedules, chunk.words);
+    chunk.words.push_back(last || warp.finished ? warp_ends : chunk_ends);
+    if (chunk.words.back() == chunk_ends) ++chunk.unfinished;
+  }
+  chunk.slot_count = schedules.slot_count();
+  chunk.site_count = static_cast<std::uint32_t>(program.sites.size());
+}
+
+const TraceTally& Encoder::finish() {
+  for (const auto& pattern : patterns_)
+    if (pattern) retire(*pattern);
+  return tally_;
+}
+
+void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out) {
+  const Access* access = warp.accesses.data();
+  const Access* const end = access + warp.accesses.size();
+  std::size_t waits = 0;
+  for (const SegmentId segment : warp.segments) {
+    const Schedule& schedule = schedules.of(segment);
+    ++tally_.segment_runs[segment];
+    out.push_back(reinterpret_cast<std::uintptr_t>(schedule.stages.data()));
+    for (const Instruction& instruction : schedule.traced) {
+      bool continued = false;
+      do {
+        if (access == end) malformed(launch_);
+        if (instruction.unit == Unit::barrier) {
+          out.push_back(access->active == 0 ? barrier_not_taken
+                                            : (access->base & 15) | Word{access->stride & 0xFFFFU} << 4);
+        } else {
+          const bool waiting = (access->flags & Access::waits) != 0;
+          if (waiting && waits == warp.waits.size()) malformed(launch_);
+          encode_access(*access, warp, instruction, waiting ? &warp.waits[waits++] : nullptr, out);
+          continued = (access->flags & Access::continued) != 0;
+        }
+        ++access;
+      } while (continued);
+    }
+  }
+}
+
+void Encoder::encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                            const Wait* wait, std::vector<Word>& out) {
+  const Shape* shape = &fresh_;
+  Word moved = 0;
+  if (access.active == 0) {
+    fresh_.request = {};
+    fresh_.lines.clear();
+  } else if (access.form == Access::Form::strided || access.form == Access::Form::offsets) {
+    Address origin = 0;
+    const Pattern& pattern = pattern_of(access, warp, instruction, origin);
+    shape = &pattern.shape;
+    moved = (origin / line_bytes - pattern.origin / line_bytes) << line_shift;
+    Address& lowest = tally_.sites[access.site].lowest;
+    lowest = std::min(lowest, origin);
+  } else {
+    work_out(access, warp, instruction, fresh_);
+    tally_.sites[access.site].add(fresh_.tally, 1);
+  }
+
+  Request request = shape->request;
+  request.continued = (access.flags & Access::continued) != 0;
+  request.signals = (access.flags & Access::signals) != 0;
+  request.waits = wait != nullptr && access.active != 0;
+  out.push_back(std::bit_cast<Word>(request));
+  if (request.waits) {
+    out.push_back(wait->block * most_sites + wait->writer % most_sites);
+    out.push_back(Word{wait->warp} << 32 | wait->signal);
+  }
+  for (const Word *line = shape->lines.data(), *end = line + shape->lines.size(); line != end; ++line) {
+    out.push_back(*line + moved);
+    if ((*line & partly_written) != 0) out.push_back(*++line);
+  }
+}
+
+const Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                                            Address& origin) {
+  const bool strided = access.form == Access::Form::strided;
+  const int first = std::countr_zero(access.active);
+  std::array<std::uint32_t, warp_size> offsets;
+  std::uint64_t spread = static_cast<std::uint32_t>(access.stride);
+  if (strided) {
+    origin = access.base + static_cast<Address>(std::int64_t{access.stride} * first);
+  } else {
+    const std::uint32_t* words = warp.words.data() + access.first_word;
+    origin = access.base + static_cast<Address>(static_cast<std::int32_t>(words[first]));
+    spread = relative_offsets(words, access.active, offsets);
+  }
+  origin &= address_mask;
+
+  // Local frames are interleaved and constant lines are short, so there a pattern holds for one place only.
+  const Space space = program_->sites[access.site].space;
+  const Address phase = space == Space::local || space == Space::constant ? origin % (1U << 24) : origin % period;
+  const std::uint64_t key = behaviour_of(instruction) | std::uint64_t{access.site} << 20 | phase << 40;
+  const std::uint64_t placing = spread << 32 | access.active;
+  auto& entry =
+      patterns_[(key * 0x9E3779B97F4A7C15 + placing * 0xC2B2AE3D27D4EB4F + spread * 0x165667B19E3779F9) >> 54];
+  if (!entry) entry = std::make_unique<Pattern>();
+  Pattern& pattern = *entry;
+  if (pattern.key != key || pattern.placing != placing || pattern.strided != strided ||
+      (!strided && std::memcmp(offsets.data(), pattern.offsets.data(), sizeof offsets) != 0)) {
+    retire(pattern);
+    work_out(access, warp, instruction, pattern.shape);
+    pattern.key = key;
+    pattern.placing = placing;
+    pattern.strided = strided;
+    pattern.origin = origin;
+    if (!strided) pattern.offsets = offsets;
+  }
+  ++pattern.uses;
+  return pattern;
+}
+
+void Encoder::retire(Pattern& pattern) {
+  if (pattern.uses != 0) tally_.sites[pattern.shape.request.site].add(pattern.shape.tally, pattern.uses);
+  pattern.uses = 0;
+}
+
+void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape) {
+  const Site& site = program_->sites[access.site];
+  shape.request = {};
+  shape.request.site = access.site;
+  shape.lines.clear();
+  shape.tally = {.instructions = 1, .active_lanes = static_cast<std::uint64_t>(std::popcount(access.active))};
+  shape.tally.width = instruction.width;
+
+  if (access.form == Access::Form::texels) {
+    if (access.base >= launch_.images.size()) malformed(launch_);
+    const Image& image = launch_.images[access.base];
+    fetch_texels(access, warp.words.data(), image, instruction, site.space, site.op, gpu_.layout, footprint_);
+    shape.tally.lowest = image.base;
+    take_footprint(site, route_of(site.space, site.op, instruction, gpu_), instruction, shape);
+    return;
+  }
+  LaneAddresses lanes;
+  expand(access, warp.words.data(), lanes);
+  for (Address& lane : lanes) lane &= address_mask;
+  shape.tally.lowest = lanes[std::countr_zero(access.active)];
+  if (site.space == Space::shared || site.space == Space::constant) {
+    work_out_banks(access, lanes, instruction, shape);
+    return;
+  }
+  const Route route = route_of(site.space, site.op, instruction, gpu_);
+  (site.space == Space::local ? coalesce_local : coalesce)(lanes, access.active, instruction.width, site.op, route,
+                                                           gpu_.coalescer, footprint_);
+  take_footprint(site, route, instruction, shape);
+}
+
+void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction,
+                             Shape& shape) {
+  const Site& site = program_->sites[access.site];
+  BankCost cost;
+  if (site.space == Space::shared) {
+    cost = shared_passes(lanes, access.active, instruction, site.op, gpu_.banks);
+    const bool reads_and_writes = site.op == Op::atomic && instruction.atomic != AtomicKind::increment;
+    shape.request.kind = reads_and_writes ? Request::shared_atomic : Request::shared;
+  } else {
+    cost = constant_passes(lanes, access.active, instruction.width, gpu_.banks);
+    shape.request.kind = Request::constant;
+    const int line_bits = std::countr_zero(gpu_.constant.line);
+    for (LaneMask rest = access.active; rest != 0; rest &= rest - 1) {
+      const Word line = lanes[std::countr_zero(rest)] >> line_bits << line_shift;
+      if (std::find(shape.lines.rbegin(), shape.lines.rend(), line) == shape.lines.rend()) shape.lines.push_back(line);
+    }
+    shape.request.lines = shape.lines.size();
+  }
+  shape.request.data_passes = std::min(cost.wavefronts, 2047U);
+  shape.tally.requests = 1;
+  shape.tally.wavefronts = cost.wavefronts;
+  shape.tally.ideal_wavefronts = cost.ideal_wavefronts;
+  shape.tally.bytes_used = cost.bytes_used;
+}
+
+void Encoder::take_footprint(const Site& site, const Route& route, const Instruction& instruction, Shape& shape) const {
+  constexpr std::size_t most_lines = (1U << 14) - 1;
+  if (footprint_.lines.size() > most_lines)
+    throw InputError{{site.file, site.line},
+                     "one access touches more than " + std::to_string(most_lines) + " lines",
+                     "choose smaller texture blocks"};
+  Request& request = shape.request;
+  request.kind = site.op == Op::load ? Request::load : site.op == Op::store ? Request::store : Request::atomic;
+  request.cache = static_cast<Word>(route.cache);
+  request.keep = static_cast<Word>(route.keep);
+  request.texture_unit = route.texture_unit;
+  request.l2 = route.l2;
+  request.local = site.space == Space::local;
+  request.lines = footprint_.lines.size();
+  request.data_passes = std::min(footprint_.data_passes, 2047U);
+  request.tag_passes = std::min(footprint_.tag_passes, 127U);
+  for (const LineRequest& line : footprint_.lines) {
+    const bool partly = site.op == Op::store && line.words != words_of(line.sectors);
+    shape.lines.push_back(line.line << line_shift | (partly ? partly_written : 0) | line.sectors);
+    if (partly) shape.lines.push_back(line.words);
+  }
+
+  SiteTally& tally = shape.tally;
+  tally.requests = footprint_.requests;
+  tally.transactions = footprint_.transactions;
+  tally.ideal_transactions = footprint_.ideal_transactions;
+  tally.bytes_used = footprint_.bytes_used;
+  tally.bytes_moved = footprint_.bytes_moved;
+  tally.partial_sectors = footprint_.partial_sectors;
+  tally.tag_passes = footprint_.tag_passes;
+  tally.data_passes = footprint_.data_passes;
+  if (site.op == Op::atomic && instruction.writes.empty()) {
+    tally.reductions = footprint_.requests;
+    tally.reduction_transactions = footprint_.transactions;
+  }
+}
+
+}  // namespace warpcast

@@ -1,0 +1,60 @@
+// Applies the coalescing and bank rules to a chunk of trace. One for each feeding thread.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "sim/feed/stream.hpp"
+#include "sim/feed/tally.hpp"
+#include "sim/rules/footprint.hpp"
+#include "sim/timing/schedule.hpp"
+
+namespace warpcast {
+
+class Encoder {
+ public:
+  Encoder(const GpuModel& gpu, const LaunchInfo& launch) : gpu_(gpu), launch_(launch) {}
+
+  // `last` says that the block has nothing after these.
+  void encode(const std::vector<WarpTrace>& warps, bool last, const Program& program, const Schedules& schedules,
+              Chunk& chunk);
+  [[nodiscard]] const TraceTally& finish();
+
+ private:
+  // The outcome of one access.
+  struct Shape {
+    Request request{};
+    std::vector<Word> lines;
+    SiteTally tally;
+  };
+
+  // Most accesses repeat an earlier one's pattern at another address, so outcomes are remembered.
+  struct Pattern {
+    std::uint64_t key = 0, placing = 0, uses = 0;
+    Address origin = 0;  // of the access that `shape` came from
+    bool strided = false;
+    Shape shape;
+    std::array<std::uint32_t, warp_size> offsets{};
+  };
+
+  void encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out);
+  void encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction, const Wait* wait,
+                     std::vector<Word>& out);
+  const Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                            Address& origin);
+  void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape);
+  void work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction, Shape& shape);
+  void take_footprint(const Site& site, const Route& route, const Instruction& instruction, Shape& shape) const;
+  void retire(Pattern& pattern);
+
+  const GpuModel& gpu_;
+  const LaunchInfo& launch_;
+  const Program* program_ = nullptr;
+  TraceTally tally_;
+  Footprint footprint_;
+  Shape fresh_;
+  std::array<std::unique_ptr<Pattern>, 1024> patterns_;
+};
+
+}  // namespace warpcast

@@ -1,0 +1,113 @@
+#include "sim/memory/dram.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "sim/memory/hashing.hpp"
+#include "sim/rules/footprint.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr std::size_t rows_tracked = 8192;
+// Over this long the channels' load is averaged.
+constexpr Tick load_window = ticks(512);
+
+}  // namespace
+
+Dram::Dram(const GpuModel& gpu)
+    : channels_(gpu.dram.channels),
+      read_rows_(rows_tracked),
+      written_rows_(rows_tracked),
+      channel_count_(gpu.dram.channels),
+      write_batch_(gpu.dram.write_batch),
+      page_shift_(static_cast<unsigned>(std::bit_width(gpu.dram.page / line_bytes)) - 1),
+      least_sectors_(static_cast<unsigned>(gpu.dram.fetch / sector_bytes)) {
+  const DramSpec& dram = gpu.dram;
+  const double cycles_per_ns = gpu.sm.clock_mhz / 1000;
+  const double refresh_ns = std::min(dram.refresh_ns, dram.refresh_period_ns / 2);
+  page_open_ = ticks(dram.page_open_ns * cycles_per_ns);
+  turnaround_ = ticks(dram.turnaround_ns * cycles_per_ns);
+  refresh_ = ticks(refresh_ns * cycles_per_ns);
+  refresh_period_ = ticks(dram.refresh_period_ns * cycles_per_ns);
+  loaded_latency_ = ticks(dram.loaded_latency);
+  refresh_stretch_ = 1 / (1 - refresh_ns / dram.refresh_period_ns);
+
+  // Opening a row overlaps other rows' bursts the better, the longer those are.
+  const double sector_ns = sector_bytes * dram.channels / dram.bandwidth_gbs / refresh_stretch_;
+  const auto overlapped = [&](double sectors) { return std::hypot(sectors * sector_ns, dram.activate_ns); };
+  const double whole_row = static_cast<double>(dram.page) / sector_bytes;
+  const double to_sustained = whole_row * sector_ns / overlapped(whole_row);
+  for (unsigned sectors = 1; sectors < row_time_.size(); ++sectors)
+    row_time_[sectors] = ticks(overlapped(sectors) * to_sustained * cycles_per_ns);
+
+  for (std::size_t i = 0; i < conflict_draws_.size(); ++i)
+    conflict_draws_[i] = static_cast<std::uint16_t>(-256 * std::log((static_cast<double>(i) + 0.5) / 64));
+  for (std::uint32_t i = 0; i < channel_count_; ++i) {
+    channels_[i].next_refresh = refresh_period_ * scale_to(i * 0x9E3779B9U, 1024) / 1024;
+    channels_[i].pending_writes = scale_to(scramble(i), write_batch_);
+  }
+}
+
+Dram::Delay Dram::read(Tick now, std::uint64_t line, unsigned sectors) {
+  const unsigned burst = std::max(sectors, least_sectors_);
+  const Tick time = burst_time(turn_in_row(read_rows_, now, line, burst), burst);
+  sectors_read_ += sectors;
+  note_work(now, time);
+  const Tick conflicts = conflict_time_ * conflict_draws_[scramble(line >> page_shift_) & 63] >> 8;
+  return {channel_of(now, line).bus.queue(now, time), time + conflicts};
+}
+
+Tick Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn) {
+  const auto time_of = [&](unsigned count) {
+    const unsigned burst = std::max(count, least_sectors_);
+    return count == 0 ? 0 : burst_time(row_turn * burst, burst);
+  };
+  sectors_written_ += sectors;
+  sectors_read_ += filled;
+  Channel& channel = channel_of(now, line);
+  channel.pending_write_time += time_of(sectors);
+  Tick time = time_of(filled);
+  if (sectors != 0 && ++channel.pending_writes >= write_batch_) {
+    time += channel.pending_write_time + turnaround_;
+    channel.pending_writes = 0;
+    channel.pending_write_time = 0;
+  }
+  note_work(now, time);
+  return channel.bus.queue(now, time);
+}
+
+unsigned Dram::turn_in_row(std::vector<Row>& rows, Tick now, std::uint64_t line, unsigned amount) {
+  const std::uint64_t page = line >> page_shift_;
+  const auto tag = static_cast<std::uint32_t>(page) + 1;
+  Row& row = rows[deal(page, rows_tracked)];
+  if (row.tag != tag || now - row.opened > page_open_) row = {tag, 0, now};
+  row.served += amount;
+  return row.served - amount;
+}
+
+Dram::Channel& Dram::channel_of(Tick now, std::uint64_t line) {
+  Channel& channel = channels_[deal(line >> page_shift_, channel_count_)];
+  if (now - channel.next_refresh > refresh_period_ && channel.bus.free_at() < channel.next_refresh)
+    channel.next_refresh += (now - channel.next_refresh) / refresh_period_ * refresh_period_;
+  for (; channel.next_refresh <= now; channel.next_refresh += refresh_period_)
+    channel.bus.reserve(channel.next_refresh, refresh_);
+  return channel;
+}
+
+Tick Dram::burst_time(unsigned served, unsigned sectors) const {
+  served = std::min(served, most_row_sectors);
+  return row_time_[served + sectors] - row_time_[served];
+}
+
+void Dram::note_work(Tick now, Tick time) {
+  work_ += time;
+  if (now - window_start_ < load_window) return;
+  const double load = static_cast<double>(work_ - window_work_) * refresh_stretch_ /
+                      (static_cast<double>(now - window_start_) * channel_count_);
+  conflict_time_ = static_cast<Tick>(static_cast<double>(loaded_latency_) * std::min(load, 1.0));
+  window_start_ = now;
+  window_work_ = work_;
+}
+
+}  // namespace warpcast

@@ -1,0 +1,245 @@
+#include "sim/memory/l2.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "sim/memory/sectors.hpp"
+#include "sim/rules/footprint.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr std::uint32_t hot_sectors_tracked = 4096;
+
+unsigned way_count(unsigned ways) {
+  return sector_count(ways & 15) + sector_count(ways >> 4 & 15) + sector_count(ways >> 8 & 15) +
+         sector_count(ways >> 12);
+}
+
+}  // namespace
+
+L2::L2(const GpuModel& gpu)
+    : hot_sectors_(hot_sectors_tracked),
+      dram_(gpu),
+      partition_count_(gpu.l2.size == 0 ? 0 : gpu.l2.partitions),
+      slices_a_side_(std::max(1U, gpu.l2.slices / gpu.l2.partitions)),
+      interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
+      latency_(ticks(gpu.l2.latency)),
+      latency_spread_(ticks(std::min(gpu.l2.latency_spread, gpu.l2.latency))),
+      far_latency_(ticks(gpu.l2.far_latency)),
+      dram_latency_(ticks(gpu.dram.latency)),
+      atomic_interval_(ticks(gpu.l2.atomic_interval)),
+      same_address_interval_(ticks(gpu.l2.same_address_interval)) {
+  const L2Spec& l2 = gpu.l2;
+  slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
+  for (std::uint32_t side = 0; side < partition_count_; ++side)
+    partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices);
+  dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
+  partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
+
+  const double slice_cycles_per_ns = static_cast<double>(slices_.size()) * gpu.sm.clock_mhz / 1000;
+  const double lookup = slice_cycles_per_ns / l2.requests_per_ns;
+  // A slice moves two sectors with each look-up.
+  for (unsigned sectors = 1; sectors <= sectors_per_line; ++sectors)
+    slice_time_[sectors] = ticks(lookup) * ((sectors + 1) / 2);
+  partial_write_ = ticks(lookup * (l2.partial_write_cost - 1));
+  fabric_sector_ = ticks(slice_cycles_per_ns * sector_bytes / l2.fabric_gbs);
+
+  const auto together = static_cast<unsigned>(gpu.dram.fetch / sector_bytes);
+  for (unsigned missing = 0; missing < 16; ++missing)
+    for (unsigned first = 0; first < sectors_per_line; first += together)
+      if (const unsigned group = ((1U << together) - 1) << first; (missing & group) != 0)
+        fetched_for_[missing] |= group;
+}
+
+L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
+  const Path path = path_to(caller, line);
+  ++counts_.requests;
+  counts_.sectors_read += sector_count(sectors);
+  Tick queue = path.near->tags.queue(caller.now, slice_time_[sector_count(sectors)]), eviction = 0;
+  Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
+  const unsigned missing = sectors & ~near.valid;
+  counts_.sectors_hit += sector_count(sectors & ~missing);
+  const Tick hit_time = caller.at + path.latency;
+  if (missing == 0) return {std::max(hit_time + queue, near.ready()), queue};
+  if (!path.far) return {fetch(near, caller.now, missing, hit_time, queue), queue};
+
+  const unsigned asked = fetched_for_[missing] & ~near.valid;
+  near.valid |= asked;
+  queue = std::max(queue, cross(path, caller.now, asked, slice_time_[sector_count(asked)]));
+  Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
+  home.copied = 1;
+  const Tick done =
+      (missing & ~home.valid) == 0
+          ? std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2)
+          : fetch(home, caller.now, missing & ~home.valid, hit_time + far_latency_ / 2, queue) + far_latency_ / 2;
+  near.arrives(done);
+  return {done, queue};
+}
+
+L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged) {
+  const Path path = path_to(caller, line);
+  const unsigned whole = sectors & whole_sectors(words);
+  const Tick time = slice_time_[sector_count(sectors)] + (whole != sectors ? partial_write_ : 0);
+  Tick queue = 0;
+  if (!merged) {
+    ++counts_.requests;
+    counts_.sectors_written += sector_count(sectors);
+    queue = path.near->tags.queue(caller.now, time);
+    if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, time));
+  }
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
+  queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
+  if (path.far) {
+    home.line().copied = 1;
+    obtain(caller.side, caller.now, line, path.salt, queue).line().valid |= sectors & home.line().valid;
+  }
+  return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
+}
+
+L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors) {
+  const Path path = path_to(caller, line);
+  const unsigned count = sector_count(sectors);
+  ++counts_.requests;
+  counts_.sectors_updated += count;
+  Tick queue = path.near->tags.queue(caller.now, slice_time_[count]);
+  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, slice_time_[count]));
+  queue = std::max(queue, path.home->atomics.queue(caller.now, atomic_interval_ * count));
+  for (unsigned rest = sectors; rest != 0; rest &= rest - 1) {
+    const std::uint64_t sector = line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
+    HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
+    if (hot.sector != sector && hot.port.free_at() > caller.now + latency_) continue;
+    if (hot.sector != sector) hot = {sector, {}};
+    queue = std::max(queue, hot.port.queue(caller.now, same_address_interval_));
+    hottest_sector_ = std::max(hottest_sector_, hot.port.busy());
+  }
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
+  const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
+  const unsigned missing = sectors & ~home.line().valid;
+  const Tick done = missing == 0 ? std::max(hit_time + queue, home.line().ready())
+                                 : fetch(home.line(), caller.now, missing, hit_time, queue);
+  return {done, std::max(queue, soil(path.home_side, home, caller.now, sectors, 0))};
+}
+
+L2::Reply L2::bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write) {
+  const unsigned count = sector_count(sectors);
+  if (write) {
+    const Tick queue = dram_.write(caller.now, line, count, 0, dram_.note_written(caller.now, line));
+    return {caller.at + latency_ + queue, queue};
+  }
+  const Dram::Delay delay = dram_.read(caller.now, line, count);
+  return {caller.at + latency_ + dram_latency_ + delay.queue + delay.service, delay.queue};
+}
+
+void L2::upload(Tick now, std::uint64_t line) {
+  const Path path = path_to({}, line);
+  Tick queue = 0;
+  obtain(path.home_side, now, line, path.salt, queue).line().valid = 15;
+}
+
+Tick L2::busiest_port() const {
+  Tick most = 0;
+  for (const Slice& slice : slices_) most = std::max({most, slice.tags.busy(), slice.fabric.busy()});
+  return most;
+}
+
+Tick L2::busiest_atomic_unit() const {
+  Tick most = hottest_sector_;
+  for (const Slice& slice : slices_) most = std::max(most, slice.atomics.busy());
+  return most;
+}
+
+inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
+  const std::uint32_t home = deal(line >> interleave_shift_, static_cast<std::uint32_t>(slices_.size()));
+  const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
+  const std::uint32_t near = home + (caller.side - home_side) * slices_a_side_;
+  const Tick distance = (near * 0x9E3779B9U + caller.sm * 0x6A09E667U) >> 24;
+  return {&slices_[near],
+          &slices_[home],
+          home_side,
+          page_salt(line),
+          latency_ + latency_spread_ * (distance - 128) / 256,
+          home_side != caller.side};
+}
+
+inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Tick slice_time) {
+  counts_.fabric_sectors += sector_count(sectors);
+  return std::max(path.home->fabric.queue(now, fabric_sector_ * sector_count(sectors)),
+                  path.home->tags.queue(now, slice_time));
+}
+
+// Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
+inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue) {
+  TagArray& tags = partitions_[side];
+  TagArray::Place place = tags.find(line, salt);
+  if (place.found()) {
+    TagArray::touch(place);
+    return place;
+  }
+  tags.choose_victim(place);
+  if ((place.set->dirty >> place.way & 1) != 0) queue = std::max(queue, clean(*place.set, place.lines, place.way, now));
+  if (TagArray::occupied(place) && place.line().copied) {
+    // A copy cannot outlive its home line, which keeps track of it.
+    const std::uint64_t victim = place.line().number;
+    if (const TagArray::Place copy = partitions_[1 - side].find(victim, page_salt(victim)); copy.found())
+      TagArray::drop(copy);
+  }
+  TagArray::install(place, line);
+  return place;
+}
+
+inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue) {
+  const unsigned fetched = fetched_for_[missing] & ~line.valid;
+  const Dram::Delay delay = dram_.read(now, line.number, sector_count(fetched));
+  queue = std::max(queue, delay.queue);
+  const Tick done = hit_time + dram_latency_ + queue + delay.service;
+  line.valid |= fetched;
+  line.arrives(done);
+  return done;
+}
+
+// Marks sectors dirty, and keeps the set within its share of dirty and of partly written lines.
+inline Tick L2::soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors,
+                     std::uint32_t words) {
+  TagArray::Set& set = *place.set;
+  Line& line = place.line();
+  const auto bit = static_cast<std::uint16_t>(1U << place.way);
+  const bool fresh = line.dirty == 0;
+  if (fresh) line.row_turn = std::min(dram_.note_written(now, line.number), 15U);
+  line.words |= words;
+  line.dirty |= sectors;
+  line.valid |= whole_sectors(line.words);
+  set.dirty |= bit;
+  set.partial = static_cast<std::uint16_t>((line.dirty & ~line.valid) != 0 ? set.partial | bit : set.partial & ~bit);
+  if (!fresh) return 0;
+
+  const unsigned dither = place.index & 15;
+  Tick queue = 0;
+  if (set.partial != 0 && way_count(set.partial) > (partial_ways_ + dither) / 16)
+    queue = complete(set, place.lines, partitions_[side].oldest_of(set, set.partial), now);
+  if (way_count(set.dirty) > (dirty_ways_ + dither) / 16)
+    queue = std::max(queue, clean(set, place.lines, partitions_[side].oldest_of(set, set.dirty), now));
+  return queue;
+}
+
+Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
+  Line& line = lines[way];
+  const Tick queue =
+      dram_.write(now, line.number, sector_count(line.dirty), sector_count(line.dirty & ~line.valid), line.row_turn);
+  line.valid |= line.dirty;
+  line.dirty = 0;
+  set.dirty &= static_cast<std::uint16_t>(~(1U << way));
+  set.partial &= static_cast<std::uint16_t>(~(1U << way));
+  return queue;
+}
+
+// Error correction covers whole sectors, so the rest of a partly written one must be read.
+Tick L2::complete(TagArray::Set& set, Line* lines, int way, Tick now) {
+  Line& line = lines[way];
+  const Tick queue = dram_.write(now, line.number, 0, sector_count(line.dirty & ~line.valid), line.row_turn);
+  line.valid |= line.dirty;
+  set.partial &= static_cast<std::uint16_t>(~(1U << way));
+  return queue;
+}
+
+}  // namespace warpcast

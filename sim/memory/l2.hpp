@@ -1,0 +1,93 @@
+// The write-back L2. Each line has a home partition; the other one keeps a copy for the SMs on its side.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "models/gpu_model.hpp"
+#include "sim/memory/dram.hpp"
+#include "sim/memory/tag_array.hpp"
+
+namespace warpcast {
+
+struct L2Counts {
+  std::uint64_t requests = 0, sectors_read = 0, sectors_hit = 0, sectors_written = 0, sectors_updated = 0;
+  std::uint64_t fabric_sectors = 0;
+};
+
+class L2 {
+ public:
+  // Who asks, and when. `now` is the simulation's clock, which `at` may be a little ahead of.
+  struct Caller {
+    Tick now = 0, at = 0;
+    std::uint32_t sm = 0, side = 0;
+  };
+
+  struct Reply {
+    Tick done = 0;   // when the SM has the data or the acknowledgement
+    Tick queue = 0;  // the part of that spent waiting, which holds up later stores
+  };
+
+  explicit L2(const GpuModel& gpu);
+
+  Reply read(const Caller& caller, std::uint64_t line, unsigned sectors);
+  // `words` has a bit for each 4 bytes written. A store that was merged with the one before takes no time here.
+  Reply write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged);
+  Reply update(const Caller& caller, std::uint64_t line, unsigned sectors);
+  // For a GPU whose L2, if any, does not take this kind of access.
+  Reply bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write);
+  void upload(Tick now, std::uint64_t line);
+  void prefetch(std::uint32_t side, std::uint64_t line) { partitions_[side].prefetch(line, page_salt(line)); }
+
+  [[nodiscard]] bool present() const { return partition_count_ != 0; }
+  [[nodiscard]] const L2Counts& counts() const { return counts_; }
+  [[nodiscard]] const Dram& dram() const { return dram_; }
+  [[nodiscard]] Tick busiest_port() const;
+  [[nodiscard]] Tick busiest_atomic_unit() const;
+
+ private:
+  struct Slice {
+    Port tags, atomics, fabric;
+  };
+
+  // The way from one SM to one line.
+  struct Path {
+    Slice *near, *home;
+    std::uint32_t home_side, salt;
+    Tick latency;  // of a hit in the near slice
+    bool far;
+  };
+
+  // A sector that atomics keep busy.
+  struct HotSector {
+    std::uint64_t sector = 0;
+    Port port;
+  };
+
+  // Physical pages of 2 MiB lie anywhere.
+  static std::uint32_t page_salt(std::uint64_t line) { return scramble(line >> 14) >> 8; }
+
+  Path path_to(const Caller& caller, std::uint64_t line);
+  Tick cross(const Path& path, Tick now, unsigned sectors, Tick slice_time);
+  TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue);
+  Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
+  Tick soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors, std::uint32_t words);
+  Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
+  Tick complete(TagArray::Set& set, Line* lines, int way, Tick now);
+
+  std::array<TagArray, 2> partitions_;
+  std::vector<Slice> slices_;
+  std::vector<HotSector> hot_sectors_;
+  Dram dram_;
+  L2Counts counts_;
+  std::uint32_t partition_count_, slices_a_side_;
+  unsigned interleave_shift_;
+  std::array<std::uint8_t, 16> fetched_for_{};
+  std::array<Tick, 5> slice_time_{};  // by the number of sectors
+  Tick latency_, latency_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
+  Tick atomic_interval_, same_address_interval_, hottest_sector_ = 0;
+  unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
+};
+
+}  // namespace warpcast

@@ -1,0 +1,337 @@
+#include "sim/memory/memory_system.hpp"
+
+#include "sim/memory/sectors.hpp"
+#include "sim/rules/footprint.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr std::uint32_t open_reads_a_group = 1024;
+constexpr unsigned constant_ways = 4;
+// Local memory lies above every global address.
+constexpr std::uint64_t first_local_line = (std::uint64_t{1} << 48) / line_bytes;
+
+}  // namespace
+
+MemorySystem::MemorySystem(const GpuModel& gpu, CacheObserver* observer, SharingCensus* census)
+    : gpu_(gpu),
+      observer_(observer),
+      census_(census),
+      l2_(gpu),
+      sms_(gpu.sm.count),
+      textures_((gpu.sm.count + gpu.texture.sms_per_cache - 1) / gpu.texture.sms_per_cache),
+      groups_(std::min(gpu.sm.groups, gpu.sm.count)),
+      wavefront_(ticks(gpu.shared.wavefront_interval)),
+      shared_atomic_(ticks(gpu.shared.atomic_interval)),
+      shuffle_(ticks(gpu.shared.shuffle_interval)),
+      shared_latency_(ticks(gpu.shared.latency)),
+      queue_depth_(ticks(gpu.l1.queue_depth)),
+      l1_latency_(ticks(gpu.l1.latency)),
+      request_(ticks(gpu.l1.request_interval)),
+      miss_(ticks(gpu.l1.miss_interval)),
+      fill_sector_(ticks(sector_bytes / gpu.l1.fill_bytes_per_cycle)),
+      store_sector_(ticks(sector_bytes / gpu.l1.store_bytes_per_cycle)),
+      merge_window_(ticks(gpu.l1.store_merge_window)),
+      store_queue_(ticks(gpu.l2.store_queue)),
+      quad_(ticks(gpu.texture.quad_interval)),
+      texture_latency_(ticks(gpu.texture.latency)) {
+  link_sector_ =
+      ticks(static_cast<double>(sector_bytes * groups_.size()) * gpu.sm.clock_mhz / 1000 / gpu.l2.bandwidth_gbs);
+  for (std::uint32_t i = 0; i < sms_.size(); ++i) {
+    sms_[i].group = i % static_cast<std::uint32_t>(groups_.size());
+    sms_[i].side = sms_[i].group % gpu.l2.partitions;
+    sms_[i].texture_cluster = i / gpu.texture.sms_per_cache;
+    sms_[i].constants = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways);
+  }
+  if (gpu.texture.size != 0)
+    for (TextureCluster& cluster : textures_)
+      cluster.cache = TagArray(gpu.texture.size / line_bytes, gpu.texture.ways, gpu.texture.ways);
+  if (gpu.l2.merged_reads > 1)
+    for (Group& group : groups_) group.open_reads.resize(open_reads_a_group);
+}
+
+void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, const std::vector<Site>* sites) {
+  for (Sm& sm : sms_) {
+    if (l1_bytes != l1_bytes_ || sm.l1.capacity() == 0) {
+      sm.l1 = TagArray(l1_bytes / line_bytes, gpu_.l1.ways, gpu_.l1.victim_choices);
+    } else {
+      sm.l1.clear();
+    }
+    sm.constants.clear();
+  }
+  for (TextureCluster& cluster : textures_) cluster.cache.clear();
+  l1_bytes_ = l1_bytes;
+  frame_lines_ = (std::uint64_t{launch.local_bytes} + 3) / 4;
+  site_names_ = sites;
+  sites_.clear();
+  if (observer_ != nullptr) observer_->on_launch(launch);
+}
+
+MemorySystem::Answer MemorySystem::constant(const Requester& who, Request request, const Word*& lines) {
+  Sm& sm = sms_[who.sm];
+  const ConstantSpec& spec = gpu_.constant;
+  const Tick time = ticks(spec.interval) * static_cast<Tick>(request.data_passes);
+  const Tick passed = std::max(sm.constant.reserve(who.now, time), who.at + time);
+  Tick done = passed - ticks(spec.interval) + ticks(spec.latency);
+  for (unsigned i = 0; i < request.lines; ++i) {
+    const std::uint64_t line = line_of(*lines++);
+    TagArray::Place place = sm.constants.find(line);
+    if (place.found()) {
+      TagArray::touch(place);
+    } else {
+      sm.constants.choose_victim(place);
+      TagArray::install(place, line);
+      const Tick queue = sm.constant_misses.queue(who.now, ticks(spec.miss_interval));
+      place.line().arrives(std::max(passed, who.at + queue) + ticks(spec.latency + spec.miss_latency));
+    }
+    done = std::max(done, place.line().ready());
+  }
+  return {done, std::max(who.at, passed - queue_depth_)};
+}
+
+MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, const Word*& lines) {
+  Sm& sm = sms_[who.sm];
+  Answer answer = first_stage(who, request, sm);
+  // A miss leaves for L2 once the request has been through the first stage's queue.
+  Requester missing_at = who;
+  missing_at.at = answer.done - l1_latency_;
+  std::uint32_t id = who.sm;
+  TagArray* cache = cache_for(request, sm, id);
+  const std::uint64_t first = first_line(who, request);
+  const auto keep = static_cast<Route::Keep>(request.keep);
+  const Word* const end = lines + request.lines;
+  if (request.lines > 2 && l2_.present() && sites_[request.site].missed != 0)
+    for (const Word* ahead = lines; ahead != end; ++ahead) l2_.prefetch(sm.side, first + line_of(*ahead));
+  for (; lines != end; ++lines) {
+    const std::uint64_t line = first + line_of(*lines);
+    const unsigned sectors = sectors_of(*lines);
+    TagArray::Place place;
+    if (cache != nullptr) place = cache->find(line);
+    const unsigned missing = place.found() ? sectors & ~place.line().valid : sectors;
+    if (observer_ != nullptr && cache != nullptr) observe(request, *cache, id, line, sectors, missing);
+    if (place.found()) {
+      TagArray::touch(place);
+      if (keep == Route::Keep::normal) TagArray::spare(place);
+      if (missing != sectors) answer.done = std::max(answer.done, place.line().ready());
+    }
+    if (missing == 0) continue;
+    const Tick filled = fetch(missing_at, request, sm, line, missing);
+    answer.done = std::max(answer.done, filled);
+    if (cache == nullptr || keep == Route::Keep::never) continue;
+    if (!place.found()) place = make_room(who, request, *cache, id, place, line);
+    place.line().valid |= missing;
+    place.line().arrives(filled);
+  }
+  return answer;
+}
+
+MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, const Word*& lines) {
+  Sm& sm = sms_[who.sm];
+  Answer answer = first_stage(who, request, sm);
+  const std::uint64_t first = first_line(who, request);
+  Tick queue = 0;
+  for (unsigned i = 0; i < request.lines; ++i) {
+    const Word word = *lines++;
+    const std::uint64_t line = first + line_of(word);
+    const unsigned sectors = sectors_of(word);
+    const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : words_of(sectors);
+    if (keep_store(who, request, sm, line, sectors, words)) continue;
+    const L2::Reply reply = send_store(who, request, sm, line, sectors, words);
+    answer.done = std::max(answer.done, reply.done);
+    queue = std::max(queue, reply.queue);
+  }
+  answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
+  return answer;
+}
+
+MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request, const Word*& lines) {
+  Sm& sm = sms_[who.sm];
+  Answer answer = first_stage(who, request, sm);
+  const std::uint64_t first = first_line(who, request), dram_before = dram_sectors();
+  Tick queue = 0;
+  for (unsigned i = 0; i < request.lines; ++i, ++lines) {
+    const std::uint64_t line = first + line_of(*lines);
+    const unsigned sectors = sectors_of(*lines);
+    const Tick sending = sm.stores.queue(who.now, std::max(miss_, store_sector_ * sector_count(sectors)));
+    const L2::Caller caller{who.now, who.at, who.sm, sm.side};
+    if (census_ != nullptr) {
+      census_->note(line, who.run);
+      census_->note_atomic(line, who.run);
+    }
+    if (!request.l2) l2_.bypass(caller, line, sectors, true);
+    const L2::Reply reply = request.l2 ? l2_.update(caller, line, sectors) : l2_.bypass(caller, line, sectors, false);
+    answer.done = std::max(answer.done, reply.done + std::max<Tick>(0, sending - reply.queue));
+    queue = std::max({queue, sending, reply.queue});
+    sites_[request.site].l2 += sector_count(sectors);
+  }
+  sites_[request.site].dram += dram_sectors() - dram_before;
+  answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
+  return answer;
+}
+
+Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
+  const std::uint64_t lines = (transfer.bytes + line_bytes - 1) / line_bytes, to = transfer.to / line_bytes;
+  // Only the end of a long transfer leaves a mark on L2; the rest runs at DRAM's speed.
+  const std::uint64_t followed = std::min(lines, gpu_.l2.size / line_bytes), skipped = lines - followed;
+  const bool cached = l2_.present() && gpu_.paths.global_in_l2;
+  if (!transfer.from) {
+    for (std::uint64_t i = skipped; cached && i < lines; ++i) l2_.upload(now, to + i);
+    return now;
+  }
+  const double cycles_a_byte = gpu_.sm.clock_mhz / 1000 / gpu_.dram.bandwidth_gbs;
+  now += ticks(2 * cycles_a_byte * static_cast<double>((cached ? skipped : lines) * line_bytes));
+  Tick done = now;
+  for (std::uint64_t i = skipped; cached && i < lines; ++i) {
+    const auto sm = static_cast<std::uint32_t>(i / 32 % sms_.size());
+    const L2::Caller caller{now, now, sm, sms_[sm].side};
+    const L2::Reply read = l2_.read(caller, *transfer.from / line_bytes + i, 15);
+    const L2::Reply written = l2_.write(caller, to + i, 15, words_of(15), false);
+    done = std::max({done, read.done, written.done});
+    now += std::max<Tick>(0, std::max(read.queue, written.queue) - store_queue_);
+  }
+  return done;
+}
+
+UnitTimes MemorySystem::unit_times() const {
+  UnitTimes most;
+  for (const Sm& sm : sms_) {
+    most.data = std::max(most.data, sm.data.busy());
+    most.shared = std::max(most.shared, sm.shared_time);
+    most.tags = std::max({most.tags, sm.tags.busy(), sm.misses.busy(), sm.fills.busy(), sm.stores.busy()});
+    most.constant = std::max({most.constant, sm.constant.busy(), sm.constant_misses.busy()});
+  }
+  for (const TextureCluster& cluster : textures_) most.texture = std::max(most.texture, cluster.unit.busy());
+  for (const Group& group : groups_) most.link = std::max(most.link, group.link.busy());
+  return most;
+}
+
+// The tag look-ups and data passes. `done` is when a request that hits throughout would be answered.
+inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm) {
+  if (request.texture_unit) {
+    const Tick time = quad_ * static_cast<Tick>(request.data_passes);
+    const Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
+    return {passed - quad_ + texture_latency_, std::max(who.at, passed - queue_depth_)};
+  }
+  const Tick tags = std::max(request_, ticks_per_cycle * static_cast<Tick>(request.tag_passes));
+  const Tick data = wavefront_ * static_cast<Tick>(request.data_passes);
+  const Tick passed =
+      std::max({sm.tags.reserve(who.now, tags), sm.data.reserve(who.now, data), who.at + std::max(tags, data)});
+  return {passed - ticks_per_cycle + l1_latency_, std::max(who.at, passed - queue_depth_)};
+}
+
+inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t& id) {
+  const auto cache = static_cast<Route::Cache>(request.cache);
+  if (cache == Route::Cache::l1) return l1_bytes_ == 0 ? nullptr : &sm.l1;
+  if (cache == Route::Cache::none || gpu_.texture.size == 0) return nullptr;
+  id = static_cast<std::uint32_t>(sms_.size()) + sm.texture_cluster;
+  return &textures_[sm.texture_cluster].cache;
+}
+
+// Local frames belong to a warp's place on its SM, so later blocks use the same lines again.
+inline std::uint64_t MemorySystem::first_line(const Requester& who, Request request) const {
+  return request.local ? first_local_line + who.warp_slot * frame_lines_ : 0;
+}
+
+inline TagArray::Place MemorySystem::make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
+                                               TagArray::Place place, std::uint64_t line) {
+  cache.choose_victim(place);
+  if ((observer_ != nullptr || place.set->dirty != 0) && TagArray::occupied(place)) {
+    const Line victim = place.line();
+    if (observer_ != nullptr) observer_->on_eviction(id, victim.number * line_bytes, line * line_bytes);
+    if (victim.dirty != 0) send_store(who, request, sms_[who.sm], victim.number, victim.dirty, words_of(victim.dirty));
+    place.set->dirty &= static_cast<std::uint16_t>(~(1U << place.way));
+  }
+  TagArray::install(place, line);
+  if (static_cast<Route::Keep>(request.keep) == Route::Keep::evict_first) TagArray::doom(place);
+  return place;
+}
+
+inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors) {
+  const unsigned count = sector_count(sectors);
+  SiteTraffic& site = sites_[request.site];
+  site.missed += count;
+  site.l2 += count;
+  sectors_filled_ += count;
+  // Time spent in the first stage's queue has let the later queues drain.
+  const Tick waited = who.at - who.now;
+  Tick queue = std::max(sm.misses.queue(who.now, miss_), sm.fills.queue(who.now, fill_sector_ * count));
+  Group& group = groups_[sm.group];
+  OpenRead* open = group.open_reads.empty() ? nullptr : &group.open_reads[deal(line, open_reads_a_group)];
+  if (open != nullptr && open->line == line && open->done > who.at + l1_latency_ && (sectors & ~open->sectors) == 0 &&
+      open->riders < gpu_.l2.merged_reads) {
+    ++open->riders;
+    return std::max(open->done, who.at + queue + ticks(gpu_.l2.latency));
+  }
+  if (census_ != nullptr) census_->note(line, who.run);
+  queue = std::max(queue, group.link.queue(who.now, link_sector_ * count));
+  const std::uint64_t dram_before = dram_sectors();
+  const L2::Caller caller{who.now, who.at, who.sm, sm.side};
+  const L2::Reply reply = request.l2 ? l2_.read(caller, line, sectors) : l2_.bypass(caller, line, sectors, false);
+  site.dram += dram_sectors() - dram_before;
+  const Tick done = reply.done + std::max<Tick>(0, queue - reply.queue - waited);
+  if (open != nullptr) *open = {line, done, sectors, 1};
+  return done;
+}
+
+// Updates L1. Returns whether the store ends there for now.
+inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line,
+                                     unsigned sectors, std::uint32_t words) {
+  std::uint32_t id = who.sm;
+  TagArray* cache = cache_for(request, sm, id);
+  if (cache == nullptr) return false;
+  TagArray::Place place = cache->find(line);
+  const bool stays = request.local && gpu_.l1.local_write_back;
+  if (!stays && !gpu_.l1.stores_allocate) {
+    if (place.found()) TagArray::drop(place);
+    return false;
+  }
+  if (place.found()) {
+    TagArray::touch(place);
+  } else if (static_cast<Route::Keep>(request.keep) == Route::Keep::never) {
+    return false;
+  } else {
+    place = make_room(who, request, *cache, id, place, line);
+  }
+  place.line().words |= words;
+  place.line().valid |= stays ? sectors : whole_sectors(place.line().words);
+  if (stays) {
+    place.line().dirty |= sectors;
+    place.set->dirty |= static_cast<std::uint16_t>(1U << place.way);
+  }
+  return stays;
+}
+
+L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
+                                   std::uint32_t words) {
+  const L2::Caller caller{who.now, who.at, who.sm, sm.side};
+  const unsigned kept = request.l2 ? gpu_.l1.merged_store_lines : 0;
+  for (unsigned i = 0; i < kept; ++i) {
+    PendingStore& pending = sm.pending[i];
+    if (pending.line != line || pending.leaves < who.at || (sectors & ~pending.sectors) != 0) continue;
+    l2_.write(caller, line, sectors, words, true);
+    return {pending.done, 0};
+  }
+  const unsigned count = sector_count(sectors);
+  sites_[request.site].l2 += count;
+  if (census_ != nullptr) census_->note(line, who.run);
+  const Tick sending = sm.stores.queue(who.now, std::max(miss_, store_sector_ * count));
+  L2::Reply reply =
+      request.l2 ? l2_.write(caller, line, sectors, words, false) : l2_.bypass(caller, line, sectors, true);
+  reply.done += std::max<Tick>(0, sending - reply.queue);
+  reply.queue = std::max(reply.queue, sending);
+  if (kept != 0) {
+    sm.pending[sm.next_store] = {line, who.at + merge_window_, reply.done, sectors};
+    if (++sm.next_store == kept) sm.next_store = 0;
+  }
+  return reply;
+}
+
+void MemorySystem::observe(Request request, const TagArray& cache, std::uint32_t id, std::uint64_t line,
+                           unsigned sectors, unsigned missing) {
+  for (unsigned sector = 0; sector < sectors_per_line; ++sector)
+    if ((sectors >> sector & 1) != 0)
+      observer_->on_lookup({id, cache.capacity() * line_bytes, line_bytes, &(*site_names_)[request.site],
+                            line * line_bytes + std::uint64_t{sector} * sector_bytes, (missing >> sector & 1) == 0});
+}
+
+}  // namespace warpcast

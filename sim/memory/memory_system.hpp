@@ -1,0 +1,133 @@
+// Everything between a warp's request and its answer: each SM's pipes and caches, the crossbar, and L2 behind it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "models/gpu_model.hpp"
+#include "sim/feed/stream.hpp"
+#include "sim/memory/l2.hpp"
+#include "sim/memory/sharing.hpp"
+#include "sim/simulate.hpp"
+
+namespace warpcast {
+
+// The counts of a site that depend on timing, in sectors.
+struct SiteTraffic {
+  std::uint64_t missed = 0, l2 = 0, dram = 0;
+};
+
+// For each kind of unit, how long the busiest one has worked.
+struct UnitTimes {
+  Tick data = 0, shared = 0, tags = 0, texture = 0, constant = 0, link = 0;
+};
+
+class MemorySystem {
+ public:
+  struct Requester {
+    Tick now = 0, at = 0;
+    std::uint32_t sm = 0, warp_slot = 0;  // the slot counts over the whole GPU
+    std::uint32_t run = 0;                // of the block plan
+  };
+
+  struct Answer {
+    Tick done = 0;      // the data is in registers, or the write is acknowledged
+    Tick accepted = 0;  // the warp may go on
+  };
+
+  MemorySystem(const GpuModel& gpu, CacheObserver* observer, SharingCensus* census);
+
+  // Empties the first-level caches. `sites` is for the observer.
+  void begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, const std::vector<Site>* sites);
+  void count_sites(std::uint32_t count) {
+    if (count > sites_.size()) sites_.resize(count);
+  }
+
+  Answer shared(const Requester& who, Request request) {
+    const Tick each = request.kind == Request::shared ? wavefront_ : shared_atomic_;
+    return through_banks(who, each * static_cast<Tick>(request.data_passes), each);
+  }
+  Answer shuffle(const Requester& who) { return through_banks(who, shuffle_, shuffle_); }
+  // These consume the request's lines.
+  Answer constant(const Requester& who, Request request, const Word*& lines);
+  Answer load(const Requester& who, Request request, const Word*& lines);
+  Answer store(const Requester& who, Request request, const Word*& lines);
+  Answer atomic(const Requester& who, Request request, const Word*& lines);
+  // Returns when the last byte has arrived.
+  Tick transfer(Tick now, const Transfer& transfer);
+
+  [[nodiscard]] const L2& l2() const { return l2_; }
+  [[nodiscard]] const std::vector<SiteTraffic>& sites() const { return sites_; }
+  [[nodiscard]] std::uint64_t sectors_filled() const { return sectors_filled_; }
+  [[nodiscard]] UnitTimes unit_times() const;
+
+ private:
+  struct PendingStore {
+    std::uint64_t line = 0;
+    Tick leaves = 0, done = 0;
+    unsigned sectors = 0;
+  };
+
+  struct Sm {
+    Port data, tags, misses, fills, stores, constant, constant_misses;
+    Tick shared_time = 0;
+    TagArray l1, constants;
+    std::uint32_t group = 0, side = 0, texture_cluster = 0, next_store = 0;
+    std::array<PendingStore, 16> pending{};
+  };
+
+  struct TextureCluster {
+    Port unit;
+    TagArray cache;
+  };
+
+  // A read on its way to L2, which others from the same cluster can join.
+  struct OpenRead {
+    std::uint64_t line = 0;
+    Tick done = 0;
+    std::uint32_t sectors = 0, riders = 0;
+  };
+
+  struct Group {
+    Port link;
+    std::vector<OpenRead> open_reads;
+  };
+
+  Answer through_banks(const Requester& who, Tick time, Tick first_pass) {
+    Sm& sm = sms_[who.sm];
+    sm.shared_time += time;
+    const Tick passed = std::max(sm.data.reserve(who.now, time), who.at + time);
+    return {passed - first_pass + shared_latency_, std::max(who.at, passed - queue_depth_)};
+  }
+
+  Answer first_stage(const Requester& who, Request request, Sm& sm);
+  TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
+  [[nodiscard]] std::uint64_t first_line(const Requester& who, Request request) const;
+  TagArray::Place make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
+                            TagArray::Place place, std::uint64_t line);
+  Tick fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors);
+  L2::Reply send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
+                       std::uint32_t words);
+  bool keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
+                  std::uint32_t words);
+  void observe(Request request, const TagArray& cache, std::uint32_t id, std::uint64_t line, unsigned sectors,
+               unsigned missing);
+  [[nodiscard]] std::uint64_t dram_sectors() const { return l2_.dram().sectors_read(); }
+
+  const GpuModel& gpu_;
+  CacheObserver* observer_;
+  SharingCensus* census_;
+  L2 l2_;
+  std::vector<Sm> sms_;
+  std::vector<TextureCluster> textures_;
+  std::vector<Group> groups_;
+  std::vector<SiteTraffic> sites_;
+  const std::vector<Site>* site_names_ = nullptr;
+  std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0;
+  Tick wavefront_, shared_atomic_, shuffle_, shared_latency_, queue_depth_;
+  Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, link_sector_, merge_window_, store_queue_;
+  Tick quad_, texture_latency_;
+};
+
+}  // namespace warpcast

@@ -1,0 +1,41 @@
+#include "sim/memory/tag_array.hpp"
+
+#include <algorithm>
+
+namespace warpcast {
+namespace {
+
+bool usable_set_count(std::uint64_t count) {
+  for (std::uint64_t factor = 2; factor * factor <= count; ++factor)
+    if (count % factor == 0) return false;
+  return count > 0;
+}
+
+}  // namespace
+
+TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices) {
+  lines = std::max<std::uint64_t>(lines, 1);
+  const auto wanted = static_cast<unsigned>(std::min<std::uint64_t>(std::min(ways, most_ways), lines));
+  // A miss of under 1% is not worth a way.
+  std::uint64_t best_miss = ~std::uint64_t{0};
+  for (unsigned tried = wanted; 4 * tried >= 3 * wanted && best_miss > lines / 100; --tried) {
+    std::uint64_t below = lines / tried, above = below + 1;
+    while (!usable_set_count(below)) --below;
+    while (!usable_set_count(above)) ++above;
+    for (const std::uint64_t sets : {below, above}) {
+      const std::uint64_t miss = std::max(sets * tried, lines) - std::min(sets * tried, lines);
+      if (miss >= best_miss) continue;
+      best_miss = miss;
+      set_count_ = static_cast<std::uint32_t>(sets);
+      ways_ = tried;
+    }
+  }
+  victim_choices_ = victim_choices >= wanted ? ways_ : victim_choices;
+  inverse_ = ~std::uint64_t{0} / set_count_ + 1;
+  sets_.resize(set_count_);
+  lines_.reset(new Line[capacity()]);
+}
+
+void TagArray::clear() { std::ranges::fill(sets_, Set{}); }
+
+}  // namespace warpcast

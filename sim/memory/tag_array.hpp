@@ -1,0 +1,154 @@
+// The tags of a set-associative cache with sectored lines.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "sim/memory/hashing.hpp"
+#include "sim/timing/time.hpp"
+
+namespace warpcast {
+
+struct Line {
+  std::uint64_t number : 43;
+  std::uint64_t valid : 4, dirty : 4;  // a bit a sector; a dirty one that is not valid is partly written
+  std::uint64_t row_turn : 4;          // how many lines of its DRAM row were written just before it
+  std::uint64_t copied : 1;            // the other partition may hold it too
+  std::uint32_t words;                 // written so far
+  std::uint32_t coarse_ready;
+
+  // When the data that is on its way arrives. Kept to 16 cycles, so that a line fits 16 bytes.
+  [[nodiscard]] Tick ready() const { return Tick{coarse_ready} << 12; }
+  void arrives(Tick time) { coarse_ready = std::max(coarse_ready, static_cast<std::uint32_t>(time >> 12)); }
+};
+
+class TagArray {
+ public:
+  static constexpr unsigned most_ways = 16;
+
+  struct alignas(32) Set {
+    std::uint64_t marks[2] = {0, 0};           // a byte a way: part of its tag, or 0 if it is empty
+    std::uint64_t order = 0xFEDCBA9876543210;  // a nibble a way, youngest lowest
+    std::uint16_t dirty = 0, partial = 0;      // a bit a way, for the owner's use
+    std::uint16_t doomed = 0;                  // ways that go before any other
+  };
+
+  struct Place {
+    Set* set = nullptr;
+    Line* lines = nullptr;
+    std::uint32_t index = 0;
+    std::uint8_t mark = 0;
+    int way = -1;
+
+    [[nodiscard]] bool found() const { return way >= 0; }
+    [[nodiscard]] Line& line() const { return lines[way]; }
+  };
+
+  TagArray() = default;
+  // The number of sets is a prime, which spreads every stride evenly, as the hardware's hashes nearly do. Ways are
+  // given up, to three quarters of `ways`, where that comes nearer to `lines`.
+  TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices);
+
+  [[nodiscard]] std::uint64_t capacity() const { return std::uint64_t{set_count_} * ways_; }
+  [[nodiscard]] unsigned ways() const { return ways_; }
+  void clear();
+
+  // `salt` moves the line to another set, as a physical page's place does.
+  [[nodiscard]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
+    Place place = locate(number, salt);
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    for (int half = 0; half < 2; ++half) {
+      const std::uint64_t difference = place.set->marks[half] ^ ones * place.mark;
+      for (std::uint64_t same = ~(((difference & ones * 0x7F) + ones * 0x7F) | difference) & ones * 0x80; same != 0;
+           same &= same - 1) {
+        const int way = half * 8 + std::countr_zero(same) / 8;
+        if (place.lines[way].number != number) continue;
+        place.way = way;
+        return place;
+      }
+    }
+    return place;
+  }
+
+  void prefetch(std::uint64_t number, std::uint32_t salt = 0) { __builtin_prefetch(locate(number, salt).set); }
+
+  // Makes the line the youngest of its set.
+  static void touch(const Place& place) {
+    Set& set = *place.set;
+    const unsigned shift = age_shift(set, place.way);
+    const std::uint64_t younger = (std::uint64_t{1} << shift) - 1;
+    set.order = (set.order & ~younger << 4) | (set.order & younger) << 4 | static_cast<unsigned>(place.way);
+  }
+
+  // Points `place` at the way that a new line would take. What is there is still in it if occupied().
+  void choose_victim(Place& place) {
+    const Set& set = *place.set;
+    if (set.doomed != 0) {
+      place.way = oldest_of(set, set.doomed);
+      return;
+    }
+    place.way = static_cast<int>(set.order >> (4 * (ways_ - 1)) & 15);
+    if (victim_choices_ >= ways_ || !occupied(place)) return;
+    unsigned age = 0;
+    std::uint64_t dice = (dice_ = dice_ * 6364136223846793005 + 1442695040888963407) >> 4;
+    for (unsigned i = 0; i < victim_choices_; ++i, dice = std::rotl(dice, 24) * 0x9E3779B97F4A7C15)
+      age = std::max(age, scale_to(static_cast<std::uint32_t>(dice >> 28), ways_));
+    place.way = static_cast<int>(set.order >> (4 * age) & 15);
+  }
+
+  [[nodiscard]] static bool occupied(const Place& place) {
+    return (place.set->marks[place.way / 8] >> (place.way % 8 * 8) & 0xFF) != 0;
+  }
+
+  static void install(const Place& place, std::uint64_t number) {
+    set_mark(place, place.mark);
+    place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way));
+    place.line() = Line{.number = number};
+    touch(place);
+  }
+
+  static void doom(const Place& place) { place.set->doomed |= static_cast<std::uint16_t>(1U << place.way); }
+  static void spare(const Place& place) { place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way)); }
+
+  static void drop(const Place& place) {
+    set_mark(place, 0);
+    doom(place);
+  }
+
+  // `ways` is not 0.
+  [[nodiscard]] int oldest_of(const Set& set, unsigned ways) const {
+    for (unsigned age = ways_ - 1;; --age)
+      if (const int way = static_cast<int>(set.order >> (4 * age) & 15); (ways >> way & 1) != 0) return way;
+  }
+
+ private:
+  Place locate(std::uint64_t number, std::uint32_t salt) {
+    const auto folded = static_cast<std::uint32_t>(number + (number >> 32) * 40503 + salt);
+    // The remainder by multiplication.
+    const auto index = static_cast<std::uint32_t>((static_cast<__uint128_t>(inverse_ * folded) * set_count_) >> 64);
+    return {&sets_[index], &lines_[std::size_t{index} * ways_], index,
+            static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
+  }
+
+  static unsigned age_shift(const Set& set, int way) {
+    constexpr std::uint64_t ones = 0x1111111111111111;
+    const std::uint64_t difference = set.order ^ ones * static_cast<unsigned>(way);
+    return static_cast<unsigned>(std::countr_zero((difference - ones) & ~difference & ones * 8)) - 3;
+  }
+
+  static void set_mark(const Place& place, std::uint64_t mark) {
+    std::uint64_t& marks = place.set->marks[place.way / 8];
+    const int shift = place.way % 8 * 8;
+    marks = (marks & ~(std::uint64_t{0xFF} << shift)) | mark << shift;
+  }
+
+  std::vector<Set> sets_;
+  std::unique_ptr<Line[]> lines_;  // read only where a mark says so, and so left unwritten until then
+  std::uint64_t inverse_ = 0, dice_ = 0;
+  std::uint32_t set_count_ = 0;
+  unsigned ways_ = 0, victim_choices_ = 0;
+};
+
+}  // namespace warpcast

@@ -1,0 +1,25 @@
+// Sampling: a slice of the GPU runs its share of the grid, so caches fill and queues form just as on the whole.
+#pragma once
+
+#include "models/gpu_model.hpp"
+#include "sim/machine.hpp"
+#include "sim/memory/sharing.hpp"
+
+namespace warpcast {
+
+// A few of the GPU's SMs, with their share of L2, of DRAM and of the dispatcher.
+[[nodiscard]] GpuModel slice_of(const GpuModel& gpu);
+
+[[nodiscard]] Sample whole_grid(const LaunchInfo& launch);
+
+// Runs of blocks spread evenly over the grid, the first and the last among them. `machine` is `gpu` or a slice of it.
+// A share of very many waves is cut short, and the rest extrapolated.
+[[nodiscard]] Sample sample_for(const LaunchInfo& launch, const Occupancy& occupancy, const GpuModel& machine,
+                                const GpuModel& gpu);
+
+// Whether the slice's result stands for the whole GPU's. It does not where blocks do very unequal work, or where data
+// that the whole grid shares takes room, bandwidth or atomic time that does not shrink with the slice.
+[[nodiscard]] bool representative(const LaunchOutcome& outcome, const Sample& sample, const SharingCensus& census,
+                                  const GpuModel& slice, const GpuModel& gpu);
+
+}  // namespace warpcast
