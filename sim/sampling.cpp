@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/rules/footprint.hpp"
+#include "traces/support/format.hpp"
 
 namespace warpcast {
 namespace {
@@ -64,6 +65,19 @@ SharedData shared_data(const LaunchInfo& launch, const SharingCensus& census, do
 }
 
 }  // namespace
+
+bool may_sample(const KernelTrace& trace, const SimulationOptions& options) {
+  return !options.exact && options.observer == nullptr && (options.sample_any_source || trace.worth_sampling());
+}
+
+void note_sample(Totals& totals, const Sample& sample, const GpuModel& machine, const GpuModel& gpu) {
+  if (!totals.sampled) return;
+  totals.notes.push_back(
+      text_of("sampled: a part of the grid ran on {} of the {} SMs (1 block in {:.0f}), so counts are estimates, and "
+              "bounds and "
+              "hazard checks were partial; --exact runs every block",
+              machine.sm.count, gpu.sm.count, sample.count_scale));
+}
 
 GpuModel slice_of(const GpuModel& gpu) {
   GpuModel slice = gpu;

@@ -7,6 +7,9 @@
 
 namespace warpcast {
 
+[[nodiscard]] bool may_sample(const KernelTrace& trace, const SimulationOptions& options);
+void note_sample(Totals& totals, const Sample& sample, const GpuModel& machine, const GpuModel& gpu);
+
 // A few of the GPU's SMs, with their share of L2, of DRAM and of the dispatcher.
 [[nodiscard]] GpuModel slice_of(const GpuModel& gpu);
 
