@@ -1,0 +1,52 @@
+// Every reference case, one after another, with compiling left out. Items are warp instructions.
+#include <benchmark/benchmark.h>
+
+#include <cmath>
+#include <map>
+
+#include "models/catalog.hpp"
+#include "sim/simulate.hpp"
+#include "tests/helpers/paths.hpp"
+#include "traces/input.hpp"
+
+namespace warpcast {
+namespace {
+
+std::vector<LoadedCase> reference_cases() {
+  std::vector<LoadedCase> cases;
+  for (const auto& entry : std::filesystem::directory_iterator(testing::project_root() / "gpu/reference"))
+    if (entry.path().extension() == ".toml")
+      for (const InputCase& one : Input::from_file(entry.path()).cases()) cases.push_back(one.load());
+  return cases;
+}
+
+void reference_set(benchmark::State& state, bool exact) {
+  static std::map<std::string, double> exact_times;
+  std::vector<LoadedCase> cases;
+  try {
+    cases = reference_cases();
+  } catch (const MissingError& error) {
+    return state.SkipWithError(error.what());
+  }
+  const GpuModel gpu = load_model("h100");
+  std::int64_t instructions = 0;
+  double difference = 0, sampled = 0;
+  for (auto _ : state) {
+    for (const LoadedCase& one : cases) {
+      const Prediction prediction = simulate(*one.workload(), gpu, {.exact = exact});
+      instructions += static_cast<std::int64_t>(prediction.warp_instructions);
+      sampled += prediction.sampled ? 1 : 0;
+      if (exact) exact_times[one.name] = prediction.time_us;
+      if (!exact_times.empty()) difference += std::abs(prediction.time_us / exact_times.at(one.name) - 1);
+    }
+  }
+  state.SetItemsProcessed(instructions);
+  if (exact) return;
+  state.counters["sampled_cases"] = sampled;
+  if (!exact_times.empty()) state.counters["percent_from_exact"] = 100 * difference / static_cast<double>(cases.size());
+}
+BENCHMARK_CAPTURE(reference_set, exact, true)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(reference_set, sampled, false)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace warpcast
