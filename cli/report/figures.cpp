@@ -118,9 +118,20 @@ SiteWork work_of(const SiteCost& cost) {
   return work;
 }
 
-std::string access_name(const SiteCost& cost) {
-  return text_of("{} {}{}{}", name_of(cost.site.space), name_of(cost.site.op), cost.array.empty() ? "" : " ",
-                 cost.array);
+std::string access_name(const Site& site, const std::string& array) {
+  return text_of("{} {}{}{}", name_of(site.space), name_of(site.op), array.empty() ? "" : " ", array);
+}
+
+std::optional<double> miss_share(std::uint64_t hits, std::uint64_t misses) {
+  return ratio(static_cast<double>(misses), static_cast<double>(hits + misses));
+}
+
+std::vector<const SiteCost*> costliest_sites(const Prediction& prediction) {
+  std::vector<const SiteCost*> sites;
+  for (const SiteCost& cost : prediction.sites)
+    if (cost.instructions > 0) sites.push_back(&cost);
+  std::ranges::stable_sort(sites, std::greater{}, &SiteCost::cost_share);
+  return sites;
 }
 
 std::vector<SpaceUse> spaces_used(const Prediction& prediction) {

@@ -29,7 +29,8 @@ struct SiteWork {
 };
 
 [[nodiscard]] SiteWork work_of(const SiteCost& cost);
-[[nodiscard]] std::string access_name(const SiteCost& cost);  // "shared load tile"
+[[nodiscard]] std::string access_name(const Site& site, const std::string& array);  // "shared load tile"
+[[nodiscard]] inline std::string access_name(const SiteCost& cost) { return access_name(cost.site, cost.array); }
 
 [[nodiscard]] constexpr bool is_banked(Space space) { return space == Space::shared || space == Space::constant; }
 
@@ -50,10 +51,12 @@ struct LineCost {
 
 // The lines that ran, costliest first. They point into the prediction.
 [[nodiscard]] std::vector<LineCost> costliest_lines(const Prediction& prediction);
+[[nodiscard]] std::vector<const SiteCost*> costliest_sites(const Prediction& prediction);
 [[nodiscard]] std::vector<ResourceUse> busiest_resources(const Prediction& prediction);  // but those that idle
 [[nodiscard]] double share_of(const Prediction& prediction, Limiter resource);
 [[nodiscard]] std::uint64_t dram_bytes(const Traffic& traffic);
 [[nodiscard]] std::optional<double> ratio(double part, double whole);
+[[nodiscard]] std::optional<double> miss_share(std::uint64_t hits, std::uint64_t misses);
 [[nodiscard]] std::string format_rate(std::uint64_t bytes, double microseconds);  // "2.41 TB/s"
 
 [[nodiscard]] std::string_view label_of(Limiter limiter);    // "shared memory"

@@ -86,6 +86,27 @@ Json expectation_json(const ExpectationResult& result) {
       {"source", result.source}, {"condition", result.condition}, {"holds", result.holds}, {"values", result.values}};
 }
 
+Json misses_json(const MissClasses& classes) {
+  return {{"hits", classes.hits},
+          {"compulsory", classes.compulsory},
+          {"capacity", classes.capacity},
+          {"conflict", classes.conflict}};
+}
+
+Json caches_json(const CacheReport& caches) {
+  Json json = misses_json(caches.total);
+  json["partial"] = caches.partial;
+  json["arrays"] = json_array(caches.arrays, [](const ArrayMisses& one) {
+    Json array = {{"array", one.array}, {"unit", one.unit}, {"unit_bytes", one.unit_bytes}};
+    array.update(misses_json(one));
+    return array;
+  });
+  json["evictions"] = json_array(caches.evictions, [](const Evictions& one) {
+    return Json{{"by", one.by}, {"victim", one.victim}, {"lines", one.lines}};
+  });
+  return json;
+}
+
 Json case_json(const CaseReport& one) {
   const Prediction& prediction = one.prediction;
   if (one.failure)
@@ -101,6 +122,7 @@ Json case_json(const CaseReport& one) {
   json["launch"] = launch_json(prediction.launch);
   json["occupancy"] = occupancy_json(prediction.occupancy);
   json["traffic"] = traffic_json(prediction.traffic);
+  json["caches"] = one.caches ? caches_json(*one.caches) : Json();
   json["launches"] = json_array(prediction.launches, timing_json<Prediction::Part>);
   json["expectations"] = json_array(one.expectations, expectation_json);
   json["notes"] = prediction.notes;

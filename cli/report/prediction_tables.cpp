@@ -65,10 +65,15 @@ std::string launch_text(const Prediction& prediction, bool warm) {
   return text + (warm ? "; warm L2" : "; cold L2") + (prediction.sampled ? "; sampled" : "");
 }
 
+std::string waves_text(const Occupancy& occupancy) {
+  return occupancy.waves <= 1 ? "the grid fills " + format_share(occupancy.waves) + " of the GPU"
+                              : format_number(occupancy.waves) + " waves";
+}
+
 std::string occupancy_text(const Occupancy& occupancy) {
-  return text_of("room for {} of {} warps an SM ({}, limited by {}); the grid is {} of that", occupancy.warps_per_sm,
+  return text_of("room for {} of {} warps an SM ({}, limited by {}); {}", occupancy.warps_per_sm,
                  occupancy.max_warps_per_sm, counted(occupancy.blocks_per_sm, "block"), occupancy.limited_by,
-                 occupancy.waves < 0.01 ? "under 0.01 waves" : text_of("{} waves", format_number(occupancy.waves)));
+                 waves_text(occupancy));
 }
 
 std::string traffic_text(const Prediction& prediction) {
@@ -137,6 +142,15 @@ Table lines_table(std::span<const LineCost> lines) {
   return table;
 }
 
+Table source_table(const Prediction& prediction) {
+  Table table{chained<Column>(
+      {{"Cost", Kind::bar, "Share of the memory system's work"}, {"Source"}, {"Code", Kind::code}}, work_columns())};
+  for (const SiteCost* cost : costliest_sites(prediction))
+    table.rows.push_back(chained<Cell>(
+        {share_cell(cost->cost_share), cost->site.source(), std::string(trimmed(cost->site.text))}, work_cells(*cost)));
+  return table;
+}
+
 Table sites_table(const Prediction& prediction) {
   Table table{chained<Column>({{"Site", Kind::number, "Its number for --site"}, {"Source"}}, work_columns(),
                               {{"Used", Kind::number, "Share of the bytes moved that some lane asked for"},
@@ -161,6 +175,34 @@ Table launches_table(std::span<const Prediction::Part> launches) {
   for (const Prediction::Part& part : launches)
     table.rows.push_back({std::to_string(table.rows.size()), part.name, time_cell(part.time_us),
                           std::string(name_of(part.limiter)), count_cell(part.warp_instructions)});
+  return table;
+}
+
+std::string misses_note(const CacheReport& caches) {
+  return std::string(
+             "A compulsory miss is a cache's first touch of the data; a capacity miss would also happen in a fully "
+             "associative cache.") +
+         (caches.partial ? " These counts cover only part of the run." : "");
+}
+
+Table misses_table(const CacheReport& caches) {
+  Table table{{{"Array"},
+               {"Unit"},
+               {"Hits", Kind::number},
+               {"Compulsory", Kind::number},
+               {"Capacity", Kind::number},
+               {"Conflict", Kind::number},
+               {"Missed", Kind::number}}};
+  for (const ArrayMisses& one : caches.arrays)
+    table.rows.push_back({one.array, one.unit, count_cell(one.hits), count_cell(one.compulsory),
+                          count_cell(one.capacity), count_cell(one.conflict),
+                          share_cell(miss_share(one.hits, one.misses()))});
+  return table;
+}
+
+Table evictions_table(const CacheReport& caches) {
+  Table table{{{"Array"}, {"Evicted by"}, {"Lines", Kind::number}}};
+  for (const Evictions& one : caches.evictions) table.rows.push_back({one.victim, one.by, count_cell(one.lines)});
   return table;
 }
 

@@ -57,6 +57,14 @@ std::string findings_text(const Prediction& prediction) {
   return text;
 }
 
+std::string caches_text(const CaseReport& one) {
+  const std::string title = heading("L1 and texture cache misses");
+  if (!one.caches) return title + "  Nothing went through these caches.\n";
+  return title + table_text(misses_table(*one.caches), 2) +
+         (one.caches->evictions.empty() ? "" : "\n" + table_text(evictions_table(*one.caches), 2)) +
+         wrapped("  ", styled(Style::faint, misses_note(*one.caches)));
+}
+
 std::string expectations_text(const CaseReport& one) {
   std::string text = one.expectations.empty() ? "" : heading("Expectations");
   for (const ExpectationResult& result : one.expectations)
@@ -77,15 +85,14 @@ std::string case_text(const Report& report, const CaseReport& one, const Views& 
   const Prediction& prediction = one.prediction;
   std::string text = headline(report, one) + "\n" + table_text(resources_table(prediction), 2);
   text += lines_text(prediction, views.lines) + findings_text(prediction) + launches_text(prediction, views.launches);
+  if (views.caches) text += caches_text(one);
   if (views.sites) text += heading("Sites") + table_text(sites_table(prediction), 2);
   if (views.counters) text += heading("Counters") + table_text(counters_table(prediction), 2);
   return text + expectations_text(one) + notes_text(prediction);
 }
 
 std::string summary_text(const Report& report) {
-  std::string text = table_text(cases_table(report));
-  for (const GpuLabel& gpu : report.gpus) text += wrapped("", styled(Style::faint, gpu.name + ": " + gpu.sentence()));
-  return text;
+  return table_text(cases_table(report)) + wrapped("", styled(Style::faint, standing_text(report.gpus)));
 }
 
 }  // namespace warpcast::cli

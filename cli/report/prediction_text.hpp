@@ -9,7 +9,7 @@ namespace warpcast::cli {
 
 // What to show beyond the first screen.
 struct Views {
-  bool lines = false, sites = false, counters = false, launches = false, misses = false;
+  bool lines = false, sites = false, counters = false, launches = false, caches = false;
 };
 
 [[nodiscard]] std::string case_text(const Report& report, const CaseReport& one, const Views& views);

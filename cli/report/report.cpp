@@ -16,6 +16,15 @@ GpuLabel label_of(const GpuModel& gpu, std::vector<std::string> overrides) {
           gpu.l2.size, gpu.dram.bandwidth_gbs};
 }
 
+std::string standing_text(const std::vector<GpuLabel>& gpus) {
+  if (gpus.size() == 1) return text_of("{}: {}.", gpus.front().name, gpus.front().sentence());
+  std::vector<std::string> checked, unchecked, sentences;
+  for (const GpuLabel& gpu : gpus) (gpu.checked ? checked : unchecked).push_back(gpu.name);
+  if (!checked.empty()) sentences.push_back(text_of("Models checked on hardware: {}.", joined(checked)));
+  if (!unchecked.empty()) sentences.push_back(text_of("Models not checked on hardware: {}.", joined(unchecked)));
+  return joined(sentences, " ");
+}
+
 std::string ExpectationResult::sentence() const {
   return text_of("{}: expect {}{}", source, condition, values.empty() ? "" : " (" + values + ")");
 }

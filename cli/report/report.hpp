@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "cli/failure.hpp"
+#include "cli/report/warp_report.hpp"
+#include "sim/analysis/cache_report.hpp"
 #include "sim/prediction.hpp"
-
-namespace warpcast {
-struct GpuModel;
-}
 
 namespace warpcast::cli {
 
@@ -27,6 +25,9 @@ struct GpuLabel {
 
 [[nodiscard]] GpuLabel label_of(const GpuModel& gpu, std::vector<std::string> overrides = {});
 
+// Which of these models were checked on hardware.
+[[nodiscard]] std::string standing_text(const std::vector<GpuLabel>& gpus);
+
 struct ExpectationResult {
   std::string source, condition, values;
   bool holds = false;
@@ -39,7 +40,10 @@ struct CaseReport {
   Prediction prediction;  // of a failed case, only the name
   std::optional<Failure> failure;
   std::vector<ExpectationResult> expectations;
-  bool measured = false;  // on a real GPU, for `compare`: only the time and the counters are known
+  std::optional<CacheReport> caches;
+  std::vector<SiteExplanation> warps;  // of the costliest sites, for HTML
+  bool searched = false;               // for findings
+  bool measured = false;               // on a real GPU, for `compare`: only the time and the counters are known
 };
 
 struct Report {

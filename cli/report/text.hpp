@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpcast::cli {
 
@@ -28,6 +29,7 @@ using StyleCodes = std::array<std::string_view, 7>;
 [[nodiscard]] std::size_t display_width(std::string_view line);
 [[nodiscard]] std::string padded(std::string_view line, std::size_t width);
 [[nodiscard]] std::string shortened(std::string_view line, std::size_t width);
+[[nodiscard]] std::vector<std::string> lines_of(std::string_view text);
 [[nodiscard]] std::string repeated(std::string_view text, std::size_t times);
 
 inline constexpr std::size_t page_width = 110;
