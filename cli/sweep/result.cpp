@@ -1,0 +1,164 @@
+#include "cli/sweep/result.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
+#include "cli/report/text.hpp"
+#include "traces/formats/csv.hpp"
+#include "traces/support/format.hpp"
+#include "traces/support/text.hpp"
+
+namespace warpcast::cli {
+namespace {
+
+constexpr std::size_t most_notes = 10;
+constexpr std::array<std::string_view, 9> predicted_columns = {
+    "status", "time_us", "cycles", "limiter", "sampled", "warp_instructions", "registers", "warps_per_sm", "message"};
+constexpr std::array<std::string_view, 2> measured_columns = {"measured_us", "error_percent"};
+
+bool has_several_cases(const Sweep& sweep) {
+  return std::ranges::any_of(sweep.rows, [](const SweepRow& row) { return row.case_index != 0; });
+}
+
+void add_results(const Sweep& sweep, const SweepRow& row, std::vector<Cell>& cells) {
+  if (!row.ok()) {
+    const std::string measured = row.measured_us ? text_of(" (measured {})", format_time(*row.measured_us)) : "";
+    cells.emplace_back(styled(Style::bad, "failed: " + row.error + measured));
+    return;
+  }
+  const double best = sweep.rows.front().time_us, ratio = best > 0 ? row.time_us / best : 1;
+  cells.insert(cells.end(), {time_cell(row.time_us), {text_of("{:.2f}x", ratio), ratio}, row.limiter});
+  cells.push_back(count_cell(row.warps_per_sm));
+  if (!sweep.measured) return;
+  if (row.measured_us)
+    cells.insert(cells.end(), {time_cell(row.measured_us), change_cell(row.error_percent())});
+  else
+    cells.emplace_back(styled(Style::bad, "not measured: " + row.measure_error));
+}
+
+std::string plain(std::optional<double> number) { return number ? text_of("{}", *number) : ""; }
+
+std::vector<std::string> predicted_cells(const SweepRow& row) {
+  if (!row.ok()) return {"error", "", "", "", "", "", "", "", row.error};
+  return {"ok",
+          plain(row.time_us),
+          std::to_string(row.cycles),
+          row.limiter,
+          row.sampled ? "true" : "false",
+          std::to_string(row.warp_instructions),
+          std::to_string(row.registers),
+          std::to_string(row.warps_per_sm),
+          row.measure_error};
+}
+
+}  // namespace
+
+std::optional<double> SweepRow::error_percent() const {
+  if (!ok() || !measured_us || *measured_us <= 0) return std::nullopt;
+  return (time_us / *measured_us - 1) * 100;
+}
+
+void Sweep::rank() {
+  const auto key = [](const SweepRow& row) { return std::tuple(!row.ok(), row.time_us, row.point, row.case_index); };
+  std::sort(rows.begin(), rows.end(), [&](const SweepRow& a, const SweepRow& b) { return key(a) < key(b); });
+}
+
+std::optional<double> axis_number(const std::string& value) {
+  if (value.find_first_of(",' ") == std::string::npos)
+    if (const std::optional<double> number = parse_csv_number(value, DecimalMark::point)) return number;
+  if (value.empty() || (value.back() | 0x20) != 'b') return std::nullopt;
+  const std::optional<std::uint64_t> bytes = parse_bytes(value);
+  return bytes ? std::optional(static_cast<double>(*bytes)) : std::nullopt;
+}
+
+std::string sweep_title(const Sweep& sweep) {
+  std::string title =
+      text_of("{}{}: {}", sweep.input, sweep.gpu.empty() ? "" : " on " + sweep.gpu, counted(sweep.points, "point"));
+  if (sweep.excluded != 0) title += text_of(", and {} left out by --where", format_count(sweep.excluded));
+  if (sweep.shard.count != 1) title += text_of("; shard {} of {}", sweep.shard.index, sweep.shard.count);
+  const auto failed = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.ok(); });
+  return failed == 0 ? title : text_of("{}; {} failed", title, failed);
+}
+
+Table sweep_table(const Sweep& sweep, std::uint64_t most_rows) {
+  constexpr auto number = Column::Kind::number;
+  const bool named = has_several_cases(sweep);
+  Table table{{{"rank", number}}};
+  if (named) table.columns.push_back({"case"});
+  for (std::size_t n = 0; n < sweep.axes.size(); ++n) {
+    const auto is_number = [n](const SweepRow& row) { return axis_number(row.values[n]).has_value(); };
+    table.columns.push_back({sweep.axes[n], std::ranges::all_of(sweep.rows, is_number) ? number : Column::Kind::text});
+  }
+  table.columns.insert(table.columns.end(), {{"time", number, "Predicted"},
+                                             {"to best", number, "This time over the shortest"},
+                                             {"limiter"},
+                                             {"warps/SM", number, "Warps that an SM holds at once"}});
+  if (sweep.measured)
+    table.columns.insert(table.columns.end(), {{"measured", number}, {"error", number, "Of the prediction"}});
+  for (const SweepRow& row : sweep.rows) {
+    if (table.rows.size() == most_rows) break;
+    std::vector<Cell> cells{count_cell(row.ok() ? table.rows.size() + 1 : 0)};
+    if (named) cells.emplace_back(row.name);
+    for (const std::string& value : row.values) cells.emplace_back(value, axis_number(value));
+    add_results(sweep, row, cells);
+    table.rows.push_back(std::move(cells));
+  }
+  return table;
+}
+
+std::vector<std::string> sweep_notes(const Sweep& sweep) {
+  std::vector<std::string> notes;
+  std::set<std::string_view> seen;
+  for (const SweepRow& row : sweep.rows)
+    for (const std::string& note : row.notes)
+      if (seen.insert(note).second && notes.size() < most_notes) notes.push_back(note);
+  if (seen.size() > notes.size())
+    notes.push_back(text_of("--json gives each row's notes, with {} more", seen.size() - notes.size()));
+  const auto sampled = std::ranges::count_if(sweep.rows, &SweepRow::sampled);
+  if (sampled != 0)
+    notes.push_back(text_of("{} of {} rows were sampled; --exact simulates every block", sampled, sweep.rows.size()));
+  return notes;
+}
+
+std::string sweep_text(const Sweep& sweep, std::uint64_t most_rows) {
+  std::string text = styled(Style::bold, sweep_title(sweep)) + "\n\n" + table_text(sweep_table(sweep, most_rows));
+  if (most_rows < sweep.rows.size()) text += text_of("and {} more\n", format_count(sweep.rows.size() - most_rows));
+  const std::vector<std::string> notes = sweep_notes(sweep);
+  if (!notes.empty()) text += '\n';
+  for (const std::string& note : notes) text += wrapped("note: ", note);
+  return text;
+}
+
+std::string sweep_csv(const Sweep& sweep) {
+  std::set<std::string> counters;
+  for (const SweepRow& row : sweep.rows)
+    for (const auto& counter : row.counters) counters.insert(counter.first);
+  std::vector<std::string> cells = {"rank", "name"};
+  cells.insert(cells.end(), sweep.axes.begin(), sweep.axes.end());
+  cells.insert(cells.end(), predicted_columns.begin(), predicted_columns.end());
+  if (sweep.measured) cells.insert(cells.end(), measured_columns.begin(), measured_columns.end());
+  cells.insert(cells.end(), counters.begin(), counters.end());
+  std::string text = csv_line(cells);
+  std::uint64_t rank = 0;
+  for (const SweepRow& row : sweep.rows) {
+    cells = {row.ok() ? std::to_string(++rank) : "", row.name};
+    cells.insert(cells.end(), row.values.begin(), row.values.end());
+    for (std::string& cell : predicted_cells(row)) cells.push_back(std::move(cell));
+    if (sweep.measured) cells.insert(cells.end(), {plain(row.measured_us), plain(row.error_percent())});
+    for (const std::string& name : counters)
+      cells.push_back(row.counters.contains(name) ? plain(row.counters.at(name)) : "");
+    text += csv_line(cells);
+  }
+  return text;
+}
+
+bool is_result_column(const std::string& title) {
+  const bool is_counter =
+      title.ends_with(".sum") || title.starts_with("memory_l1_") || title.find("__") != std::string::npos;
+  return title == "rank" || title == "name" || is_counter || std::ranges::count(predicted_columns, title) != 0 ||
+         std::ranges::count(measured_columns, title) != 0;
+}
+
+}  // namespace warpcast::cli

@@ -1,0 +1,69 @@
+// What a sweep found: the one result that text, CSV, JSON and HTML render.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/report/table.hpp"
+
+namespace warpcast::cli {
+
+// One case at one point.
+struct SweepRow {
+  std::uint64_t point = 0;          // its number in the whole sweep, from 0; the last axis changes fastest
+  std::uint32_t case_index = 0;     // among the cases at that point
+  std::vector<std::string> values;  // beside Sweep::axes
+  std::string name;                 // of the case
+  std::string error;                // why there is no prediction; empty if there is one
+
+  double time_us = 0;
+  std::uint64_t cycles = 0, warp_instructions = 0;
+  std::string limiter;
+  bool sampled = false;
+  std::uint32_t registers = 0, warps_per_sm = 0;
+  std::map<std::string, double> counters;
+  std::vector<std::string> notes;
+
+  std::optional<double> measured_us;
+  std::string measure_error;
+
+  [[nodiscard]] bool ok() const { return error.empty(); }
+  [[nodiscard]] std::optional<double> error_percent() const;  // of the prediction against the measurement
+};
+
+// Part `index` of `count`, from 1: every count-th point.
+struct Shard {
+  std::uint64_t index = 1, count = 1;
+
+  [[nodiscard]] bool has(std::uint64_t point) const { return point % count == index - 1; }
+};
+
+struct Sweep {
+  std::string id;  // the same for every shard of one sweep, on any machine
+  std::string input;
+  std::string gpu;  // empty where an axis chooses it
+  std::vector<std::string> axes;
+  std::uint64_t points = 0, excluded = 0;  // of all shards: those that --where kept, and those that it did not
+  Shard shard;
+  bool measured = false;
+  std::vector<SweepRow> rows;  // fastest first, then the failed ones
+
+  void rank();
+};
+
+// The axis value as a number, if it is one. A size such as 32MiB counts in bytes.
+[[nodiscard]] std::optional<double> axis_number(const std::string& value);
+
+[[nodiscard]] std::string sweep_title(const Sweep& sweep);
+[[nodiscard]] Table sweep_table(const Sweep& sweep, std::uint64_t most_rows = UINT64_MAX);
+[[nodiscard]] std::vector<std::string> sweep_notes(const Sweep& sweep);
+
+[[nodiscard]] std::string sweep_text(const Sweep& sweep, std::uint64_t most_rows = UINT64_MAX);
+[[nodiscard]] std::string sweep_csv(const Sweep& sweep);
+// Whether sweep_csv() gives that title to a result rather than to an axis.
+[[nodiscard]] bool is_result_column(const std::string& title);
+
+}  // namespace warpcast::cli
