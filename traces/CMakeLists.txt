@@ -4,7 +4,11 @@ target_link_libraries(warpcast_support PUBLIC Threads::Threads)
 warpcast_library(ptx FOLDERS ptx ptx/lower USES support)
 target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
-warpcast_library(exec HOT FOLDERS exec USES ptx)
+# Translating PTX happens once a kernel, so only the code that runs for each warp is optimised hard.
+warpcast_library(exec FOLDERS exec exec/decode exec/ops exec/run USES ptx)
+file(GLOB hot_sources CONFIGURE_DEPENDS exec/ops/*.cpp exec/run/*.cpp)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS
+                            "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-math-errno;-fno-trapping-math")
 
 warpcast_library(launch FOLDERS launch toolkit USES ptx)
 

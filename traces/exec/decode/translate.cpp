@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "traces/exec/decode/builder.hpp"
+#include "traces/exec/ops/memory_ops.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast::exec {
+namespace {
+
+using Form = ptx::Operand::Form;
+
+bool among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+void refuse_unmodelled(const Builder& b) {
+  const ptx::Statement& statement = b.statement();
+  if (among(statement.opcode, {"wgmma", "tcgen05"}))
+    b.refuse(text_of("is not supported: {} is not modelled", statement.opcode),
+             "compile for mma.sync instead, for example with --arch sm_80");
+  if (statement.has("bulk") || statement.has("tensormap") || b.is("tensormap"))
+    b.refuse("is not supported: the tensor memory accelerator (TMA) is not modelled",
+             "copy with cp.async or plain loads instead");
+  if (among(statement.opcode, {"mapa", "getctarank", "clusterlaunchcontrol"}) ||
+      (b.is("barrier") && statement.has("cluster")) || ((b.is("st") || b.is("red")) && statement.has("async")))
+    b.refuse("is not supported: thread block clusters are not modelled", "launch without clusters");
+  if (among(statement.opcode, {"sured", "multimem", "alloca", "stacksave", "stackrestore", "vmad", "vset", "vset2",
+                               "vset4", "istypep", "wmma"}))
+    b.refuse("is not supported", "use other instructions for this part of the kernel");
+}
+
+std::uint32_t block_at(const Builder& b, const ptx::Operand& label) {
+  if (label.form != Form::label) b.refuse("needs a label");
+  const std::vector<ptx::BasicBlock>& blocks = b.lowered.blocks;
+  const auto found = std::ranges::lower_bound(blocks, label.index, {}, &ptx::BasicBlock::first);
+  return found == blocks.end() ? none : static_cast<std::uint32_t>(found - blocks.begin());
+}
+
+void branch(Builder& b, std::uint32_t target) {
+  GraphBlock& block = b.graph.blocks.back();
+  if (!b.statement().guard) {
+    block.next = target;
+    return;
+  }
+  block.ending = Ending::branch;
+  block.targets = {target};
+  b.add_guarded(nullptr, Role::ending, {}, {});
+}
+
+void branch_by_table(Builder& b) {
+  b.need_one({"idx"});
+  GraphBlock& block = b.graph.blocks.back();
+  block.ending = Ending::table;
+  for (const ptx::Operand& label : b.operand(1).parts) block.targets.push_back(block_at(b, label));
+  b.add_guarded(nullptr, Role::ending, {}, {b.source(0, Type::u32)});
+}
+
+void stop_kernel(Builder& b, bool by_assert) {
+  b.add_guarded(trap, Role::required, {}, {}).op.mode.variant = by_assert ? 1 : 0;
+}
+
+void call(Builder& b) {
+  const std::vector<ptx::Operand>& operands = b.statement().operands;
+  const auto callee = std::ranges::find(operands, Form::function, &ptx::Operand::form);
+  const std::string name = callee == operands.end() ? "a pointer" : b.module.functions[callee->index].name;
+  if (name == "__assertfail") return stop_kernel(b, /*by_assert=*/true);
+  if (name != "vprintf")
+    b.refuse(text_of("calls {}, which is not defined in this PTX", name),
+             "of the device runtime, only printf and assert are supported");
+  b.graph.prints = true;
+}
+
+bool translate_control(Builder& b) {
+  if (b.is("bra"))
+    branch(b, block_at(b, b.operand(0)));
+  else if (b.is("exit") || b.is("ret"))
+    branch(b, none);
+  else if (b.is("brx"))
+    branch_by_table(b);
+  else if (b.is("trap") || b.is("brkpt"))
+    stop_kernel(b, /*by_assert=*/false);
+  else if (b.is("call"))
+    call(b);
+  else
+    return false;
+  return true;
+}
+
+void translate_statement(Builder& b) {
+  refuse_unmodelled(b);
+  // These cost time, which the Program has, and change no value.
+  if (among(b.statement().opcode,
+            {"membar", "fence", "nanosleep", "pmevent", "griddepcontrol", "setmaxnreg", "applypriority", "discard"}))
+    return;
+  if (b.is("createpolicy")) return b.assign(b.constant(0, Type::u64), Type::u64);
+  if (!translate_arithmetic(b) && !translate_move(b) && !translate_memory(b) && !translate_control(b) &&
+      !translate_collective(b) && !translate_image(b))
+    b.refuse("is an unknown instruction", "check its spelling against the PTX ISA");
+  b.finish();
+}
+
+// Each memory instruction of a segment takes an Access, even one that turned out to touch no traced space.
+void keep_trace_in_step(Builder& b, std::size_t first_node) {
+  const auto traced = [](const Node& node) { return node.op.traced; };
+  if (!b.tracing().traced ||
+      std::any_of(b.graph.nodes.begin() + static_cast<std::ptrdiff_t>(first_node), b.graph.nodes.end(), traced))
+    return;
+  b.add(trace_nothing, Role::required, {}, {}).op.traced = true;
+}
+
+}  // namespace
+
+Graph translate(const ptx::Module& module, const ptx::LoweredKernel& lowered, const Linkage& linkage) {
+  Builder builder(module, lowered, linkage);
+  Graph& graph = builder.graph;
+  for (const ptx::BasicBlock& block : lowered.blocks) {
+    const auto following = static_cast<std::uint32_t>(graph.blocks.size() + 1);
+    graph.blocks.push_back({.first = static_cast<std::uint32_t>(graph.nodes.size()),
+                            .next = following < lowered.blocks.size() ? following : none});
+    for (std::uint32_t n = block.first; n < block.end; ++n) {
+      builder.begin(n);
+      if (graph.blocks.back().ending != Ending::jump) builder.refuse("follows a branch or barrier that is malformed");
+      const std::size_t first_node = graph.nodes.size();
+      translate_statement(builder);
+      keep_trace_in_step(builder, first_node);
+    }
+    graph.blocks.back().end = static_cast<std::uint32_t>(graph.nodes.size());
+  }
+  return std::move(graph);
+}
+
+}  // namespace warpcast::exec

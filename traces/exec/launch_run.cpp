@@ -1,0 +1,143 @@
+#include "traces/exec/launch_run.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "traces/exec/ops/warp_ops.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast::exec {
+namespace {
+
+void add_regions(std::vector<Region>& regions, const std::vector<ptx::Variable>& variables,
+                 const std::vector<std::uint32_t>& offsets, std::uint32_t dynamic_bytes) {
+  for (std::size_t n = 0; n < variables.size(); ++n) {
+    const ptx::Variable& variable = variables[n];
+    if (offsets[n] == ptx::no_index || variable.space == ptx::StateSpace::param ||
+        variable.space == ptx::StateSpace::global)
+      continue;
+    const bool shared = variable.space == ptx::StateSpace::shared;
+    regions.push_back({variable.name,
+                       shared                                     ? Space::shared
+                       : variable.space == ptx::StateSpace::local ? Space::local
+                                                                  : Space::constant,
+                       offsets[n], shared && variable.external ? dynamic_bytes : variable.bytes});
+  }
+}
+
+}  // namespace
+
+LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit)
+    : plan_(plan),
+      step_(plan.steps[step]),
+      launch_(std::get<Launch>(plan.work.steps[step])),
+      kernel_(*step_.binding->kernel) {
+  describe();
+  const ptx::LoweredKernel& lowered = kernel_.lowered;
+  Memory& memory = plan.objects.memory;
+  state_.launch = &launch_;
+  state_.lowered = &lowered;
+  state_.info = &info_;
+  state_.textures = &plan.work.textures;
+  state_.memory = &memory;
+  state_.audit = audit;
+  state_.limits = plan.options.limits;
+  const Wide shared = launch_.shared_bytes == 0 ? lowered.static_shared_bytes
+                                                : Wide{lowered.dynamic_shared_offset} + launch_.shared_bytes;
+  state_.area_bytes = {0, static_cast<Word>(std::min<Wide>(shared, 1 << 30)), kernel_.graph.frame_bytes,
+                       lowered.constant_bytes, kernel_.graph.parameter_bytes};
+  state_.grid_workspace = launch_.cooperative ? memory[plan.objects.workspace].address : 0;
+  for (const auto& [variable, buffer] : step_.symbols) memory.assign(memory[variable], memory[buffer]);
+  set_parameters();
+  set_constants();
+
+  instance_.emplace(kernel_.code_of(*step_.run), state_, pool, plan.isa);
+  if (step_.ordered) {
+    std::unique_ptr<FixedSchedule> fixed = in_fixed_order(*instance_);
+    fixed_ = fixed.get();
+    schedule_ = std::move(fixed);
+  } else {
+    schedule_ = on_demand(*instance_);
+  }
+}
+
+void LaunchRun::describe() {
+  const ptx::LoweredKernel& lowered = kernel_.lowered;
+  info_ = {.kernel = launch_.kernel,
+           .grid = launch_.grid,
+           .block = launch_.block,
+           .registers = lowered.registers,
+           .registers_estimated = !launch_.resources,
+           .static_shared_bytes = lowered.static_shared_bytes,
+           .dynamic_shared_bytes = launch_.shared_bytes,
+           .local_bytes = lowered.local_bytes,
+           .carveout_percent = launch_.carveout_percent,
+           .cooperative = launch_.cooperative,
+           .regions = plan_.objects.regions()};
+  for (const Texture& texture : plan_.work.textures) info_.images.push_back(texture.image);
+  add_regions(info_.regions, launch_.module->variables, lowered.module_variable_offsets, launch_.shared_bytes);
+  add_regions(info_.regions, lowered.function.variables, lowered.variable_offsets, launch_.shared_bytes);
+}
+
+void LaunchRun::set_parameters() {
+  state_.parameters.resize(kernel_.graph.parameter_bytes);
+  for (std::size_t n = 0; n < launch_.arguments.size(); ++n) {
+    const Argument& argument = launch_.arguments[n];
+    const std::uint64_t size = kernel_.lowered.function.variables[n].bytes;
+    std::byte* own = state_.parameters.data() + kernel_.lowered.variable_offsets[n];
+    std::copy_n(argument.bytes.begin(), std::min<std::uint64_t>(size, argument.bytes.size()), own);
+    for (const Reference& reference : argument.references) {
+      const std::uint64_t value = plan_.objects.value_of(reference);
+      if (size >= sizeof value && reference.offset <= size - sizeof value)
+        std::memcpy(own + reference.offset, &value, sizeof value);
+    }
+  }
+}
+
+void LaunchRun::set_constants() {
+  const Origins read = step_.run->liveness.read | (step_.effects != nullptr ? step_.effects->liveness.read : 0);
+  if ((read & (origin::of(origin::constant) | origin::of(origin::loaded))) == 0) return;
+  Memory& memory = plan_.objects.memory;
+  state_.constants.resize(kernel_.lowered.constant_bytes);
+  const std::vector<Object>& objects = plan_.objects.of(*launch_.module).objects;
+  for (std::size_t n = 0; n < objects.size(); ++n)
+    if (launch_.module->variables[n].space == ptx::StateSpace::constant)
+      memory.read(memory[objects[n]], 0,
+                  {state_.constants.data() + kernel_.lowered.module_variable_offsets[n], memory[objects[n]].bytes});
+}
+
+void LaunchRun::complete() {
+  if (fixed_ != nullptr && (step_.needed || state_.audit != nullptr)) fixed_->complete();
+  if (step_.effects == nullptr) return;
+  state_.instructions = 0;
+  const Instance effects(kernel_.code_of(*step_.effects), state_, instance_->pool, plan_.isa);
+  in_fixed_order(effects)->complete();
+}
+
+std::vector<std::string> LaunchRun::notes() const {
+  std::vector<std::string> notes = kernel_.lowered.notes;
+  for (const Object buffer : step_.unfilled) {
+    notes.push_back(
+        text_of("The unfilled buffer '{}' decides a branch or an address, and was taken as all zeros; give it real "
+                "data, such as =random(N) or =@file.npy.",
+                plan_.work.buffers[buffer].name));
+  }
+  if (kernel_.graph.prints) notes.emplace_back("printf prints nothing here, and its own cost is left out.");
+  if (reads_clock_or_place(kernel_, step_.run->liveness))
+    notes.emplace_back(
+        "A clock or %smid decides a branch or an address; clocks here count instructions, and blocks go round 128 SMs "
+        "in order.");
+  return notes;
+}
+
+bool reads_clock_or_place(const Kernel& kernel, const Liveness& liveness) {
+  for (std::size_t n = 0; n < kernel.graph.nodes.size(); ++n) {
+    const MicroOp& op = kernel.graph.nodes[n].op;
+    const auto which = static_cast<Special>(op.mode.variant);
+    if (op.run == read_special && (which == Special::clock || which == Special::multiprocessor) && liveness.live[n])
+      return true;
+  }
+  return false;
+}
+
+}  // namespace warpcast::exec

@@ -1,0 +1,168 @@
+// What a micro-op sees: the running warp's registers, its lanes, its block and its launch.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "traces/exec/ops/micro_op.hpp"
+#include "traces/exec/ops/targets.hpp"
+#include "traces/support/limits.hpp"
+
+namespace warpcast {
+struct Launch;
+struct Texture;
+namespace ptx {
+struct LoweredKernel;
+}
+}  // namespace warpcast
+
+namespace warpcast::exec {
+
+class Audit;
+class Memory;
+
+// The last signal made on each word that a spin-wait may read.
+struct Writer {
+  Wait signal;
+  std::uint64_t order = 0;
+};
+struct Writers {
+  std::unordered_map<Address, Writer> by_word;
+  std::uint64_t count = 0;
+};
+
+struct LaunchState {
+  const Launch* launch = nullptr;
+  const ptx::LoweredKernel* lowered = nullptr;
+  const LaunchInfo* info = nullptr;
+  const std::vector<Texture>* textures = nullptr;
+  Memory* memory = nullptr;
+  Audit* audit = nullptr;
+  Limits limits;
+  std::array<Word, 5> area_bytes{};  // by Area
+  std::vector<std::byte> parameters, constants;
+  Address grid_workspace = 0;
+  Writers writers;
+  alignas(64) std::atomic<std::uint64_t> instructions = 0;
+};
+
+struct BlockState {
+  std::uint64_t number = 0;
+  std::array<Word, 3> index{};
+  // Empty unless a live access needs them. Frames lie thread after thread.
+  std::vector<std::byte> shared, local;
+  std::vector<bool> shared_written, local_written;  // for an Audit
+  Writers writers;
+};
+
+struct WarpState {
+  Word number = 0, signals = 0;
+  std::uint64_t instructions = 0;
+};
+
+// What the polls of a spin-wait's current turn saw.
+struct Poll {
+  bool global = false, acquired = false, own_write = false;
+  std::uint32_t statement = 0;
+};
+
+// The checked addresses of the current memory instruction, for the micro-ops that move its data.
+struct Located {
+  enum class Shape : std::uint8_t { strided, offsets, scattered };
+
+  alignas(64) Lanes<std::int32_t> offsets;
+  Word verdict;
+  LaneMask active, changed;
+  Shape shape;
+  Area area;
+  std::int32_t stride;
+  Address base;
+  Allocation* allocation;
+  LaneAddresses scattered;  // generic
+
+  // Within `area`, unless the shape is scattered.
+  [[nodiscard]] Address address(unsigned lane) const {
+    return base + static_cast<Address>(shape == Shape::strided ? std::int64_t{stride} * lane : offsets[lane]);
+  }
+  [[nodiscard]] Address generic(unsigned lane) const {
+    return shape == Shape::scattered ? scattered[lane] : address(lane) + window_of(area);
+  }
+};
+
+// Indexed by whether the lanes are wide.
+struct LaneLoops {
+  std::array<LaneLoop, 2> spread, blend;
+};
+
+[[nodiscard]] LaneLoops lane_loops(Isa isa);
+
+struct Context {
+  std::array<std::byte*, 8> banks;
+  std::array<LaneMask, 8> keep{};  // by bank: the lanes whose old contents a write must leave
+  LaneMask active = all_lanes;     // on this path
+  LaneMask mask = all_lanes;       // those of them that the guard lets through
+  LaneMask parked = 0;             // alive on other paths
+  WarpTrace* trace = nullptr;
+  WarpState* warp = nullptr;
+  BlockState* block = nullptr;
+  LaunchState* launch = nullptr;
+  LaneLoops loops;
+  Poll poll;
+  Located located;
+
+  [[nodiscard]] Value& at(Slot slot) const { return *reinterpret_cast<Value*>(banks[slot.bank()] + slot.offset()); }
+  [[nodiscard]] LaneMask predicate(Slot slot) const { return static_cast<LaneMask>(at(slot).line.base); }
+  [[nodiscard]] LaneMask passing(const MicroOp& op) const {
+    return op.guarded ? mask & (predicate(op.guard) ^ op.guard_flip) : mask;
+  }
+
+  void set_mask(LaneMask lanes) {
+    mask = lanes;
+    keep[scratch_bank] = active & ~lanes;
+    keep[warp_bank] = parked | (active & ~lanes);
+  }
+
+  template <class T = void>
+  [[nodiscard]] const T* lanes(Slot slot) const {
+    Value& value = at(slot);
+    if (value.form == Value::line_only) {
+      loops.spread[slot.wide()](value.lanes(), &value.line, nullptr, nullptr);
+      value.form = Value::both;
+    }
+    return value.lanes<T>();
+  }
+
+  // The line must be cut to the slot's width.
+  void write(Slot slot, Line line) {
+    if (keep[slot.bank()] != 0) return blend(slot, line);
+    Value& value = at(slot);
+    value.line = line;
+    value.form = Value::line_only;
+  }
+  void write_predicate(Slot slot, LaneMask bits) {
+    const LaneMask kept = keep[slot.bank()];
+    at(slot).line.base = (predicate(slot) & kept) | (bits & ~kept);
+  }
+  void write_lanes(Slot slot, const void* lanes);
+  void blend(Slot slot, Line line);
+
+  // For slots of any width, at some cost.
+  [[nodiscard]] Wide read(Slot slot, unsigned lane) const;
+  [[nodiscard]] Lanes<Wide> read(Slot slot) const;
+  void write_any(Slot slot, const Lanes<Wide>& lanes);
+  void write_uniform(Slot slot, Wide value);
+
+  [[nodiscard]] std::array<Word, 3> thread_index(unsigned lane) const;
+  // Throws an InputError at the statement's source line: "thread (1,0,0) of block (2,0,0) <did>".
+  [[noreturn]] void fault(std::uint32_t statement, unsigned lane, const std::string& did,
+                          const std::string& remedy) const;
+};
+
+// Narrows the lanes to those that pass the op's guard, if it has one.
+void set_guard(const MicroOp& op, Context& context);
+
+}  // namespace warpcast::exec

@@ -1,0 +1,275 @@
+#include <algorithm>
+
+#include "traces/exec/ops/context.hpp"
+#include "traces/exec/ops/memory_ops.hpp"
+#include "traces/exec/run/memory.hpp"
+#include "traces/ptx/lowered.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast::exec {
+namespace {
+
+using Shape = Located::Shape;
+
+// The addresses at which an access may start are `begin` to `begin + last`.
+struct Extent {
+  Address begin = 0, last = 0;
+};
+
+// What a scan compares the lanes with. All is in the register's own terms, without the instruction's offset.
+struct Expectation {
+  Address first, line_base, begin, last;
+  std::int32_t stride;
+  LaneMask active;
+  Word alignment_mask;
+};
+
+enum Verdict : Word { irregular = 1, suspect = 2 };
+
+template <class T>
+struct Scan {
+  WARPCAST_INLINE static void run(void* __restrict out, const void* addresses, const void* expectation, const void*) {
+    const Expectation want = *static_cast<const Expectation*>(expectation);
+    auto& located = *static_cast<Located*>(out);
+    const auto first = static_cast<T>(want.first), begin = static_cast<T>(want.begin), last = static_cast<T>(want.last);
+    auto on_line = static_cast<T>(want.line_base);
+    T verdict = 0;
+    for (unsigned n = 0; n < warp_size; ++n, on_line += static_cast<T>(want.stride)) {
+      const T address = static_cast<const T*>(addresses)[n], active = lane_fill<T>(want.active, n);
+      const T offset = (address - first) & active;
+      verdict |= ((address != on_line ? T{irregular} : 0) | (address - begin > last ? T{suspect} : 0)) & active;
+      verdict |= (offset & want.alignment_mask) << 1;
+      located.offsets[n] = static_cast<std::int32_t>(offset);
+    }
+    located.verdict = static_cast<Word>(verdict);
+  }
+};
+
+SiteId site_in(const MicroOp& op, const Context& context, Area area) {
+  if (op.area != Area::generic) return op.site;
+  const Area traced_as = area == Area::parameter ? Area::constant : area;
+  return context.launch->lowered->tracing[op.statement].site[static_cast<int>(traced_as)];
+}
+
+WARPCAST_INLINE Access& add_access(WarpTrace& trace, SiteId site, LaneMask active, Address base, std::uint8_t flags) {
+  Access& access = trace.accesses.emplace_back();
+  access.base = base;
+  access.active = active;
+  access.site = site;
+  access.flags = flags;
+  return access;
+}
+
+std::int32_t likely_stride(std::int64_t distance, unsigned lanes_apart) {
+  return static_cast<std::int32_t>(lanes_apart == 1 ? distance : distance / static_cast<std::int64_t>(lanes_apart));
+}
+
+// The plain restatement of what the fast paths record.
+void trace_lanes(WarpTrace& trace, SiteId site, LaneMask active, const LaneAddresses& lanes, std::uint8_t flags) {
+  const unsigned first = std::countr_zero(active), second = std::countr_zero(active & (active - 1));
+  const std::int32_t stride =
+      second == warp_size ? 0 : likely_stride(static_cast<std::int64_t>(lanes[second] - lanes[first]), second - first);
+  const Address base = lanes[first] - static_cast<Address>(std::int64_t{stride} * first);
+  bool strided = true, near = true;
+  for_lanes(active, [&](unsigned n) {
+    const auto offset = static_cast<std::int64_t>(lanes[n] - lanes[first]);
+    strided &= lanes[n] == base + static_cast<Address>(std::int64_t{stride} * n);
+    near &= offset == static_cast<std::int32_t>(offset);
+  });
+  Access& access = add_access(trace, site, active, strided ? base : near ? lanes[first] : 0, flags);
+  access.stride = strided ? stride : 0;
+  if (strided) return;
+  access.form = near ? Access::Form::offsets : Access::Form::listed;
+  access.first_word = static_cast<Word>(trace.words.size());
+  trace.words.resize(trace.words.size() + (near ? 1 : 2) * warp_size);
+  for_lanes(active, [&](unsigned n) {
+    trace.words[access.first_word + n] = static_cast<Word>(lanes[n] - access.base);
+    if (!near) trace.words[access.first_word + warp_size + n] = static_cast<Word>(lanes[n] >> 32);
+  });
+}
+
+std::string describe(const Context& context, Address generic) {
+  const Area area = area_of(generic);
+  if (area == Area::global) {
+    const Allocation* near = context.launch->memory->nearest(generic);
+    if (near == nullptr || generic < Memory::page_bytes)
+      return text_of("address {:#x}, which is in no buffer", generic);
+    return text_of("byte {} of buffer '{}', which has {} bytes", static_cast<std::int64_t>(generic - near->address),
+                   near->name, near->bytes);
+  }
+  constexpr const char* names[] = {"", "shared", "local", "constant", "parameter"};
+  const auto offset = static_cast<std::int32_t>(generic);
+  const Region* near = nullptr;
+  for (const Region& region : context.launch->info->regions)
+    if (area != Area::parameter && region.space == static_cast<Space>(area) &&
+        (near == nullptr || (static_cast<std::int64_t>(region.base) <= offset && region.base > near->base)))
+      near = &region;
+  return text_of("byte {} of {} memory{}, which has {} bytes", offset, names[static_cast<int>(area)],
+                 near != nullptr ? text_of(" (near '{}')", near->name) : "",
+                 context.launch->area_bytes[static_cast<int>(area)]);
+}
+
+bool inside(const Context& context, Address generic, unsigned bytes) {
+  const Area area = area_of(generic);
+  if (area != Area::global)
+    return generic - window_of(area) + bytes <= context.launch->area_bytes[static_cast<int>(area)];
+  const Allocation* found = context.launch->memory->find(generic);
+  return found != nullptr && generic - found->address + bytes <= found->bytes;
+}
+
+void check_lane(const MicroOp& op, const Context& context, unsigned lane, Address generic) {
+  const bool within = inside(context, generic, op.checked_bytes);
+  const bool writes = op.writes, read_only = area_of(generic) >= Area::constant;
+  if (within && generic % op.bytes == 0 && !(writes && read_only)) return;
+  const std::string access =
+      text_of("{} {} bytes at {}", writes ? "writes" : "reads", op.bytes, describe(context, generic));
+  if (!within) {
+    context.fault(op.statement, lane, "is out of bounds: it " + access,
+                  area_of(generic) == Area::shared ? "check the index, and the dynamic shared bytes (--shared)"
+                                                   : "check the index, the grid and the sizes of the arguments");
+  }
+  if (writes && read_only) context.fault(op.statement, lane, access, "that memory is read-only");
+  context.fault(op.statement, lane, "makes a misaligned access: it " + access,
+                text_of("the address must be a multiple of {}", op.bytes));
+}
+
+// Lanes in several buffers or spaces, far apart, or at fault.
+[[gnu::noinline]] void locate_each_lane(const MicroOp& op, Context& context) {
+  Located& located = context.located;
+  located.shape = Shape::scattered;
+  std::array<LaneMask, 4> in_area{};
+  LaneAddresses own{};
+  for_lanes(located.active, [&](unsigned lane) {
+    Address generic = context.read(op.in[0], lane) + op.immediate;
+    if (op.area != Area::global && op.area != Area::generic) generic = window_of(op.area) + static_cast<Word>(generic);
+    const Area area = area_of(generic);
+    if (op.area == Area::global && area != Area::global && op.checked_bytes != 0)
+      context.fault(op.statement, lane, "makes a global access to " + describe(context, generic),
+                    "use a generic access");
+    if (op.checked_bytes != 0)
+      check_lane(op, context, lane, generic);
+    else if (!inside(context, generic, 1) || (op.area != Area::generic && op.area != area))
+      return;
+    located.scattered[lane] = generic;
+    own[lane] = generic - window_of(area);
+    in_area[static_cast<int>(std::min(area, Area::constant))] |= lane_bits[lane];
+  });
+  if (!op.traced) return;
+  bool any = false;
+  for (unsigned area = 0; area < in_area.size(); ++area) {
+    const SiteId site = site_in(op, context, static_cast<Area>(area));
+    if (in_area[area] == 0 || site == none) continue;
+    if (std::exchange(any, true)) context.trace->accesses.back().flags |= Access::continued;
+    trace_lanes(*context.trace, site, in_area[area], own, op.flags);
+  }
+  if (!any) trace_nothing(op, context);
+}
+
+WARPCAST_INLINE bool find_extent(const MicroOp& op, Context& context, Area area, Address first, Extent& extent) {
+  Wide bytes = 0;
+  if (area == Area::global) {
+    Allocation* found = __atomic_load_n(&op.likely, __ATOMIC_RELAXED);
+    if (found == nullptr || first - found->address >= found->bytes) [[unlikely]] {
+      found = context.launch->memory->find(first);
+      if (found == nullptr) return false;
+      __atomic_store_n(&op.likely, found, __ATOMIC_RELAXED);
+    }
+    context.located.allocation = found;
+    extent.begin = found->address;
+    bytes = found->bytes;
+  } else {
+    bytes = context.launch->area_bytes[static_cast<int>(area)];
+  }
+  extent.last = bytes - op.bytes;
+  return bytes >= op.bytes && first - extent.begin <= extent.last && (first & (op.bytes - 1U)) == 0;
+}
+
+WARPCAST_INLINE void accept_strided(const MicroOp& op, Context& context, SiteId site, Address base,
+                                    std::int32_t stride) {
+  Located& located = context.located;
+  located.shape = Shape::strided;
+  located.base = base;
+  located.stride = stride;
+  if (op.traced) add_access(*context.trace, site, located.active, base, op.flags).stride = stride;
+}
+
+template <class T>
+[[gnu::noinline]] void locate_lanes(const MicroOp& op, Context& context, SiteId site, Address first, Extent extent) {
+  Located& located = context.located;
+  const T* addresses = context.lanes<T>(op.in[0]);
+  const unsigned lane = std::countr_zero(located.active),
+                 next = std::countr_zero(located.active & (located.active - 1));
+  const T own = addresses[lane];
+  const std::int32_t stride = likely_stride(static_cast<std::make_signed_t<T>>(addresses[next] - own), next - lane);
+  // Lanes too far from the first for a 32-bit offset count as outside.
+  constexpr Address reach = 0x7FFFFFFF;
+  const Address into = first - extent.begin, before = std::min(into, reach);
+  const Address back = static_cast<Address>(std::int64_t{stride} * lane);
+  const Expectation want{own,    own - back,     own - before, before + std::min(extent.last - into, reach),
+                         stride, located.active, op.bytes - 1U};
+  op.loop(&located, addresses, &want, nullptr);
+  if (located.verdict >= suspect) return locate_each_lane(op, context);
+  if (located.verdict == 0) return accept_strided(op, context, site, first - back, stride);
+  located.shape = Shape::offsets;
+  located.base = first;
+  if (!op.traced) return;
+  std::vector<Word>& words = context.trace->words;
+  Access& access = add_access(*context.trace, site, located.active, first, op.flags);
+  access.form = Access::Form::offsets;
+  access.first_word = static_cast<Word>(words.size());
+  const auto* offsets = reinterpret_cast<const Word*>(located.offsets.data());
+  words.insert(words.end(), offsets, offsets + warp_size);
+}
+
+// `Kind` is global, generic, or shared for any other space that the instruction names.
+template <class T, Area Kind>
+void locate(const MicroOp& op, Context& context) {
+  const LaneMask active = context.passing(op) & op.lanes;
+  context.located.active = active;
+  if (active == 0) return trace_nothing(op, context);
+  Value& value = context.at(op.in[0]);
+  const bool on_line = (value.form & Value::lanes_only) == 0;
+  const unsigned lane = std::countr_zero(active), span = warp_size - 1 - std::countl_zero(active) - lane;
+  Address first =
+      static_cast<T>((on_line ? value.line.base + value.line.stride * lane : value.lanes<T>()[lane]) + op.immediate);
+  const Area area = Kind == Area::global ? Kind : Kind == Area::generic ? area_of(first) : op.area;
+  SiteId site = op.site;
+  if constexpr (Kind == Area::generic) {
+    first -= window_of(area);
+    site = site_in(op, context, area);
+    if (area >= Area::constant || (op.traced && site == none)) return locate_each_lane(op, context);
+  }
+  context.located.area = area;
+  Extent extent;
+  if (!find_extent(op, context, area, first, extent)) return locate_each_lane(op, context);
+  if (span == 0) return accept_strided(op, context, site, first, 0);
+  if (!on_line) return locate_lanes<T>(op, context, site, first, extent);
+
+  const std::int64_t stride = static_cast<std::make_signed_t<T>>(value.line.stride);
+  if (stride != static_cast<std::int32_t>(stride) || (stride & (op.bytes - 1)) != 0 ||
+      first + static_cast<Address>(stride * span) - extent.begin > extent.last)
+    return locate_each_lane(op, context);
+  accept_strided(op, context, site, first - static_cast<Address>(stride * lane), static_cast<std::int32_t>(stride));
+}
+
+template <class T>
+VectorCode locate_code(Area area, Isa isa) {
+  return {area == Area::global    ? locate<T, Area::global>
+          : area == Area::generic ? locate<T, Area::generic>
+                                  : locate<T, Area::shared>,
+          compiled_for<Scan<T>>(isa)};
+}
+
+}  // namespace
+
+VectorCode locate_code(Area area, Width address, Isa isa) {
+  return address == Width::wide ? locate_code<Wide>(area, isa) : locate_code<Word>(area, isa);
+}
+
+void trace_nothing(const MicroOp& op, Context& context) {
+  // An empty first half says nothing that the second does not.
+  if (op.traced && (op.flags & Access::continued) == 0)
+    add_access(*context.trace, op.site == none ? 0 : op.site, 0, 0, 0);
+}
+
+}  // namespace warpcast::exec

@@ -1,0 +1,78 @@
+// What each step of a case must really compute, worked out backwards from its last step.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "traces/exec/decode/code.hpp"
+#include "traces/exec/executor.hpp"
+#include "traces/exec/objects.hpp"
+
+namespace warpcast::exec {
+
+// A kernel's code for one purpose, laid out when it is first run.
+struct Variant {
+  Purpose purpose = Purpose::trace;
+  const Aliases* aliases = nullptr;
+  Liveness liveness;
+  std::unique_ptr<const Code> code;
+};
+
+// Decoded once for all the launches of a case.
+struct Kernel {
+  ptx::LoweredKernel lowered;
+  Graph graph;
+  Flow flow;
+  std::map<std::tuple<Aliases, Origins, Purpose>, Variant> variants;
+
+  Variant& variant(const Aliases& aliases, Origins wanted, Purpose purpose);
+  const Code& code_of(Variant& variant) const;
+};
+
+// A kernel with its pointers leading to certain objects.
+struct Binding {
+  Kernel* kernel = nullptr;
+  std::array<std::vector<Object>, origin_count> objects;
+  Aliases aliases;
+};
+
+struct StepPlan {
+  Binding* binding = nullptr;
+  Variant* run = nullptr;
+  // Where blocks are independent but a later step needs what they store, this runs afterwards, over the whole grid.
+  // So the traced run stores nothing, and may be sampled and spread over threads.
+  Variant* effects = nullptr;
+  bool ordered = false;                                   // a live load reads what the launch writes
+  bool needed = false;                                    // a later step needs what this one writes
+  std::vector<std::pair<Object, std::uint32_t>> symbols;  // the live ones, with their buffers
+  std::vector<Object> unfilled;                           // buffers that steer with zeros that nobody chose
+};
+
+class Plan {
+ public:
+  Plan(const Case& own_work, const ExecutorOptions& own_options, Purpose purpose);
+
+  const Case& work;
+  const ExecutorOptions options;
+  const Isa isa;
+  Objects objects;
+  std::vector<StepPlan> steps;
+  std::vector<bool> steers, written;  // by object
+
+ private:
+  using KernelKey = std::tuple<const ptx::Module*, std::string, std::array<std::uint32_t, 5>,
+                               std::vector<std::pair<std::size_t, std::uint64_t>>>;
+
+  Kernel& kernel_of(const Launch& launch);
+  Binding& bind(const Launch& launch);
+  void resolve_loaded_pointers();
+  void plan_launch(const Launch& launch, StepPlan& step, Purpose purpose);
+  void follow_writes();
+
+  std::map<KernelKey, Kernel> kernels_;
+  std::map<std::pair<const Kernel*, std::vector<Object>>, Binding> bindings_;
+};
+
+}  // namespace warpcast::exec

@@ -1,0 +1,78 @@
+#include "traces/exec/run/instance.hpp"
+
+#include "traces/exec/run/block.hpp"
+
+namespace warpcast::exec {
+namespace {
+
+template <class T>
+void find_line(Value& value) {
+  const T* lanes = value.lanes<T>();
+  const T stride = lanes[1] - lanes[0];
+  for (unsigned n = 2; n < warp_size; ++n)
+    if (lanes[n] - lanes[n - 1] != stride) return;
+  value.line = {lanes[0], stride};
+  value.form = Value::both;
+}
+
+// Leaves each result in both forms where it has them, so that no thread ever writes to it again.
+void compute_fixed(const std::vector<MicroOp>& ops, Context& context) {
+  for (const MicroOp& op : ops) {
+    op.run(op, context);
+    if (op.out.width() == Width::predicate) continue;
+    static_cast<void>(context.lanes(op.out));
+    Value& value = context.at(op.out);
+    if (value.form == Value::lanes_only) op.out.wide() ? find_line<Wide>(value) : find_line<Word>(value);
+  }
+}
+
+}  // namespace
+
+BlockPool::BlockPool() = default;
+BlockPool::~BlockPool() = default;
+
+std::unique_ptr<Block> BlockPool::take() {
+  const std::lock_guard lock(mutex_);
+  if (blocks_.empty()) return std::make_unique<Block>();
+  std::unique_ptr<Block> block = std::move(blocks_.back());
+  blocks_.pop_back();
+  return block;
+}
+
+void BlockPool::give_back(std::unique_ptr<Block> block) {
+  block->stop();
+  const std::lock_guard lock(mutex_);
+  blocks_.push_back(std::move(block));
+}
+
+Instance::Instance(const Code& own_code, LaunchState& own_state, BlockPool& own_pool, Isa isa)
+    : code(own_code),
+      state(own_state),
+      pool(own_pool),
+      warps(state.info->warps_per_block()),
+      loops_(lane_loops(isa)),
+      launch_bytes_(code.bank_bytes[launch_bank]) {
+  storage_.reserve(launch_bytes_ + std::size_t{warps} * code.bank_bytes[thread_bank]);
+  fixed_ = storage_.data();
+  Context context;
+  prepare(context);
+  WarpState warp;
+  context.warp = &warp;
+  compute_fixed(code.hoisted[launch_bank], context);
+  for (; warp.number < warps; ++warp.number) {
+    context.banks[thread_bank] = thread_bank_of(warp.number);
+    compute_fixed(code.hoisted[thread_bank], context);
+  }
+}
+
+void Instance::prepare(Context& context) const {
+  // A warp is only ever suspended between basic blocks, so one scratch bank serves all that a host thread runs.
+  thread_local BankStorage scratch;
+  scratch.reserve(code.bank_bytes[scratch_bank]);
+  context.banks[scratch_bank] = scratch.data();
+  context.banks[launch_bank] = fixed_;
+  context.launch = &state;
+  context.loops = loops_;
+}
+
+}  // namespace warpcast::exec
