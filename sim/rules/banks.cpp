@@ -54,33 +54,12 @@ unsigned group_size(const LaneKeys& keys, const Columns& columns, bool may_pair)
   return may_pair && columns.shift > 2 && (pairs_up<1>(keys) || pairs_up<2>(keys)) ? 2 * columns.count : columns.count;
 }
 
-// A pass serves every lane on one broadcast word, and one lane in each other bank. The hardware's choices are
-// unspecified; these are the lowest waiting lane's word, and the lowest waiting lane of each bank.
-unsigned one_broadcast_passes(const LaneKeys& words, LaneMask waiting, Op op, unsigned banks) {
-  unsigned passes = 0;
-  for (; waiting != 0; ++passes) {
-    const std::uint32_t broadcast = words[lowest_of(waiting)];
-    std::array<std::uint32_t, most_banks> serving;
-    std::uint64_t busy = 0;
-    for_each_bit(waiting, [&](unsigned n) {
-      const unsigned bank = words[n] & (banks - 1);
-      const bool free = (busy >> bank & 1) == 0;
-      if (free) serving[bank] = words[n];
-      busy |= std::uint64_t{1} << bank;
-      // Of stores to one word only one takes effect, so they need no turns.
-      if (free || words[n] == (op == Op::load ? broadcast : serving[bank])) waiting &= ~(1U << n);
-    });
-  }
-  return passes;
-}
-
 BankCost one_broadcast_cost(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, unsigned banks) {
-  const LaneKeys words = keys_of(lanes, active, 2);
   // A wide element is read a word at a time, and each of its words meets the same conflicts.
   const unsigned parts = (width + word_bytes - 1) / word_bytes;
   BankCost cost{0, 0, distinct_bytes(lanes, active, width)};
   for_each_group(active, half_warp, [&](LaneMask half) {
-    cost.wavefronts += parts * one_broadcast_passes(words, half, op, banks);
+    for (; half != 0; cost.wavefronts += parts) half &= ~one_broadcast_pass(lanes, half, op, banks);
     cost.ideal_wavefronts += parts;
   });
   return cost;
@@ -160,6 +139,23 @@ BankCost bank_cost(const LaneAddresses& lanes, LaneMask active, const Instructio
 }
 
 }  // namespace
+
+// The hardware's choices are unspecified; these are the lowest waiting lane's word, and the lowest lane of each bank.
+LaneMask one_broadcast_pass(const LaneAddresses& lanes, LaneMask waiting, Op op, unsigned banks) {
+  const Address broadcast = lanes[lowest_of(waiting)] / word_bytes;
+  std::array<Address, most_banks> serving{};
+  std::uint64_t busy = 0;
+  LaneMask served = 0;
+  for_each_bit(waiting, [&](unsigned n) {
+    const Address word = lanes[n] / word_bytes, bank = word & (banks - 1);
+    const bool free = (busy >> bank & 1) == 0;
+    if (free) serving[bank] = word;
+    busy |= std::uint64_t{1} << bank;
+    // Of stores to one word only one takes effect, so they need no turns.
+    if (free || word == (op == Op::load ? broadcast : serving[bank])) served |= 1U << n;
+  });
+  return served;
+}
 
 BankCost shared_passes(const LaneAddresses& lanes, LaneMask active, const Instruction& instruction, Op op,
                        const BankSpec& banks) {

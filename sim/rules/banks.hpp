@@ -20,6 +20,9 @@ struct BankCost {
 [[nodiscard]] unsigned bank_group_size(const LaneAddresses& lanes, LaneMask active, const Instruction& instruction,
                                        Op op, const BankSpec& banks);
 
+// The waiting lanes that one pass serves under Banking::one_broadcast: all on one word, and one in each other bank.
+[[nodiscard]] LaneMask one_broadcast_pass(const LaneAddresses& lanes, LaneMask waiting, Op op, unsigned banks);
+
 // Passes through L1's data banks, which are the 32 banks of 4 bytes that shared memory has where the two are one pool.
 [[nodiscard]] std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op);
 

@@ -170,9 +170,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
 void coalesce_local(const LaneAddresses& offsets, LaneMask active, unsigned width, Op op, const Route& route,
                     const CoalescerSpec& rules, Footprint& out) {
   LaneAddresses lanes;
-  for (unsigned n = 0; n < warp_size; ++n) {
-    lanes[n] = offsets[n] / word_bytes * line_bytes + n * word_bytes + offsets[n] % word_bytes;
-  }
+  for (unsigned n = 0; n < warp_size; ++n) lanes[n] = interleaved(offsets[n], n);
   coalesce(lanes, active, std::min(width, word_bytes), op, route, rules, out);
   // Each further word of a wide element is in the next line.
   thread_local Footprint part;

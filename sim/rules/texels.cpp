@@ -93,10 +93,12 @@ void list_lines(const std::uint32_t* cells, unsigned count, const ImageLayout& l
     if (slot == lines.size()) lines.push_back({address / line_bytes, 0, 0});
     lines[slot].sectors |= static_cast<std::uint8_t>((sectors << address % line_bytes / sector_bytes) & 0xF);
   }
-  // A block of several lines comes whole.
+  // A block of several lines comes whole, and in one piece.
+  const unsigned block_lines = bytes / line_bytes;
+  if (block_lines <= 1) return;
+  lines.clear();
   for (unsigned slot = 0; slot < slots.size(); ++slot) {
-    for (unsigned further = 1; further < bytes / line_bytes; ++further)
-      lines.push_back({slots.key(slot) + further, 0, 0xF});
+    for (unsigned i = 0; i < block_lines; ++i) lines.push_back({slots.key(slot) + i, 0, 0xF});
   }
 }
 

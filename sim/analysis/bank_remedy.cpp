@@ -1,0 +1,148 @@
+#include "sim/analysis/bank_remedy.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "sim/analysis/accesses.hpp"
+#include "sim/rules/lanes.hpp"
+#include "traces/support/format.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr std::size_t most_patterns = 128, most_row_lengths = 4;
+
+// A layout maps element i to i + i / row * pad, or to i ^ (i >> shift & mask).
+struct Layout {
+  std::uint64_t row = 0, pad = 0, mask = 0;
+  unsigned shift = 0;
+  std::uint64_t excess = 0;  // wavefronts beyond the ideal
+
+  [[nodiscard]] std::uint64_t place(std::uint64_t i) const {
+    return row != 0 ? i + i / row * pad : i ^ (i >> shift & mask);
+  }
+};
+
+class RemedySearch {
+ public:
+  RemedySearch(std::span<const CapturedAccess* const> samples, const BankSpec& banks) : banks_(banks) {
+    std::set<LaneAddresses> seen;
+    for (const CapturedAccess* sample : samples) {
+      Pattern pattern{sample, {}};
+      const LaneAddresses lanes = lanes_of(*sample);
+      for_each_bit(sample->access.active, [&](unsigned n) { pattern.offsets[n] = lanes[n] - sample->array_base; });
+      if (seen.insert(pattern.offsets).second) patterns_.push_back(pattern);
+      // An element must stay whole and aligned for the widest access.
+      element_ =
+          std::max(element_, sample->instruction.matrix ? 16U : std::bit_ceil(unsigned{sample->instruction.width}));
+    }
+    if (patterns_.size() > most_patterns) {
+      for (std::size_t i = 0; i < most_patterns; ++i) patterns_[i] = patterns_[i * patterns_.size() / most_patterns];
+      patterns_.resize(most_patterns);
+    }
+    plain_.excess = excess_of(plain_, ~std::uint64_t{0});
+  }
+
+  [[nodiscard]] unsigned element_bytes() const { return element_; }
+  [[nodiscard]] const Layout& plain() const { return plain_; }
+
+  [[nodiscard]] Layout best_padding() const {
+    Layout best = plain_;
+    for (const std::uint64_t row : row_lengths()) {
+      for (std::uint64_t pad = 1; pad < columns() && pad < row; ++pad) keep_better(best, {.row = row, .pad = pad});
+    }
+    return best;
+  }
+
+  [[nodiscard]] Layout best_swizzle() const {
+    Layout best = plain_;
+    for (unsigned bits = 1; 1U << bits <= columns(); ++bits) {
+      for (unsigned shift = bits; shift <= 10; ++shift) keep_better(best, {.mask = (1U << bits) - 1, .shift = shift});
+    }
+    return best;
+  }
+
+ private:
+  struct Pattern {
+    const CapturedAccess* sample;
+    LaneAddresses offsets;
+  };
+
+  [[nodiscard]] std::uint64_t columns() const {
+    return std::max<std::uint64_t>(banks_.count * banks_.word / element_, 2);
+  }
+
+  // A trace does not hold the array's shape. The commonest long steps between lanes are likely its rows.
+  [[nodiscard]] std::vector<std::uint64_t> row_lengths() const {
+    std::map<std::uint64_t, unsigned> votes;
+    for (const Pattern& pattern : patterns_) {
+      const LaneMask active = pattern.sample->access.active;
+      for (unsigned distance = 1; distance < warp_size; distance *= 2) {
+        if ((active & 1) == 0 || (active >> distance & 1) == 0) continue;
+        const auto [low, high] = std::minmax(pattern.offsets[0], pattern.offsets[distance]);
+        if ((high - low) / element_ < columns() / 2) continue;
+        ++votes[(high - low) / element_];
+        break;
+      }
+    }
+    std::vector<std::uint64_t> rows;
+    for (const auto& vote : votes) rows.push_back(vote.first);
+    std::ranges::stable_sort(rows, [&](std::uint64_t a, std::uint64_t b) { return votes[a] > votes[b]; });
+    rows.resize(std::min(rows.size(), most_row_lengths));
+    for (const std::uint64_t times : {1, 2, 4, 8}) rows.push_back(times * columns());
+    return rows;
+  }
+
+  void keep_better(Layout& best, Layout candidate) const {
+    candidate.excess = excess_of(candidate, best.excess);
+    if (candidate.excess < best.excess) best = candidate;
+  }
+
+  // Stops counting at `enough`.
+  [[nodiscard]] std::uint64_t excess_of(const Layout& layout, std::uint64_t enough) const {
+    std::uint64_t excess = 0;
+    for (std::size_t i = 0; i < patterns_.size() && excess < enough; ++i) {
+      const CapturedAccess& sample = *patterns_[i].sample;
+      LaneAddresses lanes = patterns_[i].offsets;
+      for (Address& lane : lanes) lane = sample.array_base + layout.place(lane / element_) * element_ + lane % element_;
+      const BankCost cost = shared_passes(lanes, sample.access.active, sample.instruction, sample.site.op, banks_);
+      excess += cost.wavefronts - cost.ideal_wavefronts;
+    }
+    return excess;
+  }
+
+  const BankSpec& banks_;
+  std::vector<Pattern> patterns_;
+  unsigned element_ = 4;
+  Layout plain_;
+};
+
+std::string in_words(const Layout& layout, unsigned element_bytes) {
+  if (layout.row == 0) {
+    return text_of("swizzle the index of its {}-byte elements to i ^ ((i >> {}) & {})", element_bytes, layout.shift,
+                   layout.mask);
+  }
+  return text_of("pad each row of {} {}-byte elements by {}, to {}", layout.row, element_bytes, layout.pad,
+                 layout.row + layout.pad);
+}
+
+}  // namespace
+
+std::string bank_conflict_advice(std::span<const CapturedAccess* const> samples, const BankSpec& banks) {
+  const RemedySearch search(samples, banks);
+  const std::uint64_t before = search.plain().excess;
+  const std::string general = "arrange the data so that neighbouring lanes use neighbouring words";
+  if (before == 0) return general;
+  const Layout padding = search.best_padding(), swizzle = search.best_swizzle();
+  const Layout& best = padding.excess <= swizzle.excess ? padding : swizzle;
+  if (best.excess > before * 2 / 3) return "no padding or XOR swizzle ends it; " + general;
+  const std::string remedy = in_words(best, search.element_bytes());
+  if (best.excess != 0)
+    return text_of("{}, which removes {}% of the conflicts", remedy, 100 * (before - best.excess) / before);
+  if (&best == &swizzle || swizzle.excess != 0) return remedy + ", which ends the conflicts";
+  return text_of("{}, which ends the conflicts; or, with no extra memory, {}", remedy,
+                 in_words(swizzle, search.element_bytes()));
+}
+
+}  // namespace warpcast

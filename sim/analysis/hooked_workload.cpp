@@ -1,0 +1,67 @@
+#include "sim/analysis/hooked_workload.hpp"
+
+namespace warpcast {
+namespace {
+
+class HookedStream final : public BlockStream {
+ public:
+  HookedStream(std::unique_ptr<BlockStream> inner, const KernelTrace& trace, ChunkHook hook)
+      : inner_(std::move(inner)), trace_(trace), hook_(std::move(hook)) {}
+
+  bool next(std::vector<WarpTrace>& warps) override {
+    const bool more = inner_->next(warps);
+    hook_(*trace_.program(), warps);
+    return more;
+  }
+
+ private:
+  std::unique_ptr<BlockStream> inner_;
+  const KernelTrace& trace_;
+  ChunkHook hook_;
+};
+
+class HookedTrace final : public KernelTrace {
+ public:
+  HookedTrace(std::unique_ptr<KernelTrace> inner, const Hooks& hooks, std::uint64_t launch)
+      : inner_(std::move(inner)),
+        info_(inner_->info()),
+        hook_(hooks.launch ? hooks.launch(launch, *inner_, info_) : nullptr),
+        always_worth_sampling_(hooks.always_worth_sampling) {}
+
+  [[nodiscard]] const LaunchInfo& info() const override { return info_; }
+  [[nodiscard]] std::shared_ptr<const Program> program() const override { return inner_->program(); }
+  [[nodiscard]] bool concurrent() const override { return inner_->concurrent(); }
+  [[nodiscard]] bool worth_sampling() const override { return always_worth_sampling_ || inner_->worth_sampling(); }
+  std::vector<std::string> finish() override { return inner_->finish(); }
+
+  [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) override {
+    std::unique_ptr<BlockStream> stream = inner_->open(block);
+    ChunkHook hook = hook_ ? hook_(block) : nullptr;
+    if (!hook) return stream;
+    return std::make_unique<HookedStream>(std::move(stream), *inner_, std::move(hook));
+  }
+
+ private:
+  std::unique_ptr<KernelTrace> inner_;
+  LaunchInfo info_;
+  BlockHook hook_;
+  bool always_worth_sampling_;
+};
+
+}  // namespace
+
+std::optional<Step> HookedWorkload::next() {
+  std::optional<Step> step = inner_.next();
+  if (auto* trace = step ? std::get_if<std::unique_ptr<KernelTrace>>(&*step) : nullptr) {
+    *trace = std::make_unique<HookedTrace>(std::move(*trace), hooks_, launches_++);
+  }
+  return step;
+}
+
+void HookedWorkload::rewind() {
+  inner_.rewind();
+  launches_ = 0;
+  if (hooks_.rewound) hooks_.rewound();
+}
+
+}  // namespace warpcast

@@ -1,0 +1,37 @@
+// A workload seen through hooks, which may watch or change its launches and their chunks.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "traces/trace.hpp"
+
+namespace warpcast {
+
+// Chunk and block hooks run on whichever thread pulls the block. An empty one costs nothing.
+using ChunkHook = std::function<void(const Program& program, std::vector<WarpTrace>& warps)>;
+using BlockHook = std::function<ChunkHook(std::uint64_t block)>;
+
+struct Hooks {
+  std::function<void()> rewound;
+  // Launches count from 0. `info` lives as long as the launch.
+  std::function<BlockHook(std::uint64_t launch, const KernelTrace& trace, LaunchInfo& info)> launch;
+  bool always_worth_sampling = false;
+};
+
+class HookedWorkload final : public Workload {
+ public:
+  HookedWorkload(Workload& inner, Hooks hooks) : inner_(inner), hooks_(std::move(hooks)) {}
+
+  [[nodiscard]] std::string name() const override { return inner_.name(); }
+  [[nodiscard]] bool reports_each_launch() const override { return inner_.reports_each_launch(); }
+  [[nodiscard]] std::optional<Step> next() override;
+  void rewind() override;
+
+ private:
+  Workload& inner_;
+  Hooks hooks_;
+  std::uint64_t launches_ = 0;
+};
+
+}  // namespace warpcast

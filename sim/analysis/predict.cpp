@@ -1,0 +1,207 @@
+#include "sim/analysis/predict.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "sim/analysis/causes.hpp"
+#include "sim/analysis/miss_classes.hpp"
+#include "sim/analysis/stale_reads.hpp"
+#include "traces/support/error.hpp"
+
+namespace warpcast {
+namespace {
+
+// A run this small can be repeated without anyone noticing.
+constexpr std::uint64_t tiny_instructions = 200'000, tiny_bytes = 8 << 20;
+constexpr std::size_t most_simulations = 3, most_tiny_simulations = 8;
+constexpr double least_stake = 0.04, least_proven_speedup = 1.05;
+// Unless every block was asked for, the search for stale reads covers about this much.
+constexpr double most_hazard_instructions = 20e6;
+
+using Results = std::vector<ExplainedPrediction>;
+
+std::vector<Prediction> simulate_results(Workload& workload, const GpuModel& gpu, const SimulationOptions& options) {
+  if (workload.reports_each_launch()) return simulate_launches(workload, gpu, options);
+  return {simulate(workload, gpu, options)};
+}
+
+std::uint64_t instructions_of(const Results& results) {
+  std::uint64_t instructions = 0;
+  for (const Prediction& result : results) instructions += result.warp_instructions;
+  return instructions;
+}
+
+bool is_tiny(const Results& results) {
+  std::uint64_t bytes = 0;
+  for (const Prediction& result : results) {
+    if (result.sampled) return false;
+    for (const SiteCost& site : result.sites) bytes += site.bytes_moved;
+  }
+  return instructions_of(results) <= tiny_instructions && bytes <= tiny_bytes;
+}
+
+// The result that each launch belongs to. Copies between launches have results too.
+ExplainedPrediction& result_of(Results& results, std::uint64_t launch) {
+  for (ExplainedPrediction& result : results) {
+    if (!result.launch.kernel.empty() && launch-- == 0) return result;
+  }
+  return results.back();
+}
+
+bool any_load_is_cached(const Results& results) {
+  return std::ranges::any_of(results, [](const Prediction& result) {
+    return std::ranges::any_of(result.sites, [](const SiteCost& site) { return site.l1_hit_rate.has_value(); });
+  });
+}
+
+void add_cache_reports(Workload& workload, const GpuModel& gpu, SimulationOptions options, Results& results) {
+  if (!any_load_is_cached(results)) return;
+  options.progress = nullptr;
+  std::vector<CacheReport> reports = classify_misses(workload, gpu, options);
+  for (std::size_t launch = 0; launch < reports.size(); ++launch) {
+    if (reports[launch].total.lookups() != 0) result_of(results, launch).caches = std::move(reports[launch]);
+  }
+}
+
+// Catches the sites that only blocks in the middle of the grid reach.
+bool unseen_site_may_be_stale(const Prediction& result, const Survey& survey) {
+  std::set<std::string> read, written, unseen;
+  for (const SiteCost& site : result.sites) {
+    const auto samples = survey.samples(site.site);
+    const bool reads = samples.empty() ? reads_incoherently(site.site, {.non_coherent = survey.any_read_only_load()})
+                                       : reads_incoherently(site.site, samples.front()->instruction);
+    if (site.array.empty() || (!reads && !writes_device_memory(site.site))) continue;
+    (reads ? read : written).insert(site.array);
+    if (samples.empty()) unseen.insert(site.array);
+  }
+  return std::ranges::any_of(unseen,
+                             [&](const std::string& array) { return read.contains(array) && written.contains(array); });
+}
+
+void add_hazards(Workload& workload, const Survey& survey, Results& results) {
+  StaleReadSearch search{survey.suspect_launches(), workload.reports_each_launch()};
+  if (std::ranges::any_of(results,
+                          [&](const Prediction& result) { return unseen_site_may_be_stale(result, survey); })) {
+    for (std::uint64_t launch = 0; launch < survey.launches(); ++launch) search.launches.insert(launch);
+  }
+  if (std::ranges::any_of(results, &Prediction::sampled)) {
+    search.share_of_blocks =
+        std::min(1.0, most_hazard_instructions / static_cast<double>(instructions_of(results) + 1));
+  }
+  for (StaleReads& stale : find_stale_reads(workload, search)) {
+    result_of(results, stale.launch).findings.push_back(std::move(stale.finding));
+  }
+}
+
+// Simulates the workload with cures applied. All runs are sampled alike, whatever the main one was, so a recorded trace
+// and its source give the same gains.
+class Pricer {
+ public:
+  Pricer(Workload& workload, const GpuModel& gpu, const SimulationOptions& asked, const Survey& survey,
+         const Results& results)
+      : workload_(workload),
+        gpu_(gpu),
+        tiny_(is_tiny(results)),
+        options_{.cache = asked.cache,
+                 .exact = tiny_,
+                 .threads = asked.threads,
+                 .progress = asked.progress,
+                 .sample_any_source = true} {
+    if (!tiny_ && (asked.exact || asked.observer != nullptr || !survey.all_worth_sampling())) return;
+    for (const Prediction& result : results) baseline_.push_back(result.time_us);
+  }
+
+  std::optional<double> speedup(const Cause& cause, std::size_t result) {
+    if (!cause.cure) return std::nullopt;
+    if (!cured_.contains(cause.cure_key)) {
+      if (cured_.size() == (tiny_ ? most_tiny_simulations : most_simulations)) return std::nullopt;
+      if (!tiny_ && cause.stake < least_stake) return std::nullopt;
+      if (baseline_.empty()) baseline_ = times_with({});
+      cured_[cause.cure_key] = times_with(*cause.cure);
+    }
+    const std::vector<double>& times = cured_[cause.cure_key];
+    if (result >= times.size() || result >= baseline_.size() || times[result] <= 0) return std::nullopt;
+    return std::max(baseline_[result] / times[result], 1.0);
+  }
+
+ private:
+  // Empty if the changed launch cannot run, which is no fault of the user's own.
+  std::vector<double> times_with(const Cure& cure) {
+    GpuModel gpu = gpu_;
+    if (cure.model) cure.model(gpu);
+    HookedWorkload cured(workload_, hooks_of(cure));
+    std::vector<double> times;
+    try {
+      for (const Prediction& result : simulate_results(cured, gpu, options_)) times.push_back(result.time_us);
+    } catch (const InputError&) {
+      times.clear();
+    }
+    return times;
+  }
+
+  Workload& workload_;
+  const GpuModel& gpu_;
+  bool tiny_;
+  SimulationOptions options_;
+  std::vector<double> baseline_;
+  std::map<std::string, std::vector<double>> cured_;
+};
+
+// Of a limiter other than the memory system, its sites' waste can explain only a part.
+double memory_share(const Prediction& result) {
+  if (result.limiter == Limiter::latency) return 1;
+  double share = 0;
+  for (const ResourceUse& use : result.resources) {
+    if (use.resource != Limiter::issue && use.resource != Limiter::launch) share = std::max(share, use.share);
+  }
+  return share;
+}
+
+void add_priced_causes(Pricer pricer, const Survey& survey, const GpuModel& gpu, Results& results) {
+  std::vector<std::pair<std::size_t, Cause>> causes;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Evidence evidence{results[i], survey, gpu};
+    for (Cause& cause : site_causes(evidence))
+      causes.emplace_back(i, std::move(cause)).second.stake *= memory_share(results[i]);
+    for (Cause& cause : launch_causes(evidence)) causes.emplace_back(i, std::move(cause));
+  }
+  std::ranges::stable_sort(causes, std::greater{},
+                           [&](const auto& one) { return one.second.stake * results[one.first].time_us; });
+
+  std::vector<std::vector<Finding>> findings(results.size());
+  for (auto& [result, cause] : causes) {
+    const std::optional<double> speedup = pricer.speedup(cause, result);
+    if (!cause.certain && speedup.value_or(1) < least_proven_speedup) continue;
+    for (Finding& finding : cause.findings) {
+      if (speedup) finding.speedup = speedup;
+      findings[result].push_back(std::move(finding));
+    }
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    std::ranges::stable_sort(findings[i], std::greater{},
+                             [](const Finding& finding) { return finding.speedup.value_or(1); });
+    std::ranges::move(findings[i], std::back_inserter(results[i].findings));
+  }
+}
+
+}  // namespace
+
+std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu, const PredictOptions& options) {
+  Survey survey;
+  HookedWorkload surveyed(workload, survey.hooks());
+  Results results;
+  for (Prediction& result : simulate_results(options.findings ? surveyed : workload, gpu, options.simulation)) {
+    results.push_back({std::move(result)});
+  }
+  if (options.cache_detail == CacheDetail::always ||
+      (options.cache_detail == CacheDetail::when_tiny && is_tiny(results))) {
+    add_cache_reports(workload, gpu, options.simulation, results);
+  }
+  if (options.findings && !results.empty()) {
+    add_hazards(workload, survey, results);
+    add_priced_causes(Pricer(workload, gpu, options.simulation, survey, results), survey, gpu, results);
+  }
+  return results;
+}
+
+}  // namespace warpcast
