@@ -11,6 +11,9 @@ set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-math-errno;-fno-trapping-math")
 
 warpcast_library(launch FOLDERS launch toolkit USES ptx)
+# Fills make every byte that a kernel reads.
+set_source_files_properties(launch/element.cpp launch/fill.cpp launch/formula.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CONFIG:Release>:-O3>;$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")
 
 warpcast_library(sketch FOLDERS sketch USES launch)
 

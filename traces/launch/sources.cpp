@@ -1,0 +1,102 @@
+#include "traces/launch/sources.hpp"
+
+#include <algorithm>
+
+#include "traces/launch/memo.hpp"
+#include "traces/support/files.hpp"
+#include "traces/support/text.hpp"
+#include "traces/toolkit/tools.hpp"
+
+namespace warpcast::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+// PTX from elsewhere may name any file, and its lines end up in reports. So only source code is read.
+bool is_source_code(const fs::path& path) {
+  constexpr std::string_view endings[] = {".cu", ".cuh", ".h",  ".hpp", ".hxx", ".hh",  ".inl", ".inc",   ".c",
+                                          ".cc", ".cpp", ".py", ".jl",  ".rs",  ".f90", ".cuf", ".sketch"};
+  return std::ranges::find(endings, lower_case(path.extension().string())) != std::end(endings);
+}
+
+std::string text_of_named_file(const fs::path& name, const SourceFile& source) {
+  if (source.language == Language::cuda && name == fs::absolute(source.path)) return source.text;
+  const fs::path folder = source.path.parent_path();
+  for (const fs::path& path : {folder / name, name, folder / name.filename()}) {
+    if (!is_source_code(path) || !toolkit::stamp_of(path)) continue;
+    try {
+      return read_text_file(path);
+    } catch (const InputError&) {
+      // The report then shows line numbers without their text.
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::optional<Language> language_by_ending(const fs::path& path) {
+  const std::string ending = lower_case(path.extension().string());
+  if (ending == ".toml") return Language::toml;
+  if (ending == ".cu" || ending == ".cuh") return Language::cuda;
+  if (ending == ".ptx") return Language::ptx;
+  if (ending == ".sketch") return Language::sketch;
+  return std::nullopt;
+}
+
+Language language_by_content(std::string_view text) {
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
+    const std::string_view line = trimmed(rest.substr(0, length));
+    rest.remove_prefix(length);
+    if (line.starts_with(".version") || line.starts_with(".target")) return Language::ptx;
+    if (line.starts_with("[[case") || (line.starts_with("source") && trimmed(line.substr(6)).starts_with('=')))
+      return Language::toml;
+    if (line.starts_with("#include") || (!line.starts_with("//") && mentions(line, "__global__")))
+      return Language::cuda;
+  }
+  return Language::sketch;
+}
+
+struct Sources::Memos {
+  Memo<SourceFile> files;
+  Memo<Built> builds;
+};
+
+Sources::Sources(SourceFile input, const Limits& limits)
+    : input_(std::make_shared<const SourceFile>(std::move(input))),
+      limits_(limits),
+      memos_(std::make_unique<Memos>()) {}
+
+Sources::~Sources() = default;
+
+std::shared_ptr<const SourceFile> Sources::file(const std::optional<Text>& name) const {
+  if (!name) return input_;
+  const fs::path path = folder() / name->text;
+  if (!toolkit::stamp_of(path))
+    throw InputError{name->place, "there is no file " + path.string(), "give its path relative to the launch file"};
+  return memos_->files.get(path.string(), [&] {
+    std::string text = read_text_file(path == "-" ? "./-" : path, limits_.file_bytes);
+    const auto language = language_by_ending(path);
+    return SourceFile{path, language ? *language : language_by_content(text), std::move(text)};
+  });
+}
+
+std::shared_ptr<const Built> Sources::build(const SourceFile& source, toolkit::CompileRequest request) const {
+  const bool is_ptx = source.language == Language::ptx;
+  if (is_ptx) request = {.arch = request.arch};
+  request.source = source.path;
+  return memos_->builds.get(request.key(), [&] {
+    const std::string chosen_arch = request.arch;
+    if (chosen_arch.empty()) request.arch = toolkit::CompileRequest{}.arch;
+    Built built{is_ptx ? toolkit::Compiled{ptx::parse(source.text, source.path.string())}
+                       : toolkit::compile(request, source.text)};
+    ptx::Module& module = built.compiled.module;
+    module.file_texts.clear();
+    for (const std::string& name : module.files) module.file_texts.push_back(text_of_named_file(name, source));
+    built.assembly = toolkit::assemble(module, chosen_arch);
+    return built;
+  });
+}
+
+}  // namespace warpcast::launch

@@ -1,0 +1,57 @@
+// The source files that one input names. Each is read, compiled and parsed once. Safe to use from many threads.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "traces/launch/tokens.hpp"
+#include "traces/support/limits.hpp"
+#include "traces/toolkit/nvcc.hpp"
+#include "traces/toolkit/ptxas.hpp"
+
+namespace warpcast::launch {
+
+enum class Language : std::uint8_t { toml, cuda, ptx, sketch };
+
+[[nodiscard]] std::optional<Language> language_by_ending(const std::filesystem::path& path);
+[[nodiscard]] Language language_by_content(std::string_view text);
+
+struct SourceFile {
+  std::filesystem::path path;
+  Language language = Language::sketch;
+  std::string text;
+};
+
+struct Built {
+  toolkit::Compiled compiled;
+  toolkit::Assembly assembly;
+};
+
+class Sources {
+ public:
+  // The input itself is never read again: it may have been standard input.
+  Sources(SourceFile input, const Limits& limits);
+  Sources(const Sources&) = delete;
+  Sources& operator=(const Sources&) = delete;
+  ~Sources();
+
+  [[nodiscard]] const SourceFile& input() const { return *input_; }
+  [[nodiscard]] std::filesystem::path folder() const { return input_->path.parent_path(); }
+  // The input itself, or a file relative to it.
+  [[nodiscard]] std::shared_ptr<const SourceFile> file(const std::optional<Text>& name) const;
+  // Of a PTX file, the request's `arch` alone counts; it may be empty.
+  [[nodiscard]] std::shared_ptr<const Built> build(const SourceFile& source, toolkit::CompileRequest request) const;
+
+ private:
+  struct Memos;
+
+  std::shared_ptr<const SourceFile> input_;
+  Limits limits_;
+  std::unique_ptr<Memos> memos_;
+};
+
+}  // namespace warpcast::launch

@@ -1,0 +1,26 @@
+// What the toolkit's programs made earlier, on disk. Every failure of the cache is only a miss.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpcast::toolkit {
+
+// A file that a result was made from. An installed header is judged by its size and time, the user's by its content.
+struct Dependency {
+  std::filesystem::path path;
+  bool installed = false;
+};
+
+// WARPCAST_CACHE_DIR, else warpcast in XDG_CACHE_HOME or ~/.cache. Empty if there is none, or it is set to `none`.
+[[nodiscard]] std::filesystem::path cache_folder();
+
+// `key` is everything but the dependencies that decides the result.
+[[nodiscard]] std::optional<std::string> read_cached(std::string_view key);
+// An entry appears whole or not at all, so runs may share the cache.
+void write_cached(std::string_view key, const std::vector<Dependency>& dependencies, std::string_view result);
+
+}  // namespace warpcast::toolkit

@@ -1,0 +1,33 @@
+// CUDA source to PTX.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "traces/launch/expression.hpp"
+#include "traces/ptx/module.hpp"
+
+namespace warpcast::toolkit {
+
+struct CompileRequest {
+  std::filesystem::path source;  // as the user named it
+  Definitions macros;
+  std::vector<std::filesystem::path> include_dirs, includes;
+  std::vector<std::string> flags;
+  std::string arch = "sm_90";
+  std::string instance;  // a kernel template to instantiate: "k<128, 16>"
+
+  // Equal for requests that give equal results from the same text.
+  [[nodiscard]] std::string key() const;
+};
+
+struct Compiled {
+  ptx::Module module;
+  std::string instance;  // the instantiated kernel's name in the PTX
+};
+
+// Starts no process if the cache has the result. Throws InputError with nvcc's first error, or MissingError.
+[[nodiscard]] Compiled compile(const CompileRequest& request, const std::string& text);
+
+}  // namespace warpcast::toolkit
