@@ -36,6 +36,7 @@ warpcast_tests(gpu gpu)
 warpcast_tests(validate validate)
 warpcast_tests(validate/calibrate calibrate)
 warpcast_tests(cli cli)
+add_dependencies(test_cli warpcast)
 
 # Stands in for NVIDIA's libraries, so that measuring is tested without a GPU.
 add_library(fake_nvidia MODULE gpu/fake/nvidia.cpp)

@@ -4,6 +4,7 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
+#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
 #include "cli/report/text.hpp"
 #include "cli/sweep/merge.hpp"
@@ -54,7 +55,8 @@ SweepOptions options_of(const Arguments& arguments) {
 // Checks its options and opens its file before the work, which may take hours.
 class SweepOutput {
  public:
-  explicit SweepOutput(const Arguments& arguments) : most_rows_(arguments.count("top").value_or(UINT64_MAX)) {
+  explicit SweepOutput(const Arguments& arguments)
+      : most_rows_(arguments.count("top").value_or(UINT64_MAX)), html_(arguments) {
     if (arguments.has("json") && arguments.has("csv"))
       throw InputError({}, "both --json and --csv are given", "keep one");
     const std::string path = arguments.value("output").value_or("-");
@@ -64,6 +66,7 @@ class SweepOutput {
   }
 
   void write(const Sweep& sweep) {
+    html_.write([&] { return sweep_page(sweep); });
     const bool is_data = csv_ || json_;
     const std::string text = is_data ? (csv_ ? sweep_csv(sweep) : sweep_json(sweep)) : sweep_text(sweep, most_rows_);
     if (!file_) return is_data ? print_data(text) : print(text);
@@ -73,6 +76,7 @@ class SweepOutput {
 
  private:
   std::uint64_t most_rows_;
+  HtmlOutput html_;
   std::optional<OutputFile> file_;
   bool csv_ = false, json_ = false;
 };
@@ -130,6 +134,7 @@ Command sweep_command() {
   const OptionGroup output = {
       "Output",
       {json_option,
+       html_option,
        {"csv", "", "Print CSV instead of text"},
        {"output,o", "FILE", "Write the results here; .csv or .json chooses the form"},
        {"top", "N", "Show only the first N rows of the table"},

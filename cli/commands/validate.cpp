@@ -6,6 +6,7 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
+#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
 #include "cli/report/validation.hpp"
 #include "traces/support/format.hpp"
@@ -109,7 +110,9 @@ ExitStatus judge(const Validation& validation, std::optional<double> most_percen
 
 ExitStatus run(const Arguments& arguments) {
   const std::optional<double> most_percent = arguments.number("max-error");
+  HtmlOutput html(arguments);
   const Validation validation = validation_of(arguments);
+  html.write([&] { return validation_page(validation); });
   if (arguments.has("json"))
     print_data(validation_json(validation));
   else
@@ -129,7 +132,8 @@ Command validate_command() {
        {"output,o", "FILE", "Keep the measurements that this run makes"},
        {"no-outputs", "", "Do not compare the output buffers with the GPU's"},
        {"only-outputs", "", "Only compare the output buffers"},
-       json_option}};
+       json_option,
+       html_option}};
   return {
       "validate",
       "INPUT...",

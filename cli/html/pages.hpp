@@ -8,13 +8,20 @@
 #include "cli/command.hpp"
 #include "traces/support/files.hpp"
 
+namespace warpcast {
+struct Validation;
+}
+
 namespace warpcast::cli {
 
 struct Report;
+struct Sweep;
 struct WarpReport;
 
 [[nodiscard]] std::string prediction_page(const Report& report);
 [[nodiscard]] std::string explanation_page(const WarpReport& report);
+[[nodiscard]] std::string sweep_page(const Sweep& sweep);
+[[nodiscard]] std::string validation_page(const Validation& validation);
 
 // Opens the file of --html at once, so that a bad path is refused before the work and not after it.
 class HtmlOutput {
