@@ -10,6 +10,8 @@ std::vector<Command> all_commands() {
       // sweep, trace
 
       // measure, validate
+      measure_command(),
+      validate_command(),
 
       // calibrate
 
