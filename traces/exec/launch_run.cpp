@@ -95,8 +95,10 @@ void LaunchRun::set_parameters() {
 }
 
 void LaunchRun::set_constants() {
-  const Origins read = step_.run->liveness.read | (step_.effects != nullptr ? step_.effects->liveness.read : 0);
-  if ((read & (origin::of(origin::constant) | origin::of(origin::loaded))) == 0) return;
+  const auto reads_them = [&](Variant* variant) {
+    return variant != nullptr && (kernel_.code_of(*variant).moves_data_in & origin::of(origin::constant)) != 0;
+  };
+  if (!reads_them(step_.run) && !reads_them(step_.effects)) return;
   Memory& memory = plan_.objects.memory;
   state_.constants.resize(kernel_.lowered.constant_bytes);
   const std::vector<Object>& objects = plan_.objects.of(*launch_.module).objects;

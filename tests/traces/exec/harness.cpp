@@ -84,10 +84,11 @@ std::string Scenario::error() const {
 }
 
 std::vector<Access> Traced::accesses(std::size_t block, std::size_t warp, Space space, Op op) const {
+  const auto is_barrier = [](const Access& access) { return access.form == Access::Form::strided && access.base < 16; };
   std::vector<Access> found;
   for (const Access& access : blocks.at(block).at(warp).accesses)
-    if (access.active != 0 && access.base >= (space == Space::global ? 16 : 0) &&
-        program->sites.at(access.site).space == space && program->sites[access.site].op == op)
+    if (access.active != 0 && !is_barrier(access) && program->sites.at(access.site).space == space &&
+        program->sites[access.site].op == op)
       found.push_back(access);
   return found;
 }

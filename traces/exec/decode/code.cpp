@@ -76,7 +76,7 @@ class Layout {
     code_->traces = purpose_ == Purpose::trace;
     code_->bank_bytes = plan_.bank_bytes;
     code_->read_before_written = plan_.read_before_written;
-    code_->moves_data_in = liveness_.read | liveness_.written;
+    code_->moves_data_in |= liveness_.read | liveness_.written;
     return std::move(code_);
   }
 
@@ -142,6 +142,8 @@ class Layout {
     code_->ops.push_back(moves ? op : guarded(op, n));
     guard_overwritten_ = guard_.guarded && std::ranges::find(slots.outputs, guard_.guard) != slots.outputs.end();
     if (node.address.empty() || node.image) return;
+    // A forged generic address must find memory there too.
+    if (node.op.area == Area::generic) code_->moves_data_in |= ~origin::global;
     if (purpose_ == Purpose::outputs && (flow_.touches[n] & (changing_ | origin::on_chip)) != 0 && !node.mbarrier)
       add_after_access(audit_access, op);
     if (is_poll(block, n)) add_after_access(record_wait, op);
