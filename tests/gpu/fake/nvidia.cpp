@@ -158,7 +158,7 @@ int cuMemcpy3DAsync_v2(const CopyDescriptor* copy, Handle) {
   return move(start(copy->to), start(copy->from), copy->row_bytes * copy->height * copy->depth);
 }
 int cuArray3DCreate_v2(Handle* array, const ArrayDescriptor* shape) {
-  return give(array, new Array(shape->width * shape->height * shape->channels * 4));
+  return give(array, new Array(shape->width * (shape->height + 1) * (shape->depth + 1) * shape->channels * 4));
 }
 int cuArrayDestroy(Handle array) { return delete static_cast<Array*>(array), 0; }
 int cuTexObjectCreate(std::uint64_t* object, const ResourceDescriptor* resource, const TextureDescriptor*,
