@@ -5,8 +5,8 @@ namespace warpcast::cli {
 
 std::vector<Command> all_commands() {
   return {
-      // predict
-
+      predict_command(),
+      explain_command(),
       // sweep, trace
 
       // measure, validate
@@ -15,6 +15,8 @@ std::vector<Command> all_commands() {
 
       // calibrate
 
+      compare_command(),
+      init_command(),
       gpus_command(),
   };
 }
