@@ -20,9 +20,15 @@ __global__ void int8_gemm(int* c, const int* a, const int* b, int n, int words) 
     }
     __syncthreads();
 #pragma unroll
-    for (int k = 0; k < 16; ++k)
+    for (int k = 0; k < 16; ++k) {
+      int left[4], right[4];
+      for (int i = 0; i < 4; ++i) {
+        left[i] = tile_a[y + 16 * i][k];
+        right[i] = tile_b[x + 16 * i][k];
+      }
       for (int i = 0; i < 4; ++i)
-        for (int j = 0; j < 4; ++j) sums[i][j] = __dp4a(tile_a[y + 16 * i][k], tile_b[x + 16 * j][k], sums[i][j]);
+        for (int j = 0; j < 4; ++j) sums[i][j] = __dp4a(left[i], right[j], sums[i][j]);
+    }
     __syncthreads();
   }
   for (int i = 0; i < 4; ++i)
