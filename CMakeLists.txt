@@ -11,6 +11,13 @@ endif()
 
 option(WARPCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_WERROR "Treat warnings as errors" OFF)
+option(WARPCAST_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+include(cli/packaging/checked_builds.cmake)
+
+# A project that chose no build type would otherwise get a simulator that is ten times slower.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)
+endif()
 
 # One binary serves a laptop and a GPU server, so whatever can be is linked statically.
 set(Boost_USE_STATIC_LIBS ON)
@@ -73,7 +80,21 @@ add_subdirectory(models)
 add_subdirectory(sim)
 add_subdirectory(gpu)
 add_subdirectory(validate)
-add_subdirectory(cli)
+if(PROJECT_IS_TOP_LEVEL OR WARPCAST_INSTALL)
+  add_subdirectory(cli)
+else()
+  add_subdirectory(cli EXCLUDE_FROM_ALL)
+endif()
+
+# What other projects link to: everything but the command line.
+add_library(warpcast_all INTERFACE)
+add_library(warpcast::warpcast ALIAS warpcast_all)
+set_target_properties(warpcast_all PROPERTIES EXPORT_NAME warpcast)
+target_link_libraries(warpcast_all INTERFACE warpcast_calibrate)
+
+if(WARPCAST_INSTALL)
+  include(cli/packaging/install.cmake)
+endif()
 
 if(WARPCAST_TESTS)
   enable_testing()

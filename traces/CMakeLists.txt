@@ -23,7 +23,7 @@ target_compile_options(warpcast_formats PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-re
 foreach(name IN ITEMS zstd lzma z)
   find_library(WARPCAST_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${WARPCAST_${name}_LIBRARY}>
-                        $<INSTALL_INTERFACE:-l${name}>)
+                        $<INSTALL_INTERFACE:warpcast::${name}>)
 endforeach()
 
 warpcast_library(traces FOLDERS . USES exec sketch formats)

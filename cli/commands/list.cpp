@@ -7,7 +7,8 @@ std::vector<Command> all_commands() {
   return {
       predict_command(),
       explain_command(),
-      // sweep, trace
+      sweep_command(),
+      trace_command(),
 
       // measure, validate
       measure_command(),

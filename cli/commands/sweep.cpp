@@ -149,7 +149,7 @@ Command sweep_command() {
       "an interruption, the same command goes on where it stopped.",
       with_input_groups({points, output, long_sweeps, gpu_group(Repeat::many), simulation_group(), measuring_group()}),
       {"warpcast sweep transpose.sketch --axis pad=0,1 --axis gpu=a100,h100",
-       "warpcast sweep tiles.toml --axis bx=16..272:16 --axis by=1..=16:*2 --where 'bx*by<=1024' --csv",
+       "warpcast sweep tiles.toml --axis bx=16..272:16 --axis 'by=1..=16:*2' --where 'bx*by<=1024' --csv",
        "warpcast sweep --merge part-*.json"},
       run};
 }

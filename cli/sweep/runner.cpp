@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <set>
-#include <thread>
 
 #include "cli/console.hpp"
 #include "cli/failure.hpp"
@@ -12,6 +10,7 @@
 #include "cli/sweep/digest.hpp"
 #include "models/catalog.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/parallel.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::cli {
@@ -19,6 +18,7 @@ namespace {
 
 // A worker process takes a second to start, and the cases of a batch are all in memory.
 constexpr std::size_t measured_together = 128;
+constexpr std::uint64_t bytes_a_point = std::uint64_t{1} << 30;
 
 constexpr std::string_view usual_counters[] = {
     "dram__bytes_read.sum", "dram__bytes_write.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
@@ -156,26 +156,15 @@ std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
   std::vector<std::uint64_t> points;
   for (std::uint64_t point = 0; point < space_.size(); ++point)
     if (options_.shard.has(point)) points.push_back(point);
-  const unsigned threads = options_.threads != 0 ? options_.threads : std::max(1U, std::thread::hardware_concurrency());
+  const unsigned threads = options_.threads != 0 ? options_.threads : usable_cores(bytes_a_point);
   const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(points.size(), 1, threads));
-
   std::vector<std::vector<SavedRow>> found(points.size());
-  std::atomic<std::size_t> next = 0, done = 0;
+  std::atomic<std::size_t> done = 0;
   Progress progress("sweeping");
-  const auto work = [&] {
-    try {
-      for (std::size_t n = 0; (n = next++) < points.size(); progress.update(++done, points.size()))
-        found[n] = predict_point(points[n], threads / workers, journal);
-    } catch (...) {
-      next = points.size();
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < workers) others.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& other : others) other.get();
-
+  parallel_for(points.size(), workers, [&](std::size_t n) {
+    found[n] = predict_point(points[n], threads / workers, journal);
+    progress.update(++done, points.size());
+  });
   std::vector<SavedRow> rows;
   for (std::vector<SavedRow>& point : found) std::ranges::move(point, std::back_inserter(rows));
   return rows;

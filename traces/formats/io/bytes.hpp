@@ -64,8 +64,9 @@ class ByteReader {
   std::uint64_t varint() {
     std::uint64_t value = 0;
     for (unsigned shift = 0;; shift += 7) {
-      require(shift < 64, "a number is too long");
-      const std::uint64_t byte = fixed(1);
+      require(shift < 64 && !rest_.empty(), "a number has no end");
+      const std::uint64_t byte = static_cast<unsigned char>(rest_.front());
+      rest_.remove_prefix(1);
       value |= (byte & 0x7F) << shift;
       if (byte < 0x80) return value;
     }

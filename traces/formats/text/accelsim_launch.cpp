@@ -176,14 +176,29 @@ OperationId AccelSimLaunch::look_up(Words& words, LaneMask& active) {
   return id;
 }
 
-void AccelSimLaunch::add_instruction(OpenWarp& warp, Words words, bool raw) {
+OperationId AccelSimLaunch::recognise(OperationId expected, Words& words) {
   const Words start = words;
-  OperationId id = builder_.expected(warp);
+  OperationId id = expected;
   LaneMask active = 0;
   const bool same_place = id != no_operation && spellings_[id].place != "?" && words.take(spellings_[id].place);
   if (same_place) active = read_mask(words);
   if (!same_place || !words.take(spellings_[id].body)) id = look_up(words = start, active);
+  Spelling& spelling = spellings_[id];
+  if (!spelling.has_addresses) check_tail(words);
+  spelling.last_text = read_since(start.rest(), words);
+  spelling.last_active = active;
+  return id;
+}
 
+// From version 6 on, forks put anything there.
+void AccelSimLaunch::check_tail(Words& words) const {
+  while (!words.empty() && header_.version < newest_version) words.signed_decimal("an immediate or the line's end");
+}
+
+void AccelSimLaunch::add_instruction(OpenWarp& warp, Words& words, bool raw) {
+  OperationId id = builder_.expected(warp);
+  if (id == no_operation || !words.take(spellings_[id].last_text)) id = recognise(id, words);
+  const LaneMask active = spellings_[id].last_active;
   const Operation& operation = builder_.operation(id);
   if (raw && operation.instruction.asynchronous && (warp.inside_copy = !warp.inside_copy)) return;
   builder_.issue(warp, id);
@@ -198,8 +213,7 @@ void AccelSimLaunch::add_instruction(OpenWarp& warp, Words words, bool raw) {
   } else if (operation.instruction.unit == Unit::memory) {
     builder_.accesses().add_strided(warp.trace, id, active, 0, operation.instruction.width);
   }
-  // From version 6 on, forks put anything here.
-  while (header_.version < newest_version && !words.empty()) words.signed_decimal("an immediate or the line's end");
+  check_tail(words);
 }
 
 void AccelSimLaunch::add_addresses(OpenWarp& warp, OperationId operation, LaneMask active, Words& words) {

@@ -49,9 +49,14 @@ class AccelSimLaunch {
   struct Spelling {
     std::string place, body;
     bool has_addresses = false;
+    // Its latest line up to any addresses. Most lines repeat even that, and cost one comparison.
+    std::string last_text;
+    LaneMask last_active = 0;
   };
 
-  void add_instruction(OpenWarp& warp, Words words, bool raw);
+  void add_instruction(OpenWarp& warp, Words& words, bool raw);
+  [[nodiscard]] OperationId recognise(OperationId expected, Words& words);
+  void check_tail(Words& words) const;
   [[nodiscard]] OperationId look_up(Words& words, LaneMask& active);
   void add_addresses(OpenWarp& warp, OperationId operation, LaneMask active, Words& words);
   void add_transfer(OpenWarp& warp, OperationId operation, Words& words);

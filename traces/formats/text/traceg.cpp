@@ -9,9 +9,9 @@
 namespace warpcast {
 namespace {
 
-bool next_filled(LineReader& lines, std::string_view& line) {
+inline bool next_filled(LineReader& lines, std::string_view& line) {
   while (lines.next(line))
-    if (!Words(line).empty()) return true;
+    if (!line.empty() && (line[0] > ' ' || !Words(line).empty())) return true;
   return false;
 }
 

@@ -1,0 +1,47 @@
+# Thin over CMake. Each target first installs the Debian or Ubuntu packages that it lacks.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+needs := cli/packaging/install-dependencies
+warpcast := $(BUILD)/warpcast
+# The generator can only be chosen for a new folder.
+generator = $$([ ! -f $(BUILD)/CMakeCache.txt ] && command -v ninja >/dev/null && echo -GNinja)
+configure = cmake -S . -B $(BUILD) $(generator) --log-level=WARNING
+compile = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all demo test bench install package lint clean
+.NOTPARALLEL:
+
+all:
+	@$(needs) build
+	@$(configure) $$([ -f $(BUILD)/CMakeCache.txt ] || echo -DWARPCAST_TESTS=OFF) $(CMAKE_FLAGS)
+	@$(compile) --target warpcast
+
+demo: all
+	@cli/packaging/demo $(warpcast)
+
+test:
+	@$(needs) build test
+	@$(configure) -DWARPCAST_TESTS=ON $(CMAKE_FLAGS)
+	@$(compile)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+bench:
+	@$(needs) build test
+	@$(configure) -DWARPCAST_TESTS=ON $(CMAKE_FLAGS)
+	@$(compile) --target warpcast warpcast_benchmarks
+	$(BUILD)/tests/warpcast_benchmarks $(BENCH_FLAGS)
+
+install: all
+	cmake --install $(BUILD) --strip $(if $(PREFIX),--prefix "$(PREFIX)")
+
+package: all
+	@$(needs) package
+	cd $(BUILD) && cpack
+
+lint:
+	@.ci/lint
+
+clean:
+	rm -rf $(BUILD)

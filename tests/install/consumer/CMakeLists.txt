@@ -1,0 +1,14 @@
+# Another project that uses the library: installed, or fetched if WARPCAST_URL is given.
+cmake_minimum_required(VERSION 3.22)
+project(consumer CXX)
+
+if(WARPCAST_URL)
+  include(FetchContent)
+  FetchContent_Declare(warpcast GIT_REPOSITORY ${WARPCAST_URL} GIT_TAG ${WARPCAST_TAG})
+  FetchContent_MakeAvailable(warpcast)
+else()
+  find_package(warpcast 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE warpcast::warpcast)
