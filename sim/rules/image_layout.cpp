@@ -81,14 +81,16 @@ inline std::uint32_t ImageLayout::cell_of(std::uint32_t x, std::uint32_t y, std:
   return gob << gob_shift_ | sector_in_gob(column, y);
 }
 
-void ImageLayout::cells_of(const LaneKeys& x, const LaneKeys& y, const LaneKeys& z, LaneKeys& cells) const {
+void ImageLayout::cells_of(const LaneKeys& x, const LaneKeys& y, const LaneKeys& z, LaneKeys& cells,
+                           unsigned lanes) const {
   // Local copies cannot alias, and with the choices fixed outside it the loop is vectorised.
   ImageLayout layout = *this;
-  LaneKeys result;
+  LaneKeys result{};
   const auto fill = [&](bool tiled, Order order) __attribute__((always_inline)) {
     layout.tiled_ = tiled;
     layout.order_ = order;
-    for (unsigned n = 0; n < warp_size; ++n) result[n] = layout.cell_of(x[n], y[n], z[n]);
+    for (unsigned n = 0; n < std::min((lanes + 3) / 4 * 4, warp_size); ++n)
+      result[n] = layout.cell_of(x[n], y[n], z[n]);
   };
   if (!tiled_) {
     fill(false, Order::plain);

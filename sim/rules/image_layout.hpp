@@ -23,8 +23,9 @@ class ImageLayout {
  public:
   ImageLayout(const Image& image, const TextureLayoutSpec& spec);
 
-  // The cell of each lane's texel, which must be inside the image.
-  void cells_of(const LaneKeys& x, const LaneKeys& y, const LaneKeys& z, LaneKeys& cells) const;
+  // The cell of the first lanes' texels, which must be inside the image.
+  void cells_of(const LaneKeys& x, const LaneKeys& y, const LaneKeys& z, LaneKeys& cells,
+                unsigned lanes = warp_size) const;
   [[nodiscard]] Address address_of_cell(std::uint32_t cell) const { return origin_ + (Address{cell} << cell_shift_); }
   [[nodiscard]] unsigned byte_in_cell(std::uint32_t x, std::uint32_t y) const;
 

@@ -4,12 +4,15 @@
 
 #include "sim/rules/image_layout.hpp"
 #include "sim/rules/sampler.hpp"
+#include "sim/rules/texel_memo.hpp"
 #include "sim/rules/touched_lines.hpp"
 
 namespace warpcast {
 namespace {
 
 constexpr unsigned most_corners = 8, most_texels = most_corners * warp_size;
+
+unsigned texel_bytes_of(const Image& image) { return std::clamp<unsigned>(image.texel_bytes, 1, 16); }
 
 void mark_idle(LaneKeys& keys, LaneMask inside) {
   if (inside == all_lanes) return;
@@ -86,19 +89,19 @@ void list_lines(const std::uint32_t* cells, unsigned count, const ImageLayout& l
   SlotTable<Capacity> slots;
   const unsigned bytes = layout.cell_bytes();
   const std::uint32_t sectors = lane_run(0, std::clamp(bytes / sector_bytes, 1U, sectors_per_line));
-  lines.clear();
+  std::array<std::uint32_t, Capacity> touched{};
   for (unsigned i = 0; i < count; ++i) {
     const Address address = layout.address_of_cell(cells[i]);
     const unsigned slot = slots.slot_of(address / line_bytes);
-    if (slot == lines.size()) lines.push_back({address / line_bytes, 0, 0});
-    lines[slot].sectors |= static_cast<std::uint8_t>((sectors << address % line_bytes / sector_bytes) & 0xF);
+    touched[slot] |= sectors << address % line_bytes / sector_bytes;
   }
   // A block of several lines comes whole, and in one piece.
-  const unsigned block_lines = bytes / line_bytes;
-  if (block_lines <= 1) return;
-  lines.clear();
+  const unsigned block_lines = std::max(bytes / line_bytes, 1U);
+  lines.resize(std::size_t{slots.size()} * block_lines);
+  LineRequest* next = lines.data();
   for (unsigned slot = 0; slot < slots.size(); ++slot) {
-    for (unsigned i = 0; i < block_lines; ++i) lines.push_back({slots.key(slot) + i, 0, 0xF});
+    for (unsigned i = 0; i < block_lines; ++i)
+      *next++ = {slots.key(slot) + i, 0, static_cast<std::uint8_t>(touched[slot] & 0xF)};
   }
 }
 
@@ -118,28 +121,13 @@ void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsi
   }
 }
 
-}  // namespace
-
-void fetch_texels(const Access& access, const std::uint32_t* words, const Image& image,
-                  const Instruction& /*instruction*/, Space space, Op op, const TextureLayoutSpec& layout,
-                  Footprint& out) {
-  const Sampler sampler(access, words, image);
-  const ImageLayout memory(image, layout);
-  const unsigned group = texel_group_size(image, space);
-  const unsigned texel_bytes = std::clamp<unsigned>(image.texel_bytes, 1, 16);
-
-  std::array<std::uint32_t, most_texels> cells;
-  out.transactions = list_cells(sampler, memory, group, cells.data());
+// All but the lines. `out.transactions` cells are listed in `cells`.
+void count_fetch(const Sampler& sampler, LaneMask active, const Image& image, unsigned group, const ImageLayout& memory,
+                 std::uint32_t* cells, Footprint& out) {
+  const unsigned texel_bytes = texel_bytes_of(image);
+  out.transactions = list_cells(sampler, memory, group, cells);
   out.partial_sectors = 0;
-  if (op != Op::load) {
-    list_written(sampler.corner(0), memory, texel_bytes, op, out);
-  } else if (out.transactions <= warp_size) {
-    list_lines<warp_size>(cells.data(), out.transactions, memory, out.lines);
-  } else {
-    list_lines<most_texels>(cells.data(), out.transactions, memory, out.lines);
-  }
-
-  out.requests = count_groups(access.active, group);
+  out.requests = count_groups(active, group);
   out.bytes_used = distinct_texels(sampler, image) * texel_bytes;
   out.bytes_moved = out.transactions * memory.cell_bytes();
   const unsigned packed = (out.bytes_used + memory.cell_bytes() - 1) >> lowest_of(memory.cell_bytes());
@@ -147,7 +135,60 @@ void fetch_texels(const Access& access, const std::uint32_t* words, const Image&
   out.tag_passes = out.requests;
   // A pass blends four texels of up to 8 bytes for each lane; a volume, or wider texels, take more.
   const unsigned blends = sampler.corner_count() == 1 ? 1 : (sampler.corner_count() + 3) / 4 * ((texel_bytes + 7) / 8);
-  out.data_passes = std::max(window_passes(sampler.corner(0), access.active, group, image), out.requests * blends);
+  out.data_passes = std::max(window_passes(sampler.corner(0), active, group, image), out.requests * blends);
+}
+
+void remember(const PlacedShape& placed, const std::uint32_t* cells, const Footprint& fetch, const ImageLayout& layout,
+              TexelMemo::Entry& entry) {
+  SlotTable<most_texels> distinct;
+  for (unsigned i = 0; i < fetch.transactions; ++i) distinct.slot_of(cells[i]);
+  if (distinct.size() > warp_size) return;
+  for (unsigned i = 0; i < distinct.size(); ++i) {
+    const auto texel = layout.texel_at(layout.address_of_cell(static_cast<std::uint32_t>(distinct.key(i))));
+    if (!texel) return;
+    entry.x[i] = texel->x - placed.x;
+    entry.y[i] = texel->y - placed.y;
+  }
+  entry.cell_count = distinct.size();
+  entry.counts = fetch;
+  entry.known = true;
+}
+
+void recall(const PlacedShape& placed, const TexelMemo::Entry& entry, const ImageLayout& layout, Footprint& out) {
+  static constexpr LaneKeys z{};
+  LaneKeys x, y, cells;
+  for (unsigned n = 0; n < warp_size; ++n) {
+    x[n] = placed.x + entry.x[n];
+    y[n] = placed.y + entry.y[n];
+  }
+  layout.cells_of(x, y, z, cells, entry.cell_count);
+  static_cast<FootprintCounts&>(out) = entry.counts;
+  if (entry.cell_count <= 8) return list_lines<8>(cells.data(), entry.cell_count, layout, out.lines);
+  list_lines<warp_size>(cells.data(), entry.cell_count, layout, out.lines);
+}
+
+}  // namespace
+
+void fetch_texels(const Access& access, const std::uint32_t* words, const Image& image,
+                  const Instruction& /*instruction*/, Space space, Op op, const TextureLayoutSpec& layout,
+                  Footprint& out) {
+  thread_local TexelMemo memo;
+  const ImageLayout memory(image, layout);
+  const auto placed = op == Op::load ? shape_of(access, words, image, space, memory) : std::nullopt;
+  TexelMemo::Entry* entry = placed ? memo.find(placed->shape) : nullptr;
+  if (entry != nullptr && entry->known) return recall(*placed, *entry, memory, out);
+
+  const Sampler sampler(access, words, image);
+  std::array<std::uint32_t, most_texels> cells;
+  count_fetch(sampler, access.active, image, texel_group_size(image, space), memory, cells.data(), out);
+  if (op != Op::load) {
+    list_written(sampler.corner(0), memory, texel_bytes_of(image), op, out);
+  } else if (out.transactions <= warp_size) {
+    list_lines<warp_size>(cells.data(), out.transactions, memory, out.lines);
+  } else {
+    list_lines<most_texels>(cells.data(), out.transactions, memory, out.lines);
+  }
+  if (entry != nullptr) remember(*placed, cells.data(), out, memory, *entry);
 }
 
 }  // namespace warpcast
