@@ -2,6 +2,7 @@
 
 #include "traces/exec/executor.hpp"
 #include "traces/launch/steps.hpp"
+#include "traces/sketch/launches.hpp"
 
 namespace warpcast {
 namespace {
@@ -32,6 +33,7 @@ LoadedCase build_case(const launch::Sources& sources, const launch::Settings& fi
   launch::Memory memory(*work, options.limits);
   launch::Arguments arguments(memory, sequence.settings.buffers, scope_of(sequence.names), sources.folder());
   launch::StepContext context{sources, options, arguments};
+  sketch::Launcher sketches(context);
 
   std::vector<Steps> turns;
   for (const launch::PlannedStep& step : sequence.steps) {
@@ -40,15 +42,16 @@ LoadedCase build_case(const launch::Sources& sources, const launch::Settings& fi
       continue;
     }
     const auto source = source_for(sources, step.settings, scope_of(step.names), step.spec->place);
-    if (source->language == launch::Language::sketch)
-      throw InputError{step.spec->place, "sketches cannot be read yet", ""};
-    turns.push_back(as_steps(launch::kernel_launches(step, *source, context)));
+    const bool is_sketch = source->language == launch::Language::sketch;
+    turns.push_back(
+        as_steps(is_sketch ? sketches.launches(step, *source) : launch::kernel_launches(step, *source, context)));
   }
   std::vector<std::size_t> taken(turns.size());
   work->steps.reserve(sequence.order.size());
   for (const std::uint32_t step : sequence.order) work->steps.push_back(std::move(turns[step][taken[step]++]));
   memory.finish();
-  return {std::move(name), work, {}, [work, limits = options.limits] { return execute(work, {.limits = limits}); }};
+  return {std::move(name), work, std::move(sketches).expectations(),
+          [work, limits = options.limits] { return execute(work, {.limits = limits}); }};
 }
 
 }  // namespace warpcast

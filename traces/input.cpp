@@ -8,6 +8,7 @@
 #include "traces/formats/trace_file.hpp"
 #include "traces/launch/macros.hpp"
 #include "traces/launch/starter.hpp"
+#include "traces/sketch/launches.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -60,6 +61,12 @@ struct Survey {
   void add_source(const launch::Sources& sources, const Settings& settings, const InputOptions& options) try {
     const auto source = source_for(sources, settings, scope_of(launch::names_of(settings, options)), {});
     has_cuda = has_cuda || source->language == Language::cuda;
+    if (source->language != Language::sketch) return;
+    has_sketch = true;
+    const sketch::Sketch parsed = sketch::parse(source->text, source->path.string());
+    for (const sketch::Parameter& parameter : parsed.parameters) parameters.insert(parameter.name);
+    for (const sketch::Declaration& array : parsed.arrays) arrays.insert(array.name);
+    used.insert(parsed.free_names.begin(), parsed.free_names.end());
   } catch (const InputError&) {
     incomplete = true;  // that case will say why when it is loaded
   }
@@ -213,7 +220,9 @@ std::string Input::launch_template(const InputOptions& options) const {
   if (kind() == InputKind::trace || kind() == InputKind::launch_file)
     throw InputError{{origin()}, "this needs no launch file", "give init a .cu, .ptx or .sketch file"};
   const launch::Sources& sources = *contents_->sources;
-  return launch::starter_heading(sources.input(), options) + launch::starter_cases(sources, options);
+  return launch::starter_heading(sources.input(), options) + (kind() == InputKind::sketch
+                                                                  ? sketch::starter_case(sources.input(), options)
+                                                                  : launch::starter_cases(sources, options));
 }
 
 }  // namespace warpcast

@@ -115,7 +115,9 @@ class Lexer {
     take(Token::Kind::integer, count);
     std::string digits = lower_case(token_.text);
     std::erase(digits, '_');
-    if (!read_integer(digits, hexadecimal) && (hexadecimal || !read_real(digits)))
+    if (read_integer(digits, hexadecimal) || (!hexadecimal && read_real(digits))) return;
+    token_.kind = Token::Kind::quoted;  // a word such as 8800gtx
+    if (digits.find_first_not_of("0123456789.e+-") == std::string::npos)
       fail(text_of("'{}' is not a number that fits 64 bits", token_.text), "write one like 4096, 0x1F, 0.5 or 16KiB");
   }
 

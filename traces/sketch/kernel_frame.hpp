@@ -1,0 +1,45 @@
+// What surrounds a sketch's instructions: the kernel's parameters, its variables, and who a thread is.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "traces/sketch/compile.hpp"
+#include "traces/sketch/integers.hpp"
+
+namespace warpcast::sketch {
+
+class KernelFrame {
+ public:
+  KernelFrame(Code& code, Integers& integers, const Sketch& sketch, const Layout& layout, const Spread& spread,
+              const std::string& origin);
+
+  [[nodiscard]] Operand parameter(Slot slot, Range range = {});
+  [[nodiscard]] Operand zero() { return parameter({.bytes = 4}); }
+  // The address of a shared, local or constant array in its own space.
+  [[nodiscard]] Sum offset_of(std::size_t array);
+
+  // threadIdx.x, lane, tid and the like, and parameters that are not constants.
+  [[nodiscard]] std::optional<Sum> built_in(std::string_view name);
+  [[nodiscard]] static std::vector<std::string> built_in_names();
+
+  [[nodiscard]] CompiledSketch finish() &&;
+
+ private:
+  [[nodiscard]] Sum size(const std::string& name);
+  [[nodiscard]] Sum index(bool of_thread, char axis);
+  [[nodiscard]] Sum flat_index(bool of_thread);
+  void place_shared_arrays(const Sketch& sketch);
+  [[nodiscard]] std::string declarations(bool in_kernel) const;
+
+  Code& code_;
+  Integers& integers_;
+  const Layout& layout_;
+  const Spread& spread_;
+  CompiledSketch result_;
+  std::map<std::size_t, std::uint64_t> dynamic_offsets_;  // of the shared arrays that are not static
+};
+
+}  // namespace warpcast::sketch
