@@ -23,7 +23,7 @@ function(warpcast_tests folder)
 endfunction()
 
 warpcast_tests(traces/support support)
-warpcast_tests(traces/ptx ptx)
+warpcast_tests(traces/ptx exec)
 warpcast_tests(traces/exec traces)
 warpcast_tests(traces/launch traces)
 warpcast_tests(traces/sketch traces)

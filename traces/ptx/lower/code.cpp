@@ -35,7 +35,7 @@ void bypass_empty_blocks(Code& code) {
       if (target > id) target = destination[target];
     if (block.end.guarded() && block.next[0] == block.next[1]) block.jump_to(block.next[0]);
     const bool passes = block.nodes.empty() && block.end.opcode == Opcode::bra && block.next.size() == 1 &&
-                        block.next[0] > id && block.weight <= 1 && !block.no_unroll;
+                        block.next[0] != id && block.weight <= 1 && !block.no_unroll;
     destination[id] = passes ? block.next[0] : id;
   }
 }
@@ -113,6 +113,21 @@ void tidy(Code& code) {
   }
   join_runs(code);
   reorder(code);
+}
+
+bool replace_nodes(Code& code, Replacements& replacements) {
+  if (replacements.empty()) return false;
+  // The old nodes stay allocated to the end, so that no new one takes the address of one that is listed.
+  std::vector<std::vector<Node>> old;
+  for (Block& block : code.blocks) {
+    for (Node& node : old.emplace_back(std::exchange(block.nodes, {}))) {
+      if (const auto entry = replacements.find(&node); entry != replacements.end())
+        std::ranges::move(entry->second, std::back_inserter(block.nodes));
+      else
+        block.nodes.push_back(std::move(node));
+    }
+  }
+  return true;
 }
 
 Definitions::Definitions(const Code& code)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "traces/ptx/lower/node.hpp"
@@ -36,6 +37,7 @@ struct Block {
 struct Code {
   std::vector<Block> blocks;  // after tidy(): all reachable, in reverse post-order, and none leads to the first
   std::vector<Type> registers;
+  std::uint32_t frame_alignment = 8;  // of local memory
   bool in_ssa = false, as_written = false;
 
   Register add_register(Type type) {
@@ -57,6 +59,11 @@ struct Code {
 void reorder(Code& code);
 // As reorder(), and also joins straight runs of blocks and, outside SSA form, bypasses empty ones.
 void tidy(Code& code);
+
+using Replacements = std::unordered_map<const Node*, std::vector<Node>>;
+
+// Returns whether there were any.
+bool replace_nodes(Code& code, Replacements& replacements);
 
 // The nodes, then the end.
 template <class AnyBlock, class Visit>

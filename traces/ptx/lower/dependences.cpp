@@ -46,9 +46,9 @@ class RegisterOrder {
   std::unordered_map<Register, State> states_;
 };
 
-class Builder {
+class DependenceFinder {
  public:
-  explicit Builder(const std::vector<Node>& nodes) : nodes_(nodes) {}
+  explicit DependenceFinder(const std::vector<Node>& nodes) : nodes_(nodes) {}
 
   std::vector<Item> run() {
     for (std::uint32_t n = 0; n < nodes_.size(); ++n) {
@@ -56,7 +56,10 @@ class Builder {
       const auto first = static_cast<std::uint32_t>(items_.size());
       for (const Instruction& instruction : node.machine) add_instruction(n, instruction, first);
       if (node.machine.empty()) items_.push_back({.node = n});
-      const auto last = static_cast<std::uint32_t>(items_.size() - 1);
+      // A statement stands where its access does, or else where its last instruction does.
+      const auto access = std::ranges::find(node.machine, Unit::memory, &Instruction::unit);
+      const auto last = static_cast<std::uint32_t>(
+          access != node.machine.end() ? first + (access - node.machine.begin()) : items_.size() - 1);
       items_[last].completes_node = true;
       order_effects(node, first, last);
       const auto after = [&](std::uint32_t earlier, bool) { link(earlier, last, 0); };
@@ -140,7 +143,7 @@ class Builder {
 
 }  // namespace
 
-std::vector<Item> find_dependences(const std::vector<Node>& nodes) { return Builder(nodes).run(); }
+std::vector<Item> find_dependences(const std::vector<Node>& nodes) { return DependenceFinder(nodes).run(); }
 
 std::uint32_t assumed_latency(const Instruction& instruction, const Node& node) {
   switch (instruction.unit) {

@@ -121,6 +121,7 @@ class Inliner {
     if (frame.depth == 0) frame.local_end = lowered_.local_bytes;
     for (std::size_t n = frame.variables.size(); n < function.variables.size(); ++n) {
       const Variable& variable = function.variables[n];
+      if (variable.space == StateSpace::local && variable.alignment > 8) code_.frame_alignment = 16;
       if (variable.space == StateSpace::shared)
         frame.variables.push_back(shared_of_[static_cast<std::size_t>(&function - module_.functions.data())][n]);
       else

@@ -22,6 +22,53 @@ std::uint32_t register_limit(const Function& kernel) {
   return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(limit, 24, most_registers));
 }
 
+void optimise_values(Code& code) {
+  enter_ssa(code);
+  simplify(code);
+  remove_dead_code(code);
+  hoist_invariants(code);
+  if (reuse_loaded_values(code)) simplify(code);
+  remove_dead_code(code);
+  tidy(code);
+  merge_accesses(code);
+  sink_to_uses(code);
+  leave_ssa(code);
+}
+
+// Unrolling makes addresses constant, which frees local arrays and may let the next loop out unroll too.
+void optimise(Code& code, const Launch& launch, LoweredKernel& lowered) {
+  constexpr int most_rounds = 5;
+  const bool may_promote =
+      !code.as_written && (!launch.resources || launch.resources->stack_bytes < lowered.local_bytes ||
+                           launch.resources->spill_store_bytes != 0);
+  const bool has_no_frame = may_promote && launch.resources && launch.resources->stack_bytes == 0;
+  for (int round = 1;; ++round) {
+    optimise_values(code);
+    estimate_costs(code);
+    if (round == most_rounds) return convert_branches(code);
+    const bool unrolled = unroll_loops(code);
+    if (has_no_frame && !unrolled) expand_local_indexing(code, lowered.local_bytes);
+    const bool promoted = may_promote && promote_locals(code);
+    if (!promoted && !unrolled) return convert_branches(code);
+  }
+}
+
+bool uses_frame(const Code& code) {
+  return std::ranges::any_of(code.blocks, [](const Block& block) {
+    return std::ranges::count(block.nodes, StateSpace::local, &Node::space) != 0;
+  });
+}
+
+void apply_frame(Code& code, const KernelResources& resources, LoweredKernel& lowered) {
+  if (resources.spill_store_bytes != 0) {
+    add_spills(code, resources, lowered.local_bytes);
+    lowered.notes.push_back(
+        text_of("ptxas spills registers ({} bytes of stores, {} of loads); where it does so is an estimate.",
+                resources.spill_store_bytes, resources.spill_load_bytes));
+  }
+  lowered.local_bytes = std::max(lowered.local_bytes, resources.stack_bytes);
+}
+
 LoweredKernel start_from(const Function& kernel) {
   return {.function = {.name = kernel.name,
                        .kernel = true,
@@ -46,8 +93,13 @@ LoweredKernel lower(const Launch& launch) {
   Code code = inline_calls(module, *kernel, lowered);
   code.as_written = launch.as_written;
   promote_parameters(code, lowered);
+  expand_warp_matrices(code);
+  optimise(code, launch, lowered);
+  if (!uses_frame(code)) lowered.local_bytes = 0;
   find_spin_waits(code);
+  combine_warp_atomics(code);
   select_instructions(code);
+  if (launch.resources) apply_frame(code, *launch.resources, lowered);
   const std::uint32_t given = launch.resources ? launch.resources->registers : usual_registers;
   const std::uint32_t alive = emit(std::move(code), module, std::max(given, 16U) - reserved_registers, lowered);
   lowered.registers = launch.resources ? given : std::clamp(alive + reserved_registers, 8U, register_limit(*kernel));

@@ -62,6 +62,9 @@ enum class Effect : std::uint8_t {
 enum Memory : std::uint8_t { global_memory = 1, shared_memory = 2, local_memory = 4, any_memory = 7 };
 
 struct Node {
+  // The cost of a node that calls a slow path. ptxas neither predicates nor unrolls code that has one.
+  static constexpr std::uint8_t branching_cost = 255;
+
   Statement statement;
   Opcode opcode = Opcode::other;  // `other` too if the operands are not what the opcode needs
   Effect effect = Effect::fence;
@@ -73,6 +76,7 @@ struct Node {
   bool fresh = false;                // it is guarded, but nothing reads what its results held before
   bool ghost = false;                // only the machine does this; it is left out of the PTX
   bool has_reciprocal = false;       // a division whose last operand is a ghost's result
+  std::uint8_t cost = 0;             // its machine instructions, after estimate_costs()
   std::uint32_t origin = 0;          // its place in program order
   std::vector<Register> previous;    // in SSA form: what each result of a guarded node holds where the guard fails
   std::vector<Instruction> machine;  // after selection
@@ -86,6 +90,12 @@ struct Node {
   [[nodiscard]] bool is_integer() const { return type.kind != Kind::floating && type.kind != Kind::predicate; }
   [[nodiscard]] bool writes_memory() const { return effect == Effect::store || effect == Effect::atomic; }
   [[nodiscard]] bool accesses_memory() const { return effect == Effect::load || writes_memory(); }
+  // The memory whose contents may look different after it.
+  [[nodiscard]] std::uint8_t clobbers() const {
+    if (effect == Effect::fence || (is_volatile && has("acquire")) || (is_volatile && has("acq_rel")))
+      return any_memory;
+    return writes_memory() || is_volatile ? memory : 0;
+  }
   [[nodiscard]] unsigned bytes() const { return unsigned{type.bytes} * lanes; }
   // The one register that it writes, or no_index.
   [[nodiscard]] Register result() const {

@@ -11,6 +11,8 @@ namespace warpcast::ptx {
 void promote_parameters(Code& code, LoweredKernel& lowered);
 // Turns the local frame into registers if all its addresses are constant. Returns whether it did.
 bool promote_locals(Code& code);
+// Turns each local access at a computed address into a guarded one for every place that it could name.
+void expand_local_indexing(Code& code, std::uint32_t frame_bytes);
 
 // Gives each register one writer, and back. Leaving leaves only the copies that a register allocator could not avoid.
 void enter_ssa(Code& code);
@@ -21,18 +23,25 @@ void simplify(Code& code);
 void remove_dead_code(Code& code);
 void hoist_invariants(Code& code);
 void sink_to_uses(Code& code);
-void reuse_loaded_values(Code& code);
+bool reuse_loaded_values(Code& code);
 void merge_accesses(Code& code);
 
-// Outside SSA form.
+// Outside SSA form. The last two go by Node::cost, which the first sets.
+void estimate_costs(Code& code);
 void convert_branches(Code& code);
 bool unroll_loops(Code& code);
+
+void expand_warp_matrices(Code& code);
+void combine_warp_atomics(Code& code);
 
 // Sets Block::spins.
 void find_spin_waits(Code& code);
 
 // Fills in Node::machine.
 void select_instructions(Code& code);
+
+// Adds local accesses worth the bytes that ptxas reports, and room for them.
+void add_spills(Code& code, const KernelResources& resources, std::uint32_t& local_bytes);
 
 // Schedules within `free_registers`, and writes the body, blocks, tracing and program of `lowered`. Returns the most
 // registers that are alive at once.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "traces/ptx/lower/builder.hpp"
 #include "traces/ptx/lower/passes.hpp"
 
 namespace warpcast::ptx {
@@ -200,6 +201,29 @@ void promote_parameters(Code& code, LoweredKernel& lowered) {
       if (variable < lowered.function.parameter_count || variable == no_index) node.memory = 0;
     }
   }
+}
+
+void expand_local_indexing(Code& code, std::uint32_t frame_bytes) {
+  constexpr std::uint32_t largest_frame = 512;
+  Replacements replacements;
+  for (const Block& block : code.blocks) {
+    for (const Node& node : block.nodes) {
+      if (node.space != StateSpace::local) continue;
+      if (frame_bytes > largest_frame || node.is_volatile || node.guarded() || !Slots::can_hold(node, 0)) return;
+      const Operand& base = node.address()->parts[0];
+      if (base.form != Form::reg) continue;
+      Builder build(code, node, replacements[&node]);
+      const Operand index = build.compute("cvt.u32." + type_name('u', code.registers[base.index].bytes), {base});
+      for (std::uint32_t offset = 0; offset + node.bytes() <= frame_bytes; offset += node.bytes()) {
+        Node access = node;
+        const Operand wanted = immediate(truncated(offset - static_cast<std::uint64_t>(node.address()->value), 4));
+        access.statement.guard = build.compute("setp.eq.u32", {index, wanted}, {Kind::predicate, 1});
+        *access.address() = {.form = Form::address, .value = offset, .parts = {immediate(0)}};
+        replacements[&node].push_back(std::move(access));
+      }
+    }
+  }
+  replace_nodes(code, replacements);
 }
 
 bool promote_locals(Code& code) {

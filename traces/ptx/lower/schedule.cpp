@@ -15,18 +15,6 @@ constexpr std::size_t most_candidates = 64;
 // Liveness overstates what ptxas holds, since it computes cheap values again; a block always has this much room.
 constexpr int least_room = 10;
 
-// How many 32-bit vector registers each value takes.
-std::vector<std::uint8_t> register_sizes(const Code& code) {
-  std::vector<std::uint8_t> sizes(code.registers.size());
-  for (const Block& block : code.blocks)
-    for (const Node& node : block.nodes)
-      for (const Instruction& instruction : node.machine)
-        for (const Register r : instruction.writes)
-          if (instruction.unit != Unit::uniform && instruction.unit != Unit::parameter && !code.is_predicate(r))
-            sizes[r] = static_cast<std::uint8_t>((code.registers[r].bytes + 3) / 4);
-  return sizes;
-}
-
 class Pressure {
  public:
   explicit Pressure(const Code& code) : sizes_(register_sizes(code)), readers_(sizes_.size()), alive_(sizes_.size()) {}
@@ -163,6 +151,17 @@ class BlockScheduler {
 };
 
 }  // namespace
+
+std::vector<std::uint8_t> register_sizes(const Code& code) {
+  std::vector<std::uint8_t> sizes(code.registers.size());
+  for (const Block& block : code.blocks)
+    for (const Node& node : block.nodes)
+      for (const Instruction& instruction : node.machine)
+        for (const Register r : instruction.writes)
+          if (instruction.unit != Unit::uniform && instruction.unit != Unit::parameter && !code.is_predicate(r))
+            sizes[r] = static_cast<std::uint8_t>((code.registers[r].bytes + 3) / 4);
+  return sizes;
+}
 
 Schedule schedule(Code& code, std::uint32_t registers) {
   const Liveness liveness(code, Liveness::View::machine);

@@ -41,7 +41,15 @@ class Selector {
       select_end(block.end);
       for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) select(*node);
     }
-    add_housekeeping();
+  }
+
+  void add_housekeeping() {
+    // BSSY and BSYNC.
+    for (BlockId id = 0; id < code_.size(); ++id)
+      if (divergence_.joins[id]) prepend(id, "uc", Effect::fence);
+    // The stack pointer, the descriptor of global memory, and the base of the shared window.
+    prepend(0, uses_global_ ? "pu" : "p");
+    if (uses_shared_) prepend(0, "ruu");
   }
 
  private:
@@ -95,6 +103,7 @@ class Selector {
       effect.writes = std::move(results);
       return node.is("mma") ? add_tensor(node, std::move(effect)) : add_effect(node, std::move(effect));
     }
+    if (clears_with_neighbour(node)) return;
     const Choice choice = fusion_.choose(node, block_);
     unsigned constants = 0;
     for (const Operand* input : choice.inputs) {
@@ -105,6 +114,19 @@ class Selector {
     }
     cook(node, choice.recipe, reads, results);
     move_to_uniform_path(node, results);
+  }
+
+  // One instruction clears a pair of registers.
+  bool clears_with_neighbour(Node& node) {
+    const bool clears = node.opcode == Opcode::mov && !node.guarded() && node.type.bytes == 4 &&
+                        node.result() != no_index && node.operand(1).value == 0 &&
+                        (node.operand(1).form == Form::integer || node.operand(1).form == Form::single);
+    if (!clears) return false;
+    const bool pairs = unpaired_clear_ != nullptr && unpaired_block_ == block_ && unpaired_clear_ == &node + 1;
+    if (pairs) unpaired_clear_->machine.back().writes.push_back(node.result());
+    unpaired_clear_ = pairs ? nullptr : &node;
+    unpaired_block_ = block_;
+    return pairs;
   }
 
   void cook(Node& node, std::string_view recipe, const std::vector<Register>& reads,
@@ -153,7 +175,23 @@ class Selector {
     uses_global_ |= effect.unit == Unit::memory &&
                     (node.space == StateSpace::global || node.space == StateSpace::generic) && !node.is("tex");
     uses_shared_ |= node.space == StateSpace::shared;
+    if ((node.opcode == Opcode::ld || node.opcode == Opcode::st) && node.type.bytes < 4 && node.lanes > 1)
+      return add_packed(node, std::move(effect));
     node.machine.push_back(std::move(effect));
+  }
+
+  // Bytes and halves travel packed in words, and are picked out or put together one by one.
+  void add_packed(Node& node, Instruction access) {
+    const Register packed = code_.add_register({});
+    if (!node.has_result) {
+      cook(node, std::string(node.lanes - std::max(node.bytes() / 4, 1U) - 1, 'a') + "A", access.reads, {packed});
+      access.reads.push_back(packed);
+      return node.machine.push_back(std::move(access));
+    }
+    const std::vector<Register> elements = std::exchange(access.writes, {packed});
+    node.machine.push_back(std::move(access));
+    for (const Register element : elements)
+      node.machine.push_back({.unit = Unit::alu, .reads = {packed}, .writes = {element}});
   }
 
   void prepend(BlockId block, std::string_view recipe, Effect effect = Effect::pure) {
@@ -163,26 +201,36 @@ class Selector {
     nodes.insert(nodes.begin(), std::move(node));
   }
 
-  void add_housekeeping() {
-    // BSSY and BSYNC.
-    for (BlockId id = 0; id < code_.size(); ++id)
-      if (divergence_.joins[id]) prepend(id, "uc", Effect::fence);
-    // The stack pointer, the descriptor of global memory, and the base of the shared window.
-    prepend(0, uses_global_ ? "pu" : "p");
-    if (uses_shared_) prepend(0, "ruu");
-  }
-
   Code& code_;
   Definitions definitions_;
   Divergence divergence_;
   Fusion fusion_;
   std::vector<bool> needed_;
-  BlockId block_ = 0;
+  BlockId block_ = 0, unpaired_block_ = 0;
+  Node* unpaired_clear_ = nullptr;
   bool uses_global_ = false, uses_shared_ = false;
 };
 
 }  // namespace
 
-void select_instructions(Code& code) { Selector(code).run(); }
+void select_instructions(Code& code) {
+  Selector selector(code);
+  selector.run();
+  selector.add_housekeeping();
+}
+
+void estimate_costs(Code& code) {
+  const std::size_t registers = code.registers.size();
+  Selector(code).run();
+  code.registers.resize(registers);
+  for (Block& block : code.blocks) {
+    for_each_node(block, [&](Node& node) {
+      const bool branches =
+          node.effect == Effect::pure && std::ranges::count(node.machine, Unit::control, &Instruction::unit) != 0;
+      node.cost = branches ? Node::branching_cost : static_cast<std::uint8_t>(node.machine.size());
+      node.machine.clear();
+    });
+  }
+}
 
 }  // namespace warpcast::ptx

@@ -1,0 +1,119 @@
+// Moves work out of loops, and down into the branch that needs it.
+#include <algorithm>
+#include <utility>
+
+#include "traces/ptx/lower/flow.hpp"
+#include "traces/ptx/lower/passes.hpp"
+
+namespace warpcast::ptx {
+namespace {
+
+bool is_movable_load(const Code& code, const Node& node) {
+  return node.effect == Effect::load && !node.is_volatile && !code.as_written && !node.is("ldmatrix") &&
+         !node.is("wmma");
+}
+
+void hoist_from(Code& code, const Loops& loops, std::uint32_t index, BlockId preheader, std::vector<BlockId>& homes) {
+  const Loop& loop = loops.all[index];
+  std::uint8_t changed = 0;
+  for (const BlockId id : loop.blocks)
+    for (const Node& node : code.blocks[id].nodes) changed |= node.clobbers();
+  for (const BlockId id : loop.blocks) {
+    if (loops.innermost[id] != index) continue;
+    for (Node& node : std::exchange(code.blocks[id].nodes, {})) {
+      // Only the header is sure to run, and a load that might not have run might fault.
+      bool invariant = node.effect == Effect::pure ||
+                       (id == loop.header && is_movable_load(code, node) && (node.memory & changed) == 0);
+      for_each_use(node, [&](Register r) {
+        invariant = invariant && (homes[r] == no_index || !loops.contains(index, homes[r]));
+      });
+      if (invariant) for_each_result(node, [&](Register r) { homes[r] = preheader; });
+      code.blocks[invariant ? preheader : id].nodes.push_back(std::move(node));
+    }
+  }
+}
+
+class Sinker {
+ public:
+  explicit Sinker(Code& code)
+      : code_(code),
+        dominators_(code),
+        loops_(code, dominators_),
+        needed_in_(code.registers.size(), no_index),
+        arrivals_(code.size()) {}
+
+  void run() {
+    for (const Block& block : code_.blocks)
+      for (const Phi& phi : block.phis)
+        for (const Phi::Input& input : phi.inputs) need(input.value, input.from);
+    for (BlockId id = code_.size(); id-- > 0;) sink_from(id);
+    for (BlockId id = 0; id < code_.size(); ++id) {
+      std::vector<Node>& nodes = code_.blocks[id].nodes;
+      nodes.insert(nodes.begin(), std::make_move_iterator(arrivals_[id].rbegin()),
+                   std::make_move_iterator(arrivals_[id].rend()));
+    }
+  }
+
+ private:
+  void need(Register r, BlockId block) {
+    needed_in_[r] = needed_in_[r] == no_index ? block : dominators_.common(needed_in_[r], block);
+  }
+
+  // The lowest block on the way to its uses that only some warps reach. Parameters are loaded where they are used.
+  [[nodiscard]] BlockId destination(const Node& node, BlockId home, std::uint8_t changed_later) const {
+    BlockId lowest = no_index;
+    for_each_result(node, [&](Register r) {
+      if (needed_in_[r] != no_index)
+        lowest = lowest == no_index ? needed_in_[r] : dominators_.common(lowest, needed_in_[r]);
+    });
+    const bool load = is_movable_load(code_, node) && (node.memory & changed_later) == 0;
+    if (lowest == no_index || (node.effect != Effect::pure && !load) || !dominators_.dominates(home, lowest))
+      return home;
+    BlockId best = home;
+    for (BlockId at = lowest; at != home; at = dominators_.parent(at)) {
+      const Block& block = code_.blocks[at];
+      if (loops_.innermost[at] != loops_.innermost[home]) continue;
+      const bool conditional = block.before.size() == 1 && code_.blocks[block.before[0]].next.size() > 1 &&
+                               loops_.innermost[block.before[0]] == loops_.innermost[home];
+      if (load ? conditional && block.before[0] == home : best == home && (conditional || node.opcode == Opcode::ld))
+        best = at;
+    }
+    return best;
+  }
+
+  void sink_from(BlockId id) {
+    Block& block = code_.blocks[id];
+    for_each_use(block.end, [&](Register r) { need(r, id); });
+    std::vector<Node> nodes = std::exchange(block.nodes, {});
+    std::uint8_t changed = 0;
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      const BlockId to = destination(*node, id, changed);
+      changed |= node->clobbers();
+      for_each_use(*node, [&](Register r) { need(r, to); });
+      (to == id ? block.nodes : arrivals_[to]).push_back(std::move(*node));
+    }
+    std::ranges::reverse(block.nodes);
+  }
+
+  Code& code_;
+  Dominators dominators_;
+  Loops loops_;
+  std::vector<BlockId> needed_in_;
+  std::vector<std::vector<Node>> arrivals_;  // last first
+};
+
+}  // namespace
+
+void hoist_invariants(Code& code) {
+  const Dominators dominators(code);
+  const Loops loops(code, dominators);
+  std::vector<BlockId> homes = Definitions(code).block;
+  for (std::uint32_t index = 0; index < loops.all.size(); ++index) {
+    const BlockId preheader = dominators.parent(loops.all[index].header);
+    if (code.blocks[preheader].next.size() == 1) hoist_from(code, loops, index, preheader, homes);
+  }
+}
+
+void sink_to_uses(Code& code) { Sinker(code).run(); }
+
+}  // namespace warpcast::ptx
