@@ -162,7 +162,7 @@ std::string run_nvcc(const Tool& nvcc, const Job& job, const CompileRequest& req
   const fs::path unit = folder.write("unit.cu", changed(job.unit, links, real_links));
   const fs::path output = folder.path() / "unit.ptx", rule = folder.path() / "unit.d";
   arguments.insert(arguments.end(), {"-MD", "-MF", rule.string(), "-o", output.string(), unit.string()});
-  const Outcome outcome = run_program(nvcc.path, std::move(arguments));
+  const Outcome outcome = run_program(nvcc.path, std::move(arguments), folder.path());
   if (!outcome.succeeded)
     throw_compile_error(job.aliases.restored(changed(outcome.output, real_links, links)), request);
   std::string text = changed(read_text_file(output), real_links, links);

@@ -31,7 +31,12 @@ std::string read_all(int descriptor) {
   return output;
 }
 
-int spawn(pid_t& child, std::vector<std::string>& words, int output) {
+int spawn(pid_t& child, std::vector<std::string>& words, int output, const std::filesystem::path& scratch) {
+  std::string temporary = "TMPDIR=" + scratch.string();
+  std::vector<char*> variables = {temporary.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.push_back(*variable);
+  variables.push_back(nullptr);
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -40,18 +45,19 @@ int spawn(pid_t& child, std::vector<std::string>& words, int output) {
   ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  const int error = ::posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
+  const int error = ::posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), variables.data());
   ::posix_spawn_file_actions_destroy(&actions);
   return error;
 }
 
 }  // namespace
 
-Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments) {
+Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
+                    const std::filesystem::path& scratch) {
   arguments.insert(arguments.begin(), program.string());
   std::array<int, 2> pipe{-1, -1};
   pid_t child = 0;
-  const int error = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(child, arguments, pipe[1]) : errno;
+  const int error = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(child, arguments, pipe[1], scratch) : errno;
   ::close(pipe[1]);
   Outcome outcome{.output = error == 0 ? read_all(pipe[0]) : ""};
   ::close(pipe[0]);

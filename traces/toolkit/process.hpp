@@ -12,8 +12,9 @@ struct Outcome {
   std::string output;  // standard output and standard error together
 };
 
-// Throws MissingError if the program cannot be started.
-[[nodiscard]] Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments);
+// `scratch` is the program's TMPDIR. Throws MissingError if it cannot be started.
+[[nodiscard]] Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
+                                  const std::filesystem::path& scratch);
 
 // A folder for one run's files, removed with them. Its path holds nothing that a shell would read.
 class TemporaryFolder {

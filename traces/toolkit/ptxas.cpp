@@ -55,7 +55,8 @@ Assembly assemble(const ptx::Module& module, std::string arch) try {
   if (!report) {
     const TemporaryFolder folder;
     const std::string input = folder.write("kernel.ptx", module.text).string();
-    const Outcome outcome = run_program(ptxas->path, {"-v", "-arch=" + arch, "-o", input + ".cubin", input});
+    const Outcome outcome =
+        run_program(ptxas->path, {"-v", "-arch=" + arch, "-o", input + ".cubin", input}, folder.path());
     std::string message(first_error(outcome.output));
     if (const std::size_t name = message.find(input + ", "); name != none) message.erase(0, name + input.size() + 2);
     report = outcome.succeeded ? outcome.output : std::string(failed_mark) + message;
