@@ -62,6 +62,7 @@ if(benchmark_FOUND)
   target_link_libraries(warpcast_benchmarks PRIVATE warpcast_cli test_helpers benchmark::benchmark_main)
 endif()
 
+warpcast_tests(fuzz cli)
 if(WARPCAST_FUZZ)
   add_executable(fuzzer fuzz/libfuzzer/entry.cpp fuzz/targets.cpp)
   warpcast_options(fuzzer)
