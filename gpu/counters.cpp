@@ -7,7 +7,11 @@
 namespace warpcast::gpu {
 namespace {
 
-constexpr const char* hardware_counters[] = {
+// No hardware counter gives this exactly, so CUPTI patches the machine code for one pass.
+constexpr const char* shared_wavefronts = "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared.sum";
+
+constexpr const char* wanted_counters[] = {
+    shared_wavefronts,
     "smsp__inst_executed.sum",
     "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
     "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
@@ -51,24 +55,13 @@ constexpr const char* hardware_counters[] = {
     "dram__bytes_write.sum",
 };
 
-struct PatchedCounter {
-  const char *name, *cupti_name;
-};
-
-constexpr PatchedCounter patched_counters[] = {
-    {"memory_l1_wavefronts_shared", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared"},
-    {"memory_l1_wavefronts_shared_ideal", "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared_ideal"},
-};
-
 constexpr int most_passes = 500;
-
-// Patched code may be slower by about this much.
 constexpr double patching_slowdown = 10;
 
 }  // namespace
 
 RangeProfiler::RangeProfiler(const cupti::Library& library, const Context& context, std::uint64_t l2_bytes)
-    : library_(library), flusher_(l2_bytes), names_(std::begin(hardware_counters), std::end(hardware_counters)) {
+    : library_(library), flusher_(l2_bytes), names_(std::begin(wanted_counters), std::end(wanted_counters)) {
   constexpr const char* get_availability = "cuptiProfilerGetCounterAvailability";
   availability_.resize(library_.call(get_availability, cupti::Availability{{}, context.handle()}).bytes);
   library_.call(get_availability,
@@ -127,7 +120,7 @@ Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
   bool finished = false;
   for (int pass = 0; !finished; ++pass) {
     if (pass == most_passes) throw MissingError("CUPTI asks for passes without end", "");
-    const Deadline deadline(timeout_s);
+    const Deadline deadline(patching_slowdown * timeout_s);
     work.rewind();
     flusher_.flush();
     synchronize();
@@ -146,50 +139,8 @@ Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
                 Evaluate{{}, host_, data.data(), data.size(), 0, names_.data(), names_.size(), values.data()});
   Counters counters;
   for (std::size_t n = 0; n < names_.size(); ++n)
-    if (std::isfinite(values[n])) counters[names_[n]] = values[n];
-  return counters;
-}
-
-PatchProfiler::PatchProfiler(const cupti::Library& library, const Context& context)
-    : library_(library), context_(context) {
-  const std::string chip = library_.chip(context.ordinal());
-  for (const PatchedCounter& counter : patched_counters) {
-    const cupti::SassProperties asked{{}, chip.c_str(), counter.cupti_name};
-    metrics_.push_back({library_.call("cuptiSassMetricsGetProperties", asked).id, 0});
-  }
-}
-
-Counters PatchProfiler::count(DeviceCase& work, double timeout_s) {
-  using namespace cupti;
-  const Deadline deadline(patching_slowdown * timeout_s);
-  work.rewind();
-  synchronize();
-  library_.call("cuptiSassMetricsSetConfig", SassConfigure{{}, metrics_.size(), metrics_.data(), context_.ordinal()});
-  library_.call("cuptiSassMetricsEnable", SassEnable{{}, context_.handle(), 1});
-  work.resume();
-  synchronize();
-  Counters counters = collect();
-  library_.call("cuptiSassMetricsDisable", Decode{{}, context_.handle()});
-  library_.call("cuptiSassMetricsUnsetConfig", SassUnconfigure{{}, context_.ordinal()});
-  return counters;
-}
-
-Counters PatchProfiler::collect() const {
-  using namespace cupti;
-  const SassCounts counts = library_.call("cuptiSassMetricsGetDataProperties", SassCounts{{}, context_.handle()});
-  std::vector<SassValue> values(counts.records * counts.instances);
-  if (!values.empty()) {
-    std::vector<SassRecord> records(counts.records, SassRecord{{sizeof(SassRecord), nullptr}});
-    for (std::size_t n = 0; n < records.size(); ++n) records[n].values = &values[n * counts.instances];
-    library_.call("cuptiSassMetricsFlushData",
-                  SassFlush{{}, context_.handle(), counts.records, counts.instances, records.data()});
-  }
-  Counters counters;
-  for (std::size_t n = 0; n < metrics_.size(); ++n) {
-    double& total = counters[patched_counters[n].name];
-    for (const SassValue& value : values)
-      if (value.id == metrics_[n].id) total += static_cast<double>(value.value);
-  }
+    if (std::isfinite(values[n]))
+      counters[names_[n] == shared_wavefronts ? "memory_l1_wavefronts_shared" : names_[n]] = values[n];
   return counters;
 }
 

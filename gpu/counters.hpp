@@ -35,19 +35,4 @@ class RangeProfiler {
   void* profiler_ = nullptr;
 };
 
-// The exact shared-memory wavefronts, which no hardware counter gives: CUPTI patches the machine code to count them.
-class PatchProfiler {
- public:
-  PatchProfiler(const cupti::Library& library, const Context& context);
-
-  [[nodiscard]] Counters count(DeviceCase& work, double timeout_s);
-
- private:
-  [[nodiscard]] Counters collect() const;
-
-  const cupti::Library& library_;
-  const Context& context_;
-  std::vector<cupti::SassMetric> metrics_;
-};
-
 }  // namespace warpcast::gpu

@@ -49,24 +49,6 @@ struct Stop {
   Header header; void* profiler; std::size_t pass, target_level; std::uint8_t all_passes_done;
 };
 struct Decode { Header header; void* object; std::size_t dropped; };
-
-struct SassProperties { Header header; const char* chip; const char* name; std::uint64_t id; const char* texts[2]; };
-struct SassMetric { std::uint64_t id; std::uint8_t granularity; };
-struct SassConfigure {
-  static constexpr std::size_t padding = 4;
-  Header header; std::size_t count; SassMetric* metrics; std::uint32_t device;
-};
-struct SassUnconfigure { static constexpr std::size_t padding = 4; Header header; std::uint32_t device; };
-struct SassEnable { static constexpr std::size_t padding = 7; Header header; void* context; std::uint8_t lazy; };
-struct SassCounts { Header header; void* context; std::size_t records, instances; };
-struct SassValue { std::uint64_t id, value; };
-struct SassRecord {
-  Header header; std::uint32_t checksum, function; const char* name; std::uint32_t offset; SassValue* values;
-};
-struct SassFlush {
-  static constexpr std::size_t padding = 8;  // CUPTI's own size leaves out the last field
-  Header header; void* context; std::size_t records, instances; SassRecord* data;
-};
 // clang-format on
 
 template <class Parameters>

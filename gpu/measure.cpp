@@ -129,22 +129,16 @@ void time_cases(Cases cases, const MeasureOptions& options, Measurement& result)
   });
 }
 
-enum class Round : std::uint8_t { hardware, patched };
-
-// Lives in the worker. Each round has a worker of its own, so that one profiler never sees the other.
+// Lives in the worker.
 class CounterReader {
  public:
-  CounterReader(Round round, const Device& device, const MeasureOptions& options)
-      : options_(options), context_(options.device) {
-    if (round == Round::hardware) hardware_.emplace(library_, context_, device.l2_bytes);
-    if (round == Round::patched) patched_.emplace(library_, context_);
-  }
+  CounterReader(const Device& device, const MeasureOptions& options)
+      : options_(options), context_(options.device), profiler_(library_, context_, device.l2_bytes) {}
 
   gpu::Counters operator()(const Case& work) {
     gpu::DeviceCase loaded(context_, work);
-    if (patched_) return patched_->count(loaded, options_.timeout_s);
     rehearse(loaded, options_);
-    gpu::Counters counters = hardware_->count(loaded, options_.timeout_s);
+    gpu::Counters counters = profiler_.count(loaded, options_.timeout_s);
     // Nsight Compute reports no fewer than a thread is really given.
     counters["launch__registers_per_thread"] = std::max(loaded.registers(), 16U);
     return counters;
@@ -154,32 +148,37 @@ class CounterReader {
   const MeasureOptions& options_;
   gpu::cupti::Library library_;  // first, so that it sees the context being made
   gpu::Context context_;
-  std::optional<gpu::RangeProfiler> hardware_;
-  std::optional<gpu::PatchProfiler> patched_;
+  gpu::RangeProfiler profiler_;
 };
 
-// Returns false if counters cannot be read on this machine.
-bool count_cases(Round round, Cases cases, const MeasureOptions& options, Measurement& result) {
-  const char* subject = round == Round::hardware ? "counters" : "exact shared-memory wavefronts";
+void count_cases(Cases cases, const MeasureOptions& options, Measurement& result) {
   std::optional<CounterReader> reader;
+  bool worked = false;
   const auto job = [&](std::size_t index) {
     if (!result.cases[index].ok()) return pack({});
-    if (!reader) reader.emplace(round, result.device, options);
-    return pack({.counters = (*reader)(*cases[index])});
+    if (!reader) reader.emplace(result.device, options);
+    try {
+      const CaseMeasurement counted{.counters = (*reader)(*cases[index])};
+      worked = true;
+      return pack(counted);
+    } catch (const MissingError& error) {
+      // Once counters have been read here, a new worker may well manage the next case.
+      if (!worked) throw;
+      throw gpu::DeviceFault(error.what());
+    }
   };
   const auto done = [&](std::size_t index, const gpu::Reply& reply) {
     CaseMeasurement counted = unpack(reply, result);
-    result.cases[index].counters.merge(counted.counters);
-    if (!counted.ok()) add_note(result, text_of("no {} for {}: {}", subject, cases[index]->name, counted.error));
-    const double share = static_cast<double>(index + 1) / static_cast<double>(cases.size());
-    if (options.counter_progress) options.counter_progress(result, ((round == Round::patched ? 1 : 0) + share) / 2);
+    worked |= !counted.counters.empty();
+    result.cases[index].counters = std::move(counted.counters);
+    if (!counted.ok()) add_note(result, text_of("no counters for {}: {}", cases[index]->name, counted.error));
+    if (options.counter_progress)
+      options.counter_progress(result, static_cast<double>(index + 1) / static_cast<double>(cases.size()));
   };
   try {
     gpu::run_jobs(cases.size(), 1, job, done);
-    return true;
   } catch (const MissingError& error) {
-    add_note(result, text_of("going on without {}: {}", subject, error.what()));
-    return false;
+    add_note(result, text_of("going on without counters: {}", error.what()));
   }
 }
 
@@ -190,8 +189,7 @@ Measurement measure(Cases cases, const MeasureOptions& options) {
   result.device = describe_device(options.device);
   result.notes = warnings_about(result.device.state);
   time_cases(cases, options, result);
-  if (options.counters && count_cases(Round::hardware, cases, options, result))
-    count_cases(Round::patched, cases, options, result);
+  if (options.counters) count_cases(cases, options, result);
   return result;
 }
 

@@ -22,7 +22,7 @@ struct MeasureOptions {
   std::vector<std::string> read_back;  // names of buffers to return, in the cases that have them
   // Called after each case is timed, in order, with all that is known so far: `cases.back()` is the new one.
   std::function<void(const Measurement& so_far, std::size_t total)> progress;
-  // Counters are read once all cases are timed, in two further rounds.
+  // Counters are read once all cases are timed, in a round of their own.
   std::function<void(const Measurement& so_far, double fraction)> counter_progress;
 };
 

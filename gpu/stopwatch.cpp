@@ -32,12 +32,12 @@ constexpr const char* spin_ptx = R"(.version 6.0
 .address_size 64
 .visible .entry warpcast_spin(.param .u64 flag, .param .u64 cycles) {
   .reg .pred %polls, %p; .reg .b32 %set; .reg .b64 %flag, %end, %now;
+  mov.u32 %set, 0;
   ld.param.u64 %flag, [flag];
   ld.param.u64 %end, [cycles];
   setp.ne.u64 %polls, %flag, 0;
   mov.u64 %now, %clock64;
   add.u64 %end, %end, %now;
-  mov.u32 %set, 0;
 again:
   @%polls ld.volatile.u32 %set, [%flag];
   mov.u64 %now, %clock64;
@@ -53,8 +53,9 @@ constexpr std::uint64_t flush_block_bytes = std::uint64_t{flush_threads} * 16;
 // Few enough that the driver's queue takes them all while the GPU waits.
 constexpr std::size_t steps_per_batch = 64;
 
-// What a pair of events adds to the duration that Nsight Compute reports. See docs/measuring.md.
-constexpr double event_cost_us = 0.8;
+// What a pair of events adds to the duration that Nsight Compute reports, on an H100. Its flush costs a launch a little
+// more than ours does.
+constexpr double cold_event_cost_us = 0.8, warm_event_cost_us = 1.05;
 
 }  // namespace
 
@@ -133,7 +134,8 @@ Lap Stopwatch::time(DeviceCase& work, bool flush) {
     for (std::size_t n = 0; n < count; ++n) {
       const double between = interval_us(n);
       lap.between_events_us += between;
-      lap.own_us += std::max(between - event_cost_us, between / 2);
+      const double cost = flush && first + n == 0 ? cold_event_cost_us : warm_event_cost_us;
+      lap.own_us += std::max(between - cost, between / 2);
     }
   }
   return lap;

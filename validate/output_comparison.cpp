@@ -42,13 +42,15 @@ double value_at(ScalarType type, const std::byte* scalar) {
 
 // What in a case's code may round differently on a GPU.
 struct Rounding {
-  bool loosely = false;     // tensor cores, filtered textures, halves: far coarser than a float's last digit
+  double single = 1e-4;     // the tolerance for floats
   bool to_integer = false;  // so an integer result may be off by one
 };
 
 Rounding rounding_in(const Case& work) {
   Rounding rounding;
-  for (const Texture& texture : work.textures) rounding.loosely |= texture.image.filtered;
+  // A filter's weights have 8 bits, so the last bit of a coordinate can move the result by 1/256 of the texels' range.
+  for (const Texture& texture : work.textures)
+    if (texture.image.filtered) rounding.single = 5e-2;
   const Launch* previous = nullptr;
   for (const auto& step : work.steps) {
     const auto* launch = std::get_if<Launch>(&step);
@@ -59,7 +61,8 @@ Rounding rounding_in(const Case& work) {
     const ptx::Function* kernel = launch->module->find(launch->kernel);
     if (kernel == nullptr) continue;
     for (const ptx::Statement& statement : kernel->body) {
-      rounding.loosely |= statement.opcode == "mma" || statement.opcode == "wmma" || statement.opcode == "tanh";
+      if (statement.opcode == "mma" || statement.opcode == "wmma" || statement.opcode == "tanh")
+        rounding.single = std::max(rounding.single, 2e-3);
       rounding.to_integer |= statement.opcode == "cvt" && (statement.has("rni") || statement.has("rzi") ||
                                                            statement.has("rmi") || statement.has("rpi"));
     }
@@ -67,11 +70,11 @@ Rounding rounding_in(const Case& work) {
   return rounding;
 }
 
-double tolerance_of(ScalarType type, bool loosely) {
-  if (type == ScalarType::f16) return 4e-3;
-  if (type == ScalarType::bf16) return 3e-2;
+double tolerance_of(ScalarType type, double single) {
+  if (type == ScalarType::f16) return std::max(4e-3, single);
+  if (type == ScalarType::bf16) return std::max(3e-2, single);
   if (type == ScalarType::f64) return 1e-10;
-  return loosely ? 2e-3 : 1e-4;
+  return single;
 }
 
 // Counts the scalars that differ, and keeps the worst for the message.
@@ -151,7 +154,7 @@ class Differences {
     if (guessed && !(size > 1e-20 && size < 1e20)) return HUGE_VAL;
     if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
     if (!std::isfinite(a) || !std::isfinite(b)) return HUGE_VAL;
-    return std::abs(a - b) / size / tolerance_of(type, rounding_.loosely);
+    return std::abs(a - b) / size / tolerance_of(type, rounding_.single);
   }
 
   const Case& work_;

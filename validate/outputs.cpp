@@ -59,7 +59,7 @@ unsigned affordable_workers(std::span<const std::shared_ptr<const Case>> cases, 
   const std::uint64_t fit_on_gpu = device.memory_bytes / (largest + context_bytes);
   // A worker takes a second to start, which a few cases do not repay.
   const std::uint64_t useful = (cases.size() + 1) / 2;
-  const std::uint64_t cores = usable_cores(options.limits.memory_bytes + context_bytes);
+  const std::uint64_t cores = usable_cores(std::min(options.limits.memory_bytes, largest) + context_bytes);
   return static_cast<unsigned>(std::min({cores, fit_on_gpu, useful}));
 }
 

@@ -27,7 +27,7 @@ struct OutputOptions {
   unsigned device = 0;
   unsigned workers = 0;  // 0: as many as the cores and both memories allow
   double timeout_s = 30;
-  Limits limits;
+  Limits limits{.memory_bytes = std::uint64_t{8} << 30};  // every store is kept here, unlike in a prediction
   std::function<void(std::size_t done, std::size_t total)> progress;
 };
 

@@ -45,9 +45,12 @@ Validation predict_beside(const std::vector<Subject>& subjects, const Recording&
 void check_outputs_too(Validation& validation, const std::vector<Subject>& subjects, const Arguments& arguments) {
   Progress progress("checking outputs");
   const MeasureOptions hardware = measure_options(arguments);
-  add_output_checks(validation, subjects,
-                    {hardware.device, simulation_options(arguments).threads, hardware.timeout_s, limits_of(arguments),
-                     [&](std::size_t done, std::size_t total) { progress.update(done, total); }});
+  OutputOptions options{hardware.device, simulation_options(arguments).threads, hardware.timeout_s};
+  const std::uint64_t memory_bytes = arguments.bytes("max-memory").value_or(options.limits.memory_bytes);
+  options.limits = limits_of(arguments);
+  options.limits.memory_bytes = memory_bytes;
+  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+  add_output_checks(validation, subjects, options);
 }
 
 Validation validate_live(const Arguments& arguments) {

@@ -9,7 +9,6 @@
 #include <cuda.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
-#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
 #include <fstream>
@@ -75,18 +74,9 @@ SAME_CALL(Configure, target_level, CUpti_RangeProfiler_SetConfig, targetNestingL
 SAME_CALL(PushRange, name, CUpti_RangeProfiler_PushRange, pRangeName);
 SAME_CALL(Stop, all_passes_done, CUpti_RangeProfiler_Stop, isAllPassSubmitted);
 SAME_CALL(Decode, dropped, CUpti_RangeProfiler_DecodeData, numOfRangeDropped);
-SAME_CALL(SassProperties, id, CUpti_SassMetrics_GetProperties, metric.metricId);
-SAME_CALL(SassConfigure, device, CUpti_SassMetricsSetConfig, deviceIndex);
-SAME_CALL(SassUnconfigure, device, CUpti_SassMetricsUnsetConfig, deviceIndex);
-SAME_CALL(SassEnable, lazy, CUpti_SassMetricsEnable, enableLazyPatching);
-SAME_CALL(Decode, dropped, CUpti_SassMetricsDisable, numOfDroppedRecords);
-SAME_CALL(SassCounts, instances, CUpti_SassMetricsGetDataProperties, numOfInstances);
-SAME_CALL(SassFlush, data, CUpti_SassMetricsFlushData, pMetricsData);
 // Later releases add fields to these two, and tell by the size which ones a caller has.
 SAME_FIELD(cupti::Availability, image, CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage);
 SAME_FIELD(cupti::HostInitialize, host, CUpti_Profiler_Host_Initialize_Params, pHostObject);
-SAME_FIELD(cupti::SassRecord, values, CUpti_SassMetrics_Data, pInstanceValues);
-SAME_FIELD(cupti::SassMetric, granularity, CUpti_SassMetrics_Config, outputGranularity);
 
 TEST(Declarations, ConstantsAreTheToolkits) {
   const std::pair<int, int> pairs[] = {

@@ -89,7 +89,7 @@ TEST_F(Measuring, ColdAndWarmTimesLeaveOutTheCostOfEvents) {
   const CaseMeasurement& one = result.cases.at(0);
   EXPECT_NEAR(one.event_time_us.value(), 11, 1e-3);
   EXPECT_NEAR(one.time_us.value(), 10.2, 1e-3);
-  EXPECT_NEAR(one.warm_time_us.value(), 6.2, 1e-3);
+  EXPECT_NEAR(one.warm_time_us.value(), 5.95, 1e-3);
   EXPECT_NEAR(one.cycles.value(), 10.2 * 2000, 1);
   EXPECT_EQ(one.samples, 3U);
 }
