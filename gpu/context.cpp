@@ -75,8 +75,16 @@ CachedModule::CachedModule(const ptx::Module& source) : code(source.text, source
   for (const ptx::Variable& declared : source.variables) {
     const bool global = declared.space == ptx::StateSpace::global;
     if (!global && declared.space != ptx::StateSpace::constant) continue;
-    if (const auto span = code.variable(declared.name)) (global ? globals : constants).emplace_back(*span);
+    const std::optional<DeviceSpan> span = code.variable(declared.name);
+    if (!span || span->bytes == 0) continue;
+    variables.push_back({*span, global, std::vector<std::byte>(span->bytes)});
+    check(driver().download(variables.back().first.data(), span->start, span->bytes), "reading " + declared.name);
   }
+}
+
+void CachedModule::reset_variables() const {
+  for (const Variable& variable : variables)
+    check(driver().upload(variable.span.start, variable.first.data(), variable.span.bytes), "resetting a variable");
 }
 
 Context::Primary::Primary(unsigned ordinal) : device(find_device(ordinal)) {

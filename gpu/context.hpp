@@ -60,10 +60,18 @@ class DeviceModule {
 
 // A user's module, which outlives the case that first needed it.
 struct CachedModule {
+  // Kept on the host: memory held on the GPU would shift later cases' buffers, and with them their cache sets.
+  struct Variable {
+    DeviceSpan span;
+    bool writable = false;
+    std::vector<std::byte> first;
+  };
+
   explicit CachedModule(const ptx::Module& source);
+  void reset_variables() const;
 
   DeviceModule code;
-  std::vector<Snapshot> globals, constants;  // the variables as they were first
+  std::vector<Variable> variables;
 };
 
 class Context {

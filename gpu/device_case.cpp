@@ -55,8 +55,7 @@ CachedModule& DeviceCase::module_of(const Launch& launch) {
   std::shared_ptr<CachedModule>& module = modules_[launch.module.get()];
   if (!module) {
     module = context_.module(*launch.module);
-    for (const Snapshot& variable : module->globals) variable.restore();
-    for (const Snapshot& variable : module->constants) variable.restore();
+    module->reset_variables();
   }
   return *module;
 }
@@ -134,7 +133,8 @@ std::vector<DeviceCase::Kept> DeviceCase::steering_inputs() {
   for (std::uint32_t buffer = 0; buffer < uses.size(); ++buffer)
     if (uses[buffer].steers && uses[buffer].written) inputs.push_back({buffer, Snapshot(memory_.span(buffer))});
   for (const auto& entry : modules_)
-    for (const Snapshot& variable : entry.second->globals) inputs.push_back({std::nullopt, Snapshot(variable.span())});
+    for (const CachedModule::Variable& variable : entry.second->variables)
+      if (variable.writable) inputs.push_back({std::nullopt, Snapshot(variable.span)});
   return inputs;
 }
 

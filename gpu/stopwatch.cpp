@@ -50,6 +50,9 @@ again:
 constexpr unsigned flush_threads = 256;
 constexpr std::uint64_t flush_block_bytes = std::uint64_t{flush_threads} * 16;
 
+// The ballast is whole pages, so that the driver puts no case's buffer in what is left of one.
+constexpr std::uint64_t page_bytes = std::uint64_t{2} << 20;
+
 // Few enough that the driver's queue takes them all while the GPU waits.
 constexpr std::size_t steps_per_batch = 64;
 
@@ -61,7 +64,7 @@ constexpr double cold_event_cost_us = 0.8, warm_event_cost_us = 1.05;
 
 CacheFlusher::CacheFlusher(std::uint64_t l2_bytes)
     : code_(flush_ptx, "the cache flush"),
-      bytes_(std::max<std::uint64_t>(5 * l2_bytes / flush_block_bytes, 1) * flush_block_bytes),
+      bytes_((5 * l2_bytes / page_bytes + 1) * page_bytes),
       ballast_(allocate(bytes_, "the cache flush")) {
   check(driver().set_bytes(ballast_.get(), 0, bytes_), "clearing");
 }
