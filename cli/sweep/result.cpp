@@ -108,17 +108,32 @@ Table sweep_table(const Sweep& sweep, std::uint64_t most_rows) {
   return table;
 }
 
+// Notes that differ only in their numbers are shown once, for the best row that has one.
 std::vector<std::string> sweep_notes(const Sweep& sweep) {
+  struct Kind {
+    std::string first;
+    std::size_t rank = 0, rows = 0, equal = 0;
+  };
+  std::vector<Kind> kinds;
+  std::map<std::string, std::size_t> by_words;
+  std::size_t rank = 0;
+  for (const SweepRow& row : sweep.rows) {
+    rank += row.ok() ? 1 : 0;
+    for (const std::string& note : row.notes) {
+      std::string words = note;
+      std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
+      const std::size_t index = by_words.try_emplace(words, kinds.size()).first->second;
+      Kind& kind = index == kinds.size() ? kinds.emplace_back(Kind{note, rank}) : kinds[index];
+      ++kind.rows;
+      kind.equal += note == kind.first ? 1 : 0;
+    }
+  }
   std::vector<std::string> notes;
-  std::set<std::string_view> seen;
-  for (const SweepRow& row : sweep.rows)
-    for (const std::string& note : row.notes)
-      if (seen.insert(note).second && notes.size() < most_notes) notes.push_back(note);
-  if (seen.size() > notes.size())
-    notes.push_back(text_of("--json gives each row's notes, with {} more", seen.size() - notes.size()));
-  const auto sampled = std::ranges::count_if(sweep.rows, &SweepRow::sampled);
-  if (sampled != 0)
-    notes.push_back(text_of("{} of {} rows were sampled; --exact simulates every block", sampled, sweep.rows.size()));
+  for (const Kind& kind : std::span(kinds).first(std::min(kinds.size(), most_notes))) {
+    const std::string others = kind.rows > 1 ? " and, much alike, " + counted(kind.rows - 1, "other row") : "";
+    notes.push_back(kind.equal == rank ? kind.first : text_of("at rank {}{}: {}", kind.rank, others, kind.first));
+  }
+  if (kinds.size() > notes.size()) notes.emplace_back("--json gives every row's notes");
   return notes;
 }
 

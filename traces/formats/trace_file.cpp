@@ -14,8 +14,33 @@ namespace {
 
 constexpr std::size_t head_bytes = std::size_t{256} << 10;
 
-std::optional<TraceFormat> recognise(std::string_view head) {
-  if (head.starts_with(wct::magic.substr(0, 4))) return TraceFormat::wct;
+// A .wct whose start is damaged is still known by its end.
+bool ends_as_wct(const RawFile& file) {
+  std::string scratch;
+  return file.size() >= wct::magic.size() &&
+         file.view(file.size() - wct::magic.size(), wct::magic.size(), scratch) == wct::magic;
+}
+
+// An ending never makes a file a trace, but it says what a file that is none was meant to be.
+bool is_named_as_trace(const RawFile& file) {
+  const std::string name = lower_case(std::filesystem::path(file.name()).filename().string());
+  for (const char* pattern : {"*.wct", "*.csv", "*.tsv", "*.trace", "*.traceg", "*.tracez", "kernelslist*"})
+    for (const char* ending : {"", ".xz", ".gz", ".zst"})
+      if (matches_pattern(std::string(pattern) + ending, name)) return true;
+  return false;
+}
+
+[[noreturn]] void refuse_content(const RawFile& file) {
+  throw InputError{{file.name(), 1},
+                   file.size() == 0
+                       ? "the file is empty"
+                       : "this is not the start of a .wct, an Accel-Sim or NVBit trace, or a list of addresses",
+                   "check that it is whole; a list has one number a line, or a header with an 'address' column"};
+}
+
+std::optional<TraceFormat> recognise(const SharedFile& file) {
+  const std::string head = head_of(file);
+  if (head.starts_with(wct::magic.substr(0, 4)) || ends_as_wct(*file)) return TraceFormat::wct;
   if (const std::optional<TraceFormat> format = accelsim_format(head)) return format;
   if (looks_like_kernel_list(head)) return TraceFormat::kernel_list;
   if (looks_like_nvbit(head)) return TraceFormat::nvbit;
@@ -72,13 +97,13 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-TraceFile::TraceFile(const std::filesystem::path& path)
-    : file_(RawFile::open(path)), format_(recognise(head_of(file_))) {}
+TraceFile::TraceFile(const std::filesystem::path& path) : file_(RawFile::open(path)), format_(recognise(file_)) {}
 
 TraceFile::TraceFile(std::string name, std::string bytes)
-    : file_(std::make_shared<RawFile>(std::move(name), std::move(bytes))), format_(recognise(head_of(file_))) {}
+    : file_(std::make_shared<RawFile>(std::move(name), std::move(bytes))), format_(recognise(file_)) {}
 
 std::string TraceFile::text(std::uint64_t most_bytes) const {
+  if (!format_ && is_named_as_trace(*file_)) refuse_content(*file_);
   Content content(file_);
   std::string bytes;
   for (std::string more; !(more = content.read(head_bytes)).empty();) {
@@ -93,10 +118,7 @@ std::string TraceFile::text(std::uint64_t most_bytes) const {
 }
 
 std::vector<std::unique_ptr<Workload>> TraceFile::workloads(const TraceOptions& options) const {
-  if (!format_)
-    throw InputError{{file_->name()},
-                     "this is no .wct, Accel-Sim or NVBit trace, and no list of addresses",
-                     "a list has one number a line, or a header with an 'address' column"};
+  if (!format_) refuse_content(*file_);
   if (format_ == TraceFormat::wct) return wct::open(uncompressed(file_));
   std::vector<std::unique_ptr<Workload>> workloads;
   workloads.push_back(open_text(file_, *format_, options));

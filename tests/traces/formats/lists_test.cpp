@@ -116,6 +116,16 @@ TEST(AddressList, MistakesGetTheirLineAndARemedy) {
               AllOf(HasSubstr("did you mean 'space'"), HasSubstr("rounded down")));
 }
 
+TEST(AddressList, AFirstLineThatIsNoAddressIsNotDroppedInSilence) {
+  EXPECT_THAT(replay_text("7f00\n4\n8\n").notes, HasSubstr("'7f00' was taken as a title"));
+}
+
+TEST(TraceFile, WhatIsNamedAsATraceIsNotTakenForSource) {
+  EXPECT_EQ(TraceFile("a.sketch", "sync\r\n").text(), "sync\n");
+  EXPECT_THAT([] { return TraceFile("a.traceg.gz", "-ker").text(); },
+              ::testing::ThrowsMessage<InputError>(HasSubstr("a.traceg.gz:1: this is not the start of")));
+}
+
 TEST(TraceFile, SourceCodeIsNoTrace) {
   for (const char* text :
        {"", "const int table[] = {\n1, 2, 3,\n4, 5, 6,\n", "// address\nparam n = 4096\nblock 32, 8\n",

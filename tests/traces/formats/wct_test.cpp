@@ -158,11 +158,11 @@ TEST(Wct, ACaseThatFailsIsLeftOut) {
 TEST(Wct, EveryChangedByteAndEveryCutIsFound) {
   const std::string file = recorded(RandomCase(1, 1));
   ASSERT_EQ(refusal_of(file), "accepted");
-  for (std::size_t at = 4; at < file.size(); ++at) {
+  for (std::size_t at = 0; at < file.size(); ++at) {
     std::string changed = file;
     changed[at] ^= 0x10;
     EXPECT_THAT(refusal_of(changed), HasSubstr(at >= 8 && at < 12 ? "newer warpcast" : "byte")) << at;
-    EXPECT_THAT(refusal_of(file.substr(0, at)), HasSubstr("byte")) << at;
+    EXPECT_THAT(refusal_of(file.substr(0, at)), at < 4 ? HasSubstr("t:1:") : HasSubstr("byte")) << at;
   }
 }
 

@@ -187,13 +187,14 @@ std::optional<AddressLayout> AddressLayout::find(std::string_view head) {
     if (is_comment(line)) continue;
     if (layout.starts_list(line, head)) return layout;
     if (line.find_first_of("{}[]") != std::string_view::npos || line.starts_with('.')) break;
-    ++titles;
+    if (titles++ == 0) layout.title_ = quoted_word(line);
   }
   return std::nullopt;
 }
 
 std::vector<std::string> AddressLayout::check() const {
   std::vector<std::string> notes;
+  if (columns_.empty() && !title_.empty()) notes.push_back(text_of("{} was taken as a title", title_));
   std::string remedy = "add one";
   for (std::size_t n = 0; n < columns_.size(); ++n) {
     if (columns_[n] != unknown && std::count(columns_.begin(), columns_.end(), columns_[n]) > 1)

@@ -48,6 +48,7 @@ class AddressLayout {
 
   std::vector<std::string> names_, cells_;
   std::vector<Column> columns_;
+  std::string title_;
   char separator_ = ',';
   std::size_t lines_to_skip_ = 0;
 };

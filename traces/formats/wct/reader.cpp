@@ -155,7 +155,7 @@ class RecordedCase final : public Workload {
 std::uint64_t find_directory(const RawFile& file) {
   std::string scratch;
   ByteReader header(file.view(0, header_bytes, scratch), file.name(), 0);
-  header.require(header.bytes(magic.size()) == magic, "its first bytes were changed, as by a transfer in text mode");
+  header.require(header.bytes(magic.size()) == magic, "its first bytes are wrong");
   const std::uint64_t found = header.fixed(4);
   header.require(found != 0, "it has no version");
   if (found > version)
