@@ -8,7 +8,7 @@ target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 warpcast_library(exec FOLDERS exec exec/decode exec/ops exec/run USES ptx)
 file(GLOB hot_sources CONFIGURE_DEPENDS exec/ops/*.cpp exec/run/*.cpp)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS
-                            "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-math-errno;-fno-trapping-math")
+                            "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-tree-slp-vectorize;-fno-math-errno;-fno-trapping-math")
 
 warpcast_library(launch FOLDERS launch toolkit USES ptx)
 # Fills make every byte that a kernel reads.

@@ -80,7 +80,7 @@ void LaunchRun::describe() {
 }
 
 void LaunchRun::set_parameters() {
-  state_.parameters.resize(kernel_.graph.parameter_bytes);
+  state_.parameters.resize(kernel_.graph.parameter_bytes + widest_access);
   for (std::size_t n = 0; n < launch_.arguments.size(); ++n) {
     const Argument& argument = launch_.arguments[n];
     const std::uint64_t size = kernel_.lowered.function.variables[n].bytes;
@@ -100,7 +100,7 @@ void LaunchRun::set_constants() {
   };
   if (!reads_them(step_.run) && !reads_them(step_.effects)) return;
   Memory& memory = plan_.objects.memory;
-  state_.constants.resize(kernel_.lowered.constant_bytes);
+  state_.constants.resize(kernel_.lowered.constant_bytes + widest_access);
   const std::vector<Object>& objects = plan_.objects.of(*launch_.module).objects;
   for (std::size_t n = 0; n < objects.size(); ++n)
     if (launch_.module->variables[n].space == ptx::StateSpace::constant)

@@ -145,30 +145,40 @@ TEST(Arithmetic, LinesAndLanesAndInstructionSetsAgree) {
         "mul.f32", "div.rn.f32", "min.f32",    "set.le.u32.f32"})
     keep(op + " %r3, %r1, %r2");
   for (const std::string op : {"cvt.rn.f32.u32", "cvt.rn.f32.s32", "cvt.rzi.s32.f32"}) keep(op + " %r3, %r1");
+  keep("mad.lo.s32 %r3, %r1, -3, %r2");
   for (const std::string op :
        {"mul.wide.s32 %rd1, %r1, %r2", "mul.wide.u32 %rd1, %r1, %r2", "cvt.s64.s32 %rd1, %r1; shr.s64 %rd1, %rd1, %r2",
         "cvt.u64.u32 %rd1, %r1; cvt.s64.s32 %rd2, %r2; xor.b64 %rd1, %rd1, %rd2"})
     keep(op + "; mov.b64 {%r4, %r5}, %rd1; mad.lo.u32 %r3, %r5, 77, %r4");
-  const Scenario lines(
-      "ld.global.v4.b32 {%r6, %r7, %r8, %r9}, [%in]; mad.lo.u32 %r1, %t, %r7, %r6; mad.lo.u32 %r2, %t, %r9, %r8;" +
-      operations);
+  // The steps are the lane number, or one of two other patterns.
+  const std::string steps[] = {"%t", "%r10", "%r11"};
+  const auto step = [](unsigned kind, std::uint32_t n) { return kind == 0 ? n : kind == 1 ? n >> 2 : (n ^ 5) & 7; };
+  const auto lines = [&](unsigned first, unsigned second) {
+    return Scenario(
+        "shr.u32 %r10, %t, 2; xor.b32 %r11, %t, 5; and.b32 %r11, %r11, 7; ld.global.v4.b32 {%r6, %r7, %r8, %r9}, [%in];"
+        "mad.lo.u32 %r1, " +
+        steps[first] + ", %r7, %r6; mad.lo.u32 %r2, " + steps[second] + ", %r9, %r8;" + operations);
+  };
   const Scenario lanes("ld.global.b32 %r1, [%input]; ld.global.b32 %r2, [%input+128];" + operations);
 
   std::mt19937 random(7);
   const auto pick = [&](std::initializer_list<std::uint32_t> values) {
     return values.begin()[random() % values.size()];
   };
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 400; ++round) {
     const auto any = static_cast<std::uint32_t>(random());
     const auto base = [&] {
       return pick({0, 1, 2, 5, 31, 32, 63, 64, 96, 1024, 0x7FFFFFF0, 0x80000000, 0xFFFFFFF0, 0xFFFFFFFF, any});
     };
     const Words in = {base(), pick({0, 1, 1, 4, 0xFFFFFFFF, 0xFFFFFFF8, 1 << 27, any}), base(),
-                      pick({0, 0, 0, 1, 0xFFFFFFFF})};
+                      pick({0, 0, 1, 96, 0xFFFFFFFF})};
+    const unsigned kinds[] = {pick({0, 0, 1, 2}), pick({0, 0, 1, 2})};
     Scenario loaded = lanes;
-    loaded.fill(1, for_each_thread(64, [&](std::uint32_t n) { return in[n / 32 * 2] + n % 32 * in[n / 32 * 2 + 1]; }));
+    loaded.fill(1, for_each_thread(64, [&](std::uint32_t n) {
+                  return in[n / 32 * 2] + step(kinds[n / 32], n % 32) * in[n / 32 * 2 + 1];
+                }));
     const Words expected = loaded.outputs(32 * count);
-    ASSERT_EQ(Scenario(lines).fill(1, in).outputs(32 * count), expected) << ::testing::PrintToString(in);
+    ASSERT_EQ(lines(kinds[0], kinds[1]).fill(1, in).outputs(32 * count), expected) << ::testing::PrintToString(in);
     loaded.options.portable = true;
     ASSERT_EQ(loaded.outputs(32 * count), expected) << ::testing::PrintToString(in);
   }

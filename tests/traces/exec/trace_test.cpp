@@ -46,6 +46,19 @@ TEST(Trace, AddressesTakeTheSimplestForm) {
   EXPECT_TRUE(traced.concurrent);
 }
 
+TEST(Trace, PatternsGiveTheSameAddressesAsLanes) {
+  Scenario scenario(
+      "shr.u32 %r2, %t, 3; and.b32 %r3, %t, 7; add.u32 %r2, %r2, %b; ld.global.b32 %r4, [%in]; mad.lo.u32 %r1, %r2, "
+      "%r4, %r3; add.u32 %r1, %r1, 900;" +
+          show,
+      32, 3);
+  for (const Lane width : {8U, 100U, 0U, 0U - 100})
+    EXPECT_EQ(shown(trace_next(*scenario.fill(1, {width}).workload()), 2),
+              for_each_thread(32, [&](Lane n) { return 900 + (2 + n / 8) * width + n % 8; }));
+  EXPECT_THAT(scenario.fill(1, {0U - 400}).error(), HasSubstr("thread (24,0,0) of block (0,0,0) is out of bounds"));
+  EXPECT_THAT(scenario.fill(1, {100'000}).error(), HasSubstr("thread (24,0,0) of block (0,0,0) is out of bounds"));
+}
+
 TEST(Trace, DataThatSteersNothingIsNeverRead) {
   Scenario scenario(
       "ld.global.b32 %r1, [%input]; mad.wide.u32 %rd1, %r1, 4, %extra; ld.global.b32 %r2, [%rd1]; st.global.b32 "

@@ -30,7 +30,7 @@ Location location_of(Builder& b, const ptx::Operand& address, Area area) {
 
 Node& add_access(Builder& b, Handler move, Role role, const Location& at, unsigned bytes, std::vector<Reg> outputs,
                  std::vector<Reg> inputs) {
-  if (bytes == 0 || bytes > 32) b.refuse("has a width that no access can have");
+  if (bytes == 0 || bytes > widest_access) b.refuse("has a width that no access can have");
   if (role != Role::load && (at.area == Area::constant || at.area == Area::parameter))
     b.refuse("writes to read-only memory");
   if (at.area == Area::parameter)
@@ -92,8 +92,12 @@ void load(Builder& b) {
   if (area == Area::parameter && load_known_parameter(b, destinations, type)) return;
   const Location at = location_of(b, b.operand(1), area);
   const std::vector<Reg> values = temporaries(b, destinations.size(), type);
-  add_access(b, load_handler(type), Role::load, at, bits_of(type) / 8 * static_cast<unsigned>(values.size()), values,
-             {});
+  const unsigned size = bits_of(type) / 8;
+  MicroOp& op =
+      add_access(b, load_handler(type), Role::load, at, size * static_cast<unsigned>(values.size()), values, {}).op;
+  // Merging neighbours may widen a load past the end of its array.
+  for (std::size_t n = values.size() - 1; n > 0 && destinations[n].form == Form::sink; --n)
+    op.checked_bytes -= static_cast<std::uint8_t>(size);
   for (std::size_t n = 0; n < values.size(); ++n) b.assign(destinations[n], values[n], type);
 }
 

@@ -136,6 +136,7 @@ class Layout {
       locate.run = node.locate.run;
       locate.loop = node.locate.loop;
       locate.immediate = node.offset;
+      locate.moves_data = moves;
       code_->ops.push_back(locate);
     }
     if (!liveness_.live[n]) return;

@@ -1,5 +1,7 @@
 #include "traces/exec/ops/audit.hpp"
 
+#include <algorithm>
+
 #include "traces/exec/decode/place.hpp"
 #include "traces/exec/ops/context.hpp"
 #include "traces/exec/run/memory.hpp"
@@ -40,6 +42,8 @@ void Audit::observe_global(const MicroOp& op, const Context& context, unsigned l
 }
 
 void Audit::observe(const MicroOp& op, const Context& context) {
+  unsigned unused = 0;
+  for (unsigned n = 0; !op.writes && n + 1 < op.outputs && op.output(n).is_sink(); ++n) unused += op.bytes / op.outputs;
   for_lanes(context.located.active, [&](unsigned lane) {
     const Address address = context.located.generic(lane);
     const Area area = area_of(address);
@@ -50,7 +54,7 @@ void Audit::observe(const MicroOp& op, const Context& context) {
     std::vector<bool>& written = area == Area::shared ? context.block->shared_written : context.block->local_written;
     const Wide frame = area == Area::shared ? 0 : context.warp->number * warp_size + lane;
     const Wide at = frame * context.launch->area_bytes[static_cast<int>(area)] + static_cast<Word>(address);
-    if ((!op.writes || op.immediate != 0) && !written[at])
+    if ((!op.writes || op.immediate != 0) && !written[std::min<Wide>(at + unused, written.size() - 1)])
       caveats.undefined = place_of(op, context) + " reads " + (area == Area::shared ? "shared" : "local") +
                           " memory that nothing wrote";
     for (unsigned n = 0; op.writes && n < op.bytes; ++n) written[at + n] = true;

@@ -11,10 +11,19 @@ namespace {
 
 template <class T>
 struct Spread {
-  WARPCAST_INLINE static void run(void* out, const void* line, const void*, const void*) {
-    auto value = static_cast<T>(static_cast<const Line*>(line)->base);
+  WARPCAST_INLINE static void run(void* __restrict out, const void* line, const void* pattern, const void*) {
+    const auto base = static_cast<T>(static_cast<const Line*>(line)->base);
     const auto stride = static_cast<T>(static_cast<const Line*>(line)->stride);
-    for (unsigned n = 0; n < warp_size; ++n, value += stride) static_cast<T*>(out)[n] = value;
+    const Word* steps = static_cast<const Pattern*>(pattern)->steps.data();
+    for (unsigned n = 0; n < warp_size; ++n) static_cast<T*>(out)[n] = base + stride * steps[n];
+  }
+};
+
+struct Offsets {
+  WARPCAST_INLINE static void run(void* __restrict out, const void* pattern, const void* stride, const void*) {
+    const Word* steps = static_cast<const Pattern*>(pattern)->steps.data();
+    for (unsigned n = 0; n < warp_size; ++n)
+      static_cast<Word*>(out)[n] = (steps[n] - steps[0]) * *static_cast<const Word*>(stride);
   }
 };
 
@@ -43,7 +52,8 @@ Isa best_isa() {
 
 LaneLoops lane_loops(Isa isa) {
   return {{compiled_for<Spread<Word>>(isa), compiled_for<Spread<Wide>>(isa)},
-          {compiled_for<Blend<Word>>(isa), compiled_for<Blend<Wide>>(isa)}};
+          {compiled_for<Blend<Word>>(isa), compiled_for<Blend<Wide>>(isa)},
+          compiled_for<Offsets>(isa)};
 }
 
 void Context::write_lanes(Slot slot, const void* fresh) {
@@ -53,9 +63,10 @@ void Context::write_lanes(Slot slot, const void* fresh) {
   value.form = Value::lanes_only;
 }
 
-void Context::blend(Slot slot, Line line) {
+void Context::blend(Slot slot, Wide base, Wide stride, Word pattern) {
+  const Line line{base, stride};
   alignas(64) Lanes<Wide> fresh;
-  loops.spread[slot.wide()](fresh.data(), &line, nullptr, nullptr);
+  loops.spread[slot.wide()](fresh.data(), &line, &(*patterns)[pattern], nullptr);
   write_lanes(slot, fresh.data());
 }
 
@@ -63,7 +74,7 @@ Wide Context::read(Slot slot, unsigned lane) const {
   if (slot.width() == Width::predicate) return predicate(slot) >> lane & 1;
   Value& value = at(slot);
   if ((value.form & Value::lanes_only) != 0) return slot.wide() ? value.lanes<Wide>()[lane] : value.lanes<Word>()[lane];
-  const Wide result = value.line.base + value.line.stride * lane;
+  const Wide result = lane_of(value.line, lane);
   return slot.wide() ? result : static_cast<Word>(result);
 }
 

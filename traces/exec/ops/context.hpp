@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "traces/exec/ops/micro_op.hpp"
+#include "traces/exec/ops/patterns.hpp"
 #include "traces/exec/ops/targets.hpp"
 #include "traces/support/limits.hpp"
 
@@ -96,6 +97,7 @@ struct Located {
 // Indexed by whether the lanes are wide.
 struct LaneLoops {
   std::array<LaneLoop, 2> spread, blend;
+  LaneLoop offsets;  // from lane 0, of a Pattern times a 32-bit stride
 };
 
 [[nodiscard]] LaneLoops lane_loops(Isa isa);
@@ -110,7 +112,15 @@ struct Context {
   WarpState* warp = nullptr;
   BlockState* block = nullptr;
   LaunchState* launch = nullptr;
+  Patterns* patterns = nullptr;
   LaneLoops loops;
+  // Offsets that the running warp has put in its trace, for later accesses to share.
+  struct Recorded {
+    Wide pattern_and_stride, era;
+    Word first_word;
+  };
+  std::array<Recorded, 16> recorded{};
+  Wide era = 1;  // changes whenever those become invalid
   Poll poll;
   Located located;
 
@@ -130,17 +140,22 @@ struct Context {
   [[nodiscard]] const T* lanes(Slot slot) const {
     Value& value = at(slot);
     if (value.form == Value::line_only) {
-      loops.spread[slot.wide()](value.lanes(), &value.line, nullptr, nullptr);
+      loops.spread[slot.wide()](value.lanes(), &value.line, &(*patterns)[value.line.pattern], nullptr);
       value.form = Value::both;
     }
     return value.lanes<T>();
   }
 
   // The line must be cut to the slot's width.
-  void write(Slot slot, Line line) {
-    if (keep[slot.bank()] != 0) return blend(slot, line);
+  WARPCAST_INLINE void write(Slot slot, const Line& line) {
+    if (keep[slot.bank()] != 0) [[unlikely]]
+      return blend(slot, line.base, line.stride, line.pattern);
+    // Field by field: a wider load of what narrower stores just wrote would stall.
     Value& value = at(slot);
-    value.line = line;
+    value.line.base = line.base;
+    value.line.stride = line.stride;
+    value.line.pattern = line.pattern;
+    value.line.span = line.span;
     value.form = Value::line_only;
   }
   void write_predicate(Slot slot, LaneMask bits) {
@@ -148,7 +163,10 @@ struct Context {
     at(slot).line.base = (predicate(slot) & kept) | (bits & ~kept);
   }
   void write_lanes(Slot slot, const void* lanes);
-  void blend(Slot slot, Line line);
+  void blend(Slot slot, Wide base, Wide stride, Word pattern);
+  [[nodiscard]] Wide lane_of(const Line& line, unsigned lane) const {
+    return line.base + line.stride * (*patterns)[line.pattern].steps[lane];
+  }
 
   // For slots of any width, at some cost.
   [[nodiscard]] Wide read(Slot slot, unsigned lane) const;

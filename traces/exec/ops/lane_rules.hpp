@@ -1,4 +1,5 @@
 // What each vector operation does to one lane and, where the result is again a line, to base and stride.
+// The lines that a rule is given are uniform, or have one pattern, which is also that of its result.
 #pragma once
 
 #include <bit>
@@ -26,19 +27,20 @@ WARPCAST_INLINE Bits<T> bits(T value) {
   return std::bit_cast<Bits<T>>(value);
 }
 
-// The first and last lanes of a line, if it does not wrap between them.
+// The values at the least and the largest step of a line, if it does not wrap between them.
 template <class T>
 WARPCAST_INLINE bool ends(Line line, T& first, T& last) {
   const std::int64_t stride = number<std::make_signed_t<T>>(line.stride);
   first = number<T>(line.base);
-  return stride == static_cast<std::int32_t>(stride) && !__builtin_add_overflow(first, stride * (warp_size - 1), &last);
+  return stride == static_cast<std::int32_t>(stride) && !__builtin_add_overflow(first, stride * line.span, &last);
 }
 
 template <class T>
 WARPCAST_INLINE bool widened(Line line, Line& out) {
   T first, last;
   if (!ends(line, first, last)) return false;
-  out = {static_cast<Wide>(first), static_cast<Wide>(number<std::int32_t>(line.stride))};
+  out.base = static_cast<Wide>(first);
+  out.stride = static_cast<Wide>(number<std::int32_t>(line.stride));
   return true;
 }
 
@@ -58,6 +60,7 @@ WARPCAST_INLINE T varying_bits(Line line) {
 template <unsigned Arity, class Result, class First = Result, class Second = First, class Third = Result>
 struct Rule {
   static constexpr unsigned arity = Arity;
+  static constexpr int last_counts = 0;  // 1 or -1 if the last input is simply added or subtracted
   using Out = Result;
   using A = First;
   using B = Second;
@@ -77,6 +80,7 @@ struct Move : Rule<1, To, From> {
 
 template <class T>
 struct Add : Rule<2, T> {
+  static constexpr int last_counts = 1;
   WARPCAST_INLINE static T lane(T a, T b, T) { return a + b; }
   WARPCAST_INLINE static bool line(Line a, Line b, Line, Line& out) {
     out = {a.base + b.base, a.stride + b.stride};
@@ -86,6 +90,7 @@ struct Add : Rule<2, T> {
 
 template <class T>
 struct Subtract : Rule<2, T> {
+  static constexpr int last_counts = -1;
   WARPCAST_INLINE static T lane(T a, T b, T) { return a - b; }
   WARPCAST_INLINE static bool line(Line a, Line b, Line, Line& out) {
     out = {a.base - b.base, a.stride - b.stride};
@@ -95,6 +100,7 @@ struct Subtract : Rule<2, T> {
 
 template <class T, unsigned Arity>
 struct Multiply : Rule<Arity, T> {
+  static constexpr int last_counts = Arity - 2;
   WARPCAST_INLINE static T lane(T a, T b, T c) {
     if constexpr (Arity == 2)
       return a * b;
@@ -110,6 +116,7 @@ struct Multiply : Rule<Arity, T> {
 
 template <class T, unsigned Arity>
 struct MultiplyWide : Rule<Arity, Wide, T> {
+  static constexpr int last_counts = Arity - 2;
   WARPCAST_INLINE static Wide lane(T a, T b, Wide c) {
     using Long = std::conditional_t<std::is_signed_v<T>, std::int64_t, Wide>;
     return static_cast<Wide>(Long{a} * Long{b}) + c;

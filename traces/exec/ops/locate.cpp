@@ -18,30 +18,32 @@ struct Extent {
 
 // What a scan compares the lanes with. All is in the register's own terms, without the instruction's offset.
 struct Expectation {
-  Address first, line_base, begin, last;
-  std::int32_t stride;
+  Address begin;
+  Word first, last;  // from `begin`
+  Word first_lane, stride, alignment_mask;
   LaneMask active;
-  Word alignment_mask;
 };
 
 enum Verdict : Word { irregular = 1, suspect = 2 };
 
+// One pass, and one reduction, over 32-bit lanes.
 template <class T>
 struct Scan {
   WARPCAST_INLINE static void run(void* __restrict out, const void* addresses, const void* expectation, const void*) {
-    const Expectation want = *static_cast<const Expectation*>(expectation);
+    const auto& want = *static_cast<const Expectation*>(expectation);
     auto& located = *static_cast<Located*>(out);
-    const auto first = static_cast<T>(want.first), begin = static_cast<T>(want.begin), last = static_cast<T>(want.last);
-    auto on_line = static_cast<T>(want.line_base);
-    T verdict = 0;
-    for (unsigned n = 0; n < warp_size; ++n, on_line += static_cast<T>(want.stride)) {
-      const T address = static_cast<const T*>(addresses)[n], active = lane_fill<T>(want.active, n);
-      const T offset = (address - first) & active;
-      verdict |= ((address != on_line ? T{irregular} : 0) | (address - begin > last ? T{suspect} : 0)) & active;
-      verdict |= (offset & want.alignment_mask) << 1;
-      located.offsets[n] = static_cast<std::int32_t>(offset);
+    Word verdict = 0;
+    for (unsigned n = 0; n < warp_size; ++n) {
+      const T into = static_cast<const T*>(addresses)[n] - static_cast<T>(want.begin);
+      const auto low = static_cast<Word>(into), high = static_cast<Word>(Wide{into} >> 32);
+      const Word offset = low - want.first, active = lane_fill<Word>(want.active, n);
+      const Word bad = high | (offset & want.alignment_mask) | (low > want.last ? 1 : 0);
+      verdict |=
+          ((offset != want.stride * (n - want.first_lane) ? Word{irregular} : 0) | (bad != 0 ? Word{suspect} : 0)) &
+          active;
+      located.offsets[n] = static_cast<std::int32_t>(offset & active);
     }
-    located.verdict = static_cast<Word>(verdict);
+    located.verdict = verdict;
   }
 };
 
@@ -193,6 +195,20 @@ WARPCAST_INLINE void accept_strided(const MicroOp& op, Context& context, SiteId 
   if (op.traced) add_access(*context.trace, site, located.active, base, op.flags).stride = stride;
 }
 
+Word record_offsets(Context& context) {
+  std::vector<Word>& words = context.trace->words;
+  const auto* offsets = reinterpret_cast<const Word*>(context.located.offsets.data());
+  words.insert(words.end(), offsets, offsets + warp_size);
+  return static_cast<Word>(words.size() - warp_size);
+}
+
+WARPCAST_INLINE void add_offsets_access(const MicroOp& op, Context& context, SiteId site, Address first,
+                                        Word first_word) {
+  Access& access = add_access(*context.trace, site, context.located.active, first, op.flags);
+  access.form = Access::Form::offsets;
+  access.first_word = first_word;
+}
+
 template <class T>
 [[gnu::noinline]] void locate_lanes(const MicroOp& op, Context& context, SiteId site, Address first, Extent extent) {
   Located& located = context.located;
@@ -204,21 +220,44 @@ template <class T>
   // Lanes too far from the first for a 32-bit offset count as outside.
   constexpr Address reach = 0x7FFFFFFF;
   const Address into = first - extent.begin, before = std::min(into, reach);
-  const Address back = static_cast<Address>(std::int64_t{stride} * lane);
-  const Expectation want{own,    own - back,     own - before, before + std::min(extent.last - into, reach),
-                         stride, located.active, op.bytes - 1U};
+  const Expectation want{
+      own - before,  static_cast<Word>(before), static_cast<Word>(before + std::min(extent.last - into, reach)),
+      lane,          static_cast<Word>(stride), op.bytes - 1U,
+      located.active};
   op.loop(&located, addresses, &want, nullptr);
   if (located.verdict >= suspect) return locate_each_lane(op, context);
-  if (located.verdict == 0) return accept_strided(op, context, site, first - back, stride);
+  // The scan compared 32 bits, so a long stride may only seem to fit.
+  if (located.verdict == 0 && static_cast<Wide>(std::abs(std::int64_t{stride})) > reach / warp_size)
+    return locate_each_lane(op, context);
+  if (located.verdict == 0)
+    return accept_strided(op, context, site, first - static_cast<Address>(std::int64_t{stride} * lane), stride);
   located.shape = Shape::offsets;
   located.base = first;
+  if (op.traced) add_offsets_access(op, context, site, first, record_offsets(context));
+}
+
+// A whole warp on a pattern is checked by its two ends, and its offsets enter a chunk of the trace only once.
+template <class T>
+WARPCAST_INLINE void locate_pattern(const MicroOp& op, Context& context, SiteId site, Address first, Extent extent,
+                                    const Line& line) {
+  const Pattern& pattern = (*context.patterns)[line.pattern];
+  const std::int64_t stride = static_cast<std::make_signed_t<T>>(line.stride);
+  const Address reach = static_cast<Address>(stride) * line.span,
+                start = first - static_cast<Address>(stride) * pattern.steps[0] - extent.begin;
+  if (context.located.active != all_lanes || stride != static_cast<std::int32_t>(stride) ||
+      (stride & (op.bytes - 1)) != 0 || reach + 0x7FFFFFFF > 0xFFFFFFFE || start > extent.last ||
+      start + reach > extent.last)
+    return locate_lanes<T>(op, context, site, first, extent);
+  const auto step = static_cast<Word>(stride);
+  const Wide key = Wide{line.pattern} << 32 | step;
+  Context::Recorded& recorded = context.recorded[(pattern.hash + step * 0x9E3779B1) >> 28];
+  const bool known = recorded.pattern_and_stride == key && recorded.era == context.era;
+  if (!known || op.moves_data) context.loops.offsets(context.located.offsets.data(), &pattern, &step, nullptr);
+  context.located.shape = Shape::offsets;
+  context.located.base = first;
   if (!op.traced) return;
-  std::vector<Word>& words = context.trace->words;
-  Access& access = add_access(*context.trace, site, located.active, first, op.flags);
-  access.form = Access::Form::offsets;
-  access.first_word = static_cast<Word>(words.size());
-  const auto* offsets = reinterpret_cast<const Word*>(located.offsets.data());
-  words.insert(words.end(), offsets, offsets + warp_size);
+  if (!known) recorded = {key, context.era, record_offsets(context)};
+  add_offsets_access(op, context, site, first, recorded.first_word);
 }
 
 // `Kind` is global, generic, or shared for any other space that the instruction names.
@@ -230,8 +269,7 @@ void locate(const MicroOp& op, Context& context) {
   Value& value = context.at(op.in[0]);
   const bool on_line = (value.form & Value::lanes_only) == 0;
   const unsigned lane = std::countr_zero(active), span = warp_size - 1 - std::countl_zero(active) - lane;
-  Address first =
-      static_cast<T>((on_line ? value.line.base + value.line.stride * lane : value.lanes<T>()[lane]) + op.immediate);
+  Address first = static_cast<T>((on_line ? context.lane_of(value.line, lane) : value.lanes<T>()[lane]) + op.immediate);
   const Area area = Kind == Area::global ? Kind : Kind == Area::generic ? area_of(first) : op.area;
   SiteId site = op.site;
   if constexpr (Kind == Area::generic) {
@@ -242,8 +280,9 @@ void locate(const MicroOp& op, Context& context) {
   context.located.area = area;
   Extent extent;
   if (!find_extent(op, context, area, first, extent)) return locate_each_lane(op, context);
-  if (span == 0) return accept_strided(op, context, site, first, 0);
+  if (span == 0 || (on_line && value.line.stride == 0)) return accept_strided(op, context, site, first, 0);
   if (!on_line) return locate_lanes<T>(op, context, site, first, extent);
+  if (value.line.pattern != 0) return locate_pattern<T>(op, context, site, first, extent, value.line);
 
   const std::int64_t stride = static_cast<std::make_signed_t<T>>(value.line.stride);
   if (stride != static_cast<std::int32_t>(stride) || (stride & (op.bytes - 1)) != 0 ||

@@ -12,6 +12,7 @@
 namespace warpcast::exec {
 
 inline constexpr std::uint32_t none = 0xFFFFFFFF;
+inline constexpr unsigned widest_access = 32;  // bytes a lane
 
 template <class T>
 using Lanes = std::array<T, warp_size>;
@@ -22,9 +23,10 @@ void for_lanes(LaneMask lanes, Visit visit) {
   for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
 }
 
-// Lane n holds base + n * stride, wrapping at the register's width.
+// Lane n holds base + stride * (step n of the pattern), wrapping at the register's width. See Patterns.
 struct Line {
   Wide base = 0, stride = 0;
+  Word pattern = 0, span = warp_size - 1;
 };
 
 // One register of a warp. Its 32 lanes follow it in memory; a predicate has none, and keeps its mask in `line.base`.
@@ -105,7 +107,7 @@ struct MicroOp {
   LaneMask lanes = all_lanes;  // those that give an address
   std::uint8_t bytes = 0, checked_bytes = 0, flags = 0;
   Area area = Area::global;
-  bool traced = false, writes = false;
+  bool traced = false, writes = false, moves_data = false;
 
   bool guarded = false;
   std::uint8_t outputs = 0, inputs = 0;

@@ -10,7 +10,7 @@ namespace warpcast::exec {
 namespace {
 
 using Shape = Located::Shape;
-constexpr unsigned widest_access = 32;
+
 constexpr std::byte nothing[widest_access] = {};
 
 template <class T>

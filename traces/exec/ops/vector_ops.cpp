@@ -46,21 +46,53 @@ template <unsigned Arity>
 }
 
 template <class R>
+WARPCAST_INLINE void write_line(const MicroOp& op, Context& context, const Line& line, const Line& like) {
+  using Out = Bits<typename R::Out>;
+  context.write(op.out, {static_cast<Out>(line.base), static_cast<Out>(line.stride), like.pattern, like.span});
+}
+
+WARPCAST_INLINE bool clash(const Line& a, const Line& b) {
+  return a.pattern != b.pattern && a.stride != 0 && b.stride != 0;
+}
+
+// The sum of two patterns is a third, as in row * width + column.
+template <class R>
+[[gnu::noinline]] void apply_to_patterns(const MicroOp& op, Context& context) {
+  if constexpr (R::last_counts != 0 && std::is_integral_v<typename R::Out>) {
+    const auto with_sign = [](Wide stride) {
+      return static_cast<Wide>(number<std::make_signed_t<typename R::Out>>(stride));
+    };
+    const Line &a = context.at(op.in[0]).line, &b = context.at(op.in[1]).line,
+               &last = context.at(op.in[R::arity - 1]).line;
+    const Line& like = a.stride != 0 ? a : b;
+    Line rest;
+    if (R::line(a, R::arity == 2 ? Line{b.base} : b, Line{last.base}, rest)) {
+      Line sum{rest.base, with_sign(rest.stride), like.pattern, like.span};
+      if (context.patterns->add(sum, {0, with_sign(last.stride * static_cast<Wide>(R::last_counts)), last.pattern}))
+        return write_line<R>(op, context, sum, sum);
+    }
+  }
+  apply_to_lanes<R::arity>(op, context);
+}
+
+template <class R>
 void apply(const MicroOp& op, Context& context) {
   static constexpr Value absent;
   const Value& a = context.at(op.in[0]);
   const Value& b = R::arity > 1 ? context.at(op.in[1]) : absent;
   const Value& c = R::arity > 2 ? context.at(op.in[2]) : absent;
   if (((a.form | b.form | c.form) & Value::lanes_only) != 0) return apply_to_lanes<R::arity>(op, context);
-  Line line;
   if ((a.line.stride | b.line.stride | c.line.stride) == 0) {
-    line.base = bits(R::lane(number<typename R::A>(a.line.base), number<typename R::B>(b.line.base),
-                             number<typename R::C>(c.line.base)));
-  } else if (!R::line(a.line, b.line, c.line, line)) {
-    return apply_to_lanes<R::arity>(op, context);
+    return context.write(op.out, {bits(R::lane(number<typename R::A>(a.line.base), number<typename R::B>(b.line.base),
+                                               number<typename R::C>(c.line.base)))});
   }
-  using Out = Bits<typename R::Out>;
-  context.write(op.out, {static_cast<Out>(line.base), static_cast<Out>(line.stride)});
+  const Line& like = R::arity == 1 || a.line.stride != 0   ? a.line
+                     : R::arity == 2 || b.line.stride != 0 ? b.line
+                                                           : c.line;
+  if (clash(a.line, b.line) || clash(like, c.line)) return apply_to_patterns<R>(op, context);
+  Line line;
+  if (!R::line(a.line, b.line, c.line, line)) return apply_to_lanes<R::arity>(op, context);
+  write_line<R>(op, context, line, like);
 }
 
 template <class R>
@@ -82,7 +114,8 @@ struct Comparison {
     if ((a.stride | b.stride) == 0) return true;
     if constexpr (std::is_integral_v<T>) {
       T a_first, a_last, b_first, b_last;
-      return ends(a, a_first, a_last) && ends(b, b_first, b_last) && (a_first < b_first) == (a_last < b_last) &&
+      return !clash(a, b) && ends(a, a_first, a_last) && ends(b, b_first, b_last) &&
+             (a_first < b_first) == (a_last < b_last) &&
              (std::is_same_v<Test, std::less<>> || (a_first > b_first) == (a_last > b_last));
     }
     return false;

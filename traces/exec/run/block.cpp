@@ -31,8 +31,10 @@ void Block::allocate() {
     charged_ = static_cast<std::int64_t>(bytes);
   }
   storage_.reserve(registers);
-  state_.shared.assign(shared, std::byte{});
-  state_.local.assign(local, std::byte{});
+  // An access may be checked for fewer bytes than it reads.
+  const auto padded = [](std::size_t bytes) { return bytes == 0 ? 0 : bytes + widest_access; };
+  state_.shared.assign(padded(shared), std::byte{});
+  state_.local.assign(padded(local), std::byte{});
   if (launch.audit == nullptr) return;
   state_.shared_written.assign(shared, false);
   state_.local_written.assign(local, false);
@@ -87,6 +89,7 @@ Turn Block::run(std::vector<WarpTrace>& traces, bool stalled) {
       if (warp.status != Status::ready || full(trace)) continue;
       context.warp = &warp;
       context.trace = &trace;
+      ++context.era;
       context.banks[thread_bank] = instance_->thread_bank_of(warp.number);
       context.banks[warp_bank] = registers_of(warp.number);
       const std::uint64_t before = warp.instructions;

@@ -5,13 +5,16 @@
 namespace warpcast::exec {
 namespace {
 
-template <class T>
-void find_line(Value& value) {
-  const T* lanes = value.lanes<T>();
-  const T stride = lanes[1] - lanes[0];
-  for (unsigned n = 2; n < warp_size; ++n)
-    if (lanes[n] - lanes[n - 1] != stride) return;
-  value.line = {lanes[0], stride};
+void find_line(Context& context, Slot slot) {
+  Value& value = context.at(slot);
+  Lanes<std::int64_t> values;
+  for (unsigned n = 0; n < warp_size; ++n)
+    values[n] = slot.wide() ? static_cast<std::int64_t>(value.lanes<Wide>()[n])
+                            : static_cast<std::int32_t>(value.lanes<Word>()[n]);
+  const std::optional<Line> line = context.patterns->line_through(values);
+  if (!line) return;
+  const Wide mask = low_bits(slot.wide() ? 64 : 32);
+  value.line = {line->base & mask, line->stride & mask, line->pattern, line->span};
   value.form = Value::both;
 }
 
@@ -21,8 +24,7 @@ void compute_fixed(const std::vector<MicroOp>& ops, Context& context) {
     op.run(op, context);
     if (op.out.width() == Width::predicate) continue;
     static_cast<void>(context.lanes(op.out));
-    Value& value = context.at(op.out);
-    if (value.form == Value::lanes_only) op.out.wide() ? find_line<Wide>(value) : find_line<Word>(value);
+    if (context.at(op.out).form == Value::lanes_only) find_line(context, op.out);
   }
 }
 
@@ -72,6 +74,7 @@ void Instance::prepare(Context& context) const {
   context.banks[scratch_bank] = scratch.data();
   context.banks[launch_bank] = fixed_;
   context.launch = &state;
+  context.patterns = &pool.patterns;
   context.loops = loops_;
 }
 

@@ -24,13 +24,16 @@ class BankStorage {
   std::vector<Value> values_;
 };
 
-// Finished blocks, whose storage the next ones reuse while it is still in the host's caches.
+// What outlives a launch: its patterns, and finished blocks, whose storage the next ones reuse while it is still in the
+// host's caches.
 class BlockPool {
  public:
   BlockPool();
   ~BlockPool();
   [[nodiscard]] std::unique_ptr<Block> take();
   void give_back(std::unique_ptr<Block> block);
+
+  Patterns patterns;
 
  private:
   std::mutex mutex_;

@@ -202,6 +202,7 @@ class WarpRun {
     trace_.segments.resize(start.segments);
     trace_.accesses.resize(start.accesses);
     trace_.words.resize(start.words);
+    ++context_.era;
     trace_.waits.resize(start.waits);
     warp_.instructions = start.instructions;
     room_ = start.room;
