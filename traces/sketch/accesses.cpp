@@ -196,9 +196,10 @@ Numbers Accesses::load(const Item& item, bool bare, bool polls) {
   }
   for (std::size_t i = 0; i < words.size(); ++i) {
     code_.facts(words[i].id).per_thread |= placement == Placement::local;
-    // ptxas narrows a load whose high word goes unused, as that of an integer easily does.
-    const bool high_word = i % 2 == 1 && size_of(element.type) == 8 && element.type != ScalarType::f64;
-    if (bare || (high_word && placement != Placement::shared)) {
+    // ptxas narrows a load if part of it goes unused, as a long integer's high word or a packed component easily does.
+    const unsigned size = size_of(element.type);
+    const bool partly_used = size == 8 ? i % 2 == 1 && element.type != ScalarType::f64 : size < word_bytes(element);
+    if (bare || (partly_used && placement != Placement::shared)) {
       keeper_.await(words[i]);
     } else if (placement != Placement::shared) {
       keeper_.watch(words[i]);

@@ -106,13 +106,9 @@ Operand Integers::added_to(Operand base, const Sum& sum, std::int64_t scale) {
         (narrow || own.width == Width::word) && (unsigned_word ? factors.fits_unsigned() : factors.fits_signed());
     if (!narrow && !widens && own.width == Width::word) value = code_.compute("cvt.s64." + type, Width::wide, {value});
     const std::string form = widens ? ".wide." + type : ".lo.s64";
-    if (!widens && factor == 1) {
-      base = base.text.empty() ? value : code_.compute("add.s64", Width::wide, {base, value});
-    } else if (base.text.empty()) {
-      base = code_.compute("mul" + form, Width::wide, {value, Operand::literal(factor)});
-    } else {
-      base = code_.compute("mad" + form, Width::wide, {value, Operand::literal(factor), base});
-    }
+    // ptxas makes better code of these two than of mad.wide.
+    if (widens || factor != 1) value = code_.compute("mul" + form, Width::wide, {value, Operand::literal(factor)});
+    base = base.text.empty() ? value : code_.compute("add.s64", Width::wide, {base, value});
   };
   // Terms of one loop are summed in 32 bits while they fit, then widened together.
   Sum part;
