@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::string_view duration = "gpu__time_duration.sum";
 
-// The details page shows labels in place of names.
+// The details page shows labels in place of names, and GPUs before Volta have no suffix.
 std::string metric_name(std::string_view given) {
   static const std::map<std::string, std::string_view> labels = {
       {"duration", duration},
+      {"gpu__time_duration", duration},
       {"executed instructions", "smsp__inst_executed.sum"},
       {"registers per thread", "launch__registers_per_thread"},
       {"shared memory configuration size", "launch__shared_mem_config_size"},
@@ -128,7 +129,7 @@ class ProfileReader {
         throw InputError({recording_.origin, row.line}, "this row is shorter than the header", "the file is cut off");
       start_launch(row);
       for (const auto& [name, column] : columns_)
-        store(recording_.launches.back(), name, units.cell(column), row.cell(column), row.line);
+        store(recording_.launches.back(), metric_name(name), units.cell(column), row.cell(column), row.line);
     }
   }
 
