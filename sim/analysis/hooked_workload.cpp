@@ -22,21 +22,23 @@ class HookedStream final : public BlockStream {
 
 class HookedTrace final : public KernelTrace {
  public:
-  HookedTrace(std::unique_ptr<KernelTrace> inner, const Hooks& hooks, std::uint64_t launch)
+  HookedTrace(std::unique_ptr<KernelTrace> inner, const Hooks& hooks)
       : inner_(std::move(inner)),
         info_(inner_->info()),
-        hook_(hooks.launch ? hooks.launch(launch, *inner_, info_) : nullptr),
+        hooks_(hooks.launch ? hooks.launch(*inner_, info_) : LaunchHooks{}),
         always_worth_sampling_(hooks.always_worth_sampling) {}
 
   [[nodiscard]] const LaunchInfo& info() const override { return info_; }
-  [[nodiscard]] std::shared_ptr<const Program> program() const override { return inner_->program(); }
-  [[nodiscard]] bool concurrent() const override { return inner_->concurrent(); }
+  [[nodiscard]] std::shared_ptr<const Program> program() const override {
+    return hooks_.program ? hooks_.program : inner_->program();
+  }
+  [[nodiscard]] bool concurrent() const override { return !hooks_.program && inner_->concurrent(); }
   [[nodiscard]] bool worth_sampling() const override { return always_worth_sampling_ || inner_->worth_sampling(); }
   std::vector<std::string> finish() override { return inner_->finish(); }
 
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) override {
     std::unique_ptr<BlockStream> stream = inner_->open(block);
-    ChunkHook hook = hook_ ? hook_(block) : nullptr;
+    ChunkHook hook = hooks_.block ? hooks_.block(block) : nullptr;
     if (!hook) return stream;
     return std::make_unique<HookedStream>(std::move(stream), *inner_, std::move(hook));
   }
@@ -44,7 +46,7 @@ class HookedTrace final : public KernelTrace {
  private:
   std::unique_ptr<KernelTrace> inner_;
   LaunchInfo info_;
-  BlockHook hook_;
+  LaunchHooks hooks_;
   bool always_worth_sampling_;
 };
 
@@ -53,14 +55,13 @@ class HookedTrace final : public KernelTrace {
 std::optional<Step> HookedWorkload::next() {
   std::optional<Step> step = inner_.next();
   if (auto* trace = step ? std::get_if<std::unique_ptr<KernelTrace>>(&*step) : nullptr) {
-    *trace = std::make_unique<HookedTrace>(std::move(*trace), hooks_, launches_++);
+    *trace = std::make_unique<HookedTrace>(std::move(*trace), hooks_);
   }
   return step;
 }
 
 void HookedWorkload::rewind() {
   inner_.rewind();
-  launches_ = 0;
   if (hooks_.rewound) hooks_.rewound();
 }
 

@@ -12,10 +12,16 @@ namespace warpcast {
 using ChunkHook = std::function<void(const Program& program, std::vector<WarpTrace>& warps)>;
 using BlockHook = std::function<ChunkHook(std::uint64_t block)>;
 
+struct LaunchHooks {
+  BlockHook block;
+  // Replaces the launch's program. The chunk hooks add to it, so the blocks are then pulled one at a time.
+  std::shared_ptr<const Program> program;
+};
+
 struct Hooks {
   std::function<void()> rewound;
-  // Launches count from 0. `info` lives as long as the launch.
-  std::function<BlockHook(std::uint64_t launch, const KernelTrace& trace, LaunchInfo& info)> launch;
+  // `info` lives as long as the launch.
+  std::function<LaunchHooks(const KernelTrace& trace, LaunchInfo& info)> launch;
   bool always_worth_sampling = false;
 };
 
@@ -31,7 +37,6 @@ class HookedWorkload final : public Workload {
  private:
   Workload& inner_;
   Hooks hooks_;
-  std::uint64_t launches_ = 0;
 };
 
 }  // namespace warpcast

@@ -61,7 +61,8 @@ std::string bank_rule(const CapturedAccess& captured, unsigned group, const Bank
   const unsigned width = captured.instruction.width;
   if (banks.rule == Banking::multicast && width >= 16) {
     text = text_of(
-        "{} banks of 4 bytes; a 128-bit access conflicts one way more than its worst quarter-warp, and takes two "
+        "{} banks of 4 bytes; a 128-bit access conflicts one way more than its worst quarter-warp, and takes at least "
+        "two "
         "passes a way.",
         banks.count);
   }

@@ -117,6 +117,10 @@ std::optional<Symptom> coalescing_symptom(const SiteCost& site, const Samples& s
                     0,
                     "aligned"};
   symptom.wasted = 1 - 1 / excess;
+  // Gaps that idle lanes leave are no fault of the addresses.
+  const bool some_idle = site.active_lanes < site.instructions * warp_size;
+  const bool strict = gpu.coalescer.rule == Coalescing::strict_half_warps;
+  if (some_idle && !strict && share_removed(samples, symptom.rewrite, gpu).value_or(1) < 0.25) return std::nullopt;
   return symptom;
 }
 

@@ -19,9 +19,9 @@ bool has_read_only_load(const Program& program) {
 }  // namespace
 
 Hooks Survey::hooks() {
-  return {.rewound = [this] { *this = Survey(); },
-          .launch = [this](std::uint64_t /*launch*/, const KernelTrace& trace,
-                           LaunchInfo& info) { return begin_launch(trace, info); }};
+  return {
+      .rewound = [this] { *this = Survey(); },
+      .launch = [this](const KernelTrace& trace, LaunchInfo& info) { return LaunchHooks{begin_launch(trace, info)}; }};
 }
 
 BlockHook Survey::begin_launch(const KernelTrace& trace, const LaunchInfo& launch) {

@@ -86,11 +86,12 @@ BankCost multicast_cost(const LaneAddresses& lanes, LaneMask active, unsigned wi
   const LaneMask served = group == warp_size || distinct == active ? distinct : first_lanes(keys.data(), group);
   const unsigned bytes = width < word_bytes ? distinct_bytes(lanes, active, width) : count_of(distinct) * width;
   if (banks.rule == Banking::multicast && width >= 16) {
-    // The access as a whole conflicts one way more than its worst quarter-warp, and takes two passes for each way.
+    // The access as a whole conflicts one way more than its worst quarter-warp, and takes two passes for each way;
+    // but no fewer than its quarters need.
     unsigned worst = 0;
     for_each_group(served, group,
                    [&](LaneMask part) { worst = std::max(worst, fullest_column(keys, part, columns.count)); });
-    return {2 * (worst + 1), 4, bytes};
+    return {std::max(2 * (worst + 1), passes_of(keys, served, group, columns.count)), 4, bytes};
   }
   return {passes_of(keys, served, group, columns.count), std::max(warp_size >> lowest_of(columns.count), 1U), bytes};
 }

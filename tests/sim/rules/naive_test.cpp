@@ -183,7 +183,7 @@ unsigned naive_passes(const Warp& warp, const BankSpec& banks) {
     total += degree;
     worst = std::max(worst, degree);
   }
-  return banks.rule == Banking::multicast && warp.width == 16 ? 2 * (worst + 1) : total;
+  return banks.rule == Banking::multicast && warp.width == 16 ? std::max(2 * (worst + 1), total) : total;
 }
 
 TEST(Naive, EveryBankRuleAgrees) {
