@@ -55,6 +55,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles to read threadIdx or blockIdx");
   visit("issue.barrier_latency", gpu.issue.barrier_latency, 0, 1e4,
         "Cycles from the last arrival at a barrier to the next instruction");
+  visit("issue.barrier_interval", gpu.issue.barrier_interval, 0, 1e3,
+        "Cycles for an SM to count one warp's arrival at a barrier");
   visit("issue.memory_interval", gpu.issue.memory_interval, 0, 1e3,
         "Cycles between two memory instructions of one warp");
   visit("issue.contention", gpu.issue.contention, 0, 1,
@@ -71,6 +73,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("shared.shuffle_interval", gpu.shared.shuffle_interval, 0.05, 1e3,
         "Cycles that a shuffle holds the banks' crossbar");
   visit("shared.atomic_interval", gpu.shared.atomic_interval, 0.05, 1e4, "Cycles for one pass of an atomic");
+  visit("shared.retry_latency", gpu.shared.retry_latency, 1, 1e5,
+        "Cycles for one turn of the compare-and-swap loop that a float atomic is");
   visit("constant.size", gpu.constant.size, 64, 1048576, "First-level constant cache of an SM");
   visit("constant.line", gpu.constant.line, 4, 1024, "Its line");
   visit("constant.latency", gpu.constant.latency, 1, 1e4, "Cycles for a hit");
@@ -99,6 +103,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("texture.ways", gpu.texture.ways, 1, 64, "Lines in one of its sets");
   visit("texture.sms_per_cache", gpu.texture.sms_per_cache, 1, 16, "SMs that share it and its texture unit");
   visit("texture.latency", gpu.texture.latency, 1, 1e4, "Cycles for a hit");
+  visit("texture.array_latency", gpu.texture.array_latency, 0, 1e4,
+        "Cycles that a fetch of two or more coordinates adds");
   visit("texture.quad_interval", gpu.texture.quad_interval, 0.01, 1e3, "Cycles for one pass of the texture unit");
   visit("l2.size", gpu.l2.size, 0, 4294967296, "All partitions together; 0 if there is none");
   visit("l2.interleave", gpu.l2.interleave, 128, 1048576, "Consecutive bytes that share a slice");
@@ -110,12 +116,16 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.latency", gpu.l2.latency, 1, 1e5,
         "Cycles for a load that hits in the near partition, averaged over slices");
   visit("l2.latency_spread", gpu.l2.latency_spread, 0, 1e4, "Cycles between the nearest slice and the farthest");
+  visit("l2.sm_spread", gpu.l2.sm_spread, 0, 1e4, "Cycles between the SM nearest to L2 and the farthest");
   visit("l2.far_latency", gpu.l2.far_latency, 0, 1e5, "Cycles that a trip to the other partition adds");
   visit("l2.requests_per_ns", gpu.l2.requests_per_ns, 0.01, 1e5, "Tag look-ups of all slices");
   visit("l2.bandwidth_gbs", gpu.l2.bandwidth_gbs, 1, 1e6, "From all slices to the SMs, GB/s");
+  visit("l2.write_gbs", gpu.l2.write_gbs, 1, 1e6,
+        "Stores into all slices, GB/s; one that crosses to the other partition counts twice");
   visit("l2.fabric_gbs", gpu.l2.fabric_gbs, 1, 1e6, "Between the partitions, both ways together, GB/s");
   visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 1, 64,
         "Look-ups that a write to part of a sector is worth");
+  visit("l2.write_cost", gpu.l2.write_cost, 1, 64, "Look-ups that a write is worth at least");
   visit("l2.dirty_share", gpu.l2.dirty_share, 0, 1,
         "Share of a set that may be dirty before its oldest line is written back");
   visit("l2.partial_share", gpu.l2.partial_share, 0, 1,
@@ -123,7 +133,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
   visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
   visit("l2.same_address_interval", gpu.l2.same_address_interval, 0.05, 1e5,
-        "Cycles between two updates of the same sector");
+        "Cycles between two float updates of the same sector");
   visit("dram.fetch", gpu.dram.fetch, 32, 128, "Bytes read for a miss");
   visit("dram.page", gpu.dram.page, 128, 65536, "Consecutive bytes in one row of one channel");
   visit("dram.channels", gpu.dram.channels, 1, 1024, "Independent channels");

@@ -24,7 +24,8 @@ struct IssueSpec {
   double interval = 0, alu_interval = 0, fma_interval = 0, multiply_interval = 0, wide_multiply_interval = 0;
   double half_interval = 0, fp64_interval = 0, special_interval = 0, tensor_macs = 0;
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
-  double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0;
+  double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
+         barrier_interval = 0;
   double memory_interval = 0, contention = 0;
 };
 
@@ -32,7 +33,7 @@ struct SharedSpec {
   std::vector<std::uint64_t> carveouts;
   std::uint64_t max_per_block = 0, reserved_per_block = 0, unit = 0;
   double carveout_headroom = 0;
-  double latency = 0, wavefront_interval = 0, shuffle_interval = 0, atomic_interval = 0;
+  double latency = 0, wavefront_interval = 0, shuffle_interval = 0, atomic_interval = 0, retry_latency = 0;
 };
 
 struct ConstantSpec {
@@ -51,14 +52,14 @@ struct L1Spec {
 struct TextureSpec {
   std::uint64_t size = 0;
   std::uint32_t ways = 0, sms_per_cache = 0;
-  double latency = 0, quad_interval = 0;
+  double latency = 0, array_latency = 0, quad_interval = 0;
 };
 
 struct L2Spec {
   std::uint64_t size = 0, interleave = 0;
   std::uint32_t partitions = 0, slices = 0, ways = 0, victim_choices = 0, merged_reads = 0;
-  double latency = 0, latency_spread = 0, far_latency = 0;
-  double requests_per_ns = 0, bandwidth_gbs = 0, fabric_gbs = 0, partial_write_cost = 0;
+  double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
+  double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
   double dirty_share = 0, partial_share = 0, store_queue = 0;
   double atomic_interval = 0, same_address_interval = 0;
 };

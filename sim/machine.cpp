@@ -183,7 +183,7 @@ Machine::Reading Machine::read_counts(Tick time) const {
   Amounts<Busy>& busy = reading.busy;
   busy[Busy::elapsed] = cycles_of(time);
   busy[Busy::dram] = l2.dram().busy() / ticks_per_cycle;
-  busy[Busy::l2] = cycles_of(std::max(l2.busiest_port(), units.link));
+  busy[Busy::l2] = cycles_of(l2.busiest_port());
   busy[Busy::atomic] = cycles_of(l2.busiest_atomic_unit());
   busy[Busy::l1_data] = cycles_of(units.data);
   busy[Busy::l1_tags] = cycles_of(units.tags);

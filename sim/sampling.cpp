@@ -89,8 +89,8 @@ GpuModel slice_of(const GpuModel& gpu) {
   slice.l2.size = static_cast<std::uint64_t>(static_cast<double>(gpu.l2.size) * share);
   slice.l2.slices = part_of(gpu.l2.slices, share, gpu.l2.partitions);
   slice.l2.atomic_interval *= slice.l2.slices / (gpu.l2.slices * share);
-  for (double* rate :
-       {&slice.l2.requests_per_ns, &slice.l2.bandwidth_gbs, &slice.l2.fabric_gbs, &slice.dram.bandwidth_gbs})
+  for (double* rate : {&slice.l2.requests_per_ns, &slice.l2.bandwidth_gbs, &slice.l2.write_gbs, &slice.l2.fabric_gbs,
+                       &slice.dram.bandwidth_gbs})
     *rate *= share;
   slice.dram.channels = part_of(gpu.dram.channels, share, 1);
   for (double* time : {&slice.dram.activate_ns, &slice.dram.turnaround_ns})
@@ -121,7 +121,7 @@ bool representative(const LaunchOutcome& outcome, const Sample& sample, const Sh
   const double excess_cycles =
       shared.excess_bytes / sample.time_scale / gpu.dram.bandwidth_gbs * gpu.sm.clock_mhz / 1000;
   if (excess_cycles > most_excess_share * busy[Busy::elapsed]) return false;
-  return shared.bytes < static_cast<double>(slice.l2.size) / 4 ||
+  return shared.bytes < static_cast<double>(slice.l2.size) / 8 ||
          shared.excess_bytes < 0.02 * outcome.totals.flows[Flow::dram_reads] * sector_bytes;
 }
 

@@ -45,15 +45,16 @@ void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Progr
   program_ = &program;
   tally_.sites.resize(program.sites.size());
   tally_.segment_runs.resize(program.segments.size());
-  chunk.words.clear();
+  words_.clear();
   chunk.starts.clear();
   chunk.unfinished = 0;
   for (const WarpTrace& warp : warps) {
-    chunk.starts.push_back(static_cast<std::uint32_t>(chunk.words.size()));
-    encode_warp(warp, schedules, chunk.words);
-    chunk.words.push_back(last || warp.finished ? warp_ends : chunk_ends);
-    if (chunk.words.back() == chunk_ends) ++chunk.unfinished;
+    chunk.starts.push_back(static_cast<std::uint32_t>(words_.size()));
+    encode_warp(warp, schedules, words_);
+    words_.push_back(last || warp.finished ? warp_ends : chunk_ends);
+    if (words_.back() == chunk_ends) ++chunk.unfinished;
   }
+  chunk.words.assign(words_.begin(), words_.end());
   chunk.slot_count = schedules.slot_count();
   chunk.site_count = static_cast<std::uint32_t>(program.sites.size());
 }
@@ -181,6 +182,7 @@ void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instru
     const Image& image = launch_.images[access.base];
     fetch_texels(access, warp.words.data(), image, instruction, site.space, site.op, gpu_.layout, footprint_);
     shape.tally.lowest = image.base;
+    shape.request.array = image.dimensions > 1;
     take_footprint(site, route_of(site.space, site.op, instruction, gpu_), instruction, shape);
     return;
   }
@@ -204,8 +206,13 @@ void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, c
   BankCost cost;
   if (site.space == Space::shared) {
     cost = shared_passes(lanes, access.active, instruction, site.op, gpu_.banks);
-    const bool reads_and_writes = site.op == Op::atomic && instruction.atomic != AtomicKind::increment;
-    shape.request.kind = reads_and_writes ? Request::shared_atomic : Request::shared;
+    shape.request.kind = site.op == Op::atomic ? Request::shared_atomic : Request::shared;
+    if (site.op == Op::atomic && instruction.atomic == AtomicKind::floating) {
+      // Each turn serves one lane a bank, as each pass of an integer atomic does.
+      const Instruction plain{.unit = Unit::memory, .width = 4};
+      shape.request.tag_passes =
+          std::min(shared_passes(lanes, access.active, plain, site.op, gpu_.banks).wavefronts, 63U);
+    }
   } else {
     cost = constant_passes(lanes, access.active, instruction.width, gpu_.banks);
     shape.request.kind = Request::constant;
@@ -231,6 +238,7 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
                      "choose smaller texture blocks"};
   Request& request = shape.request;
   request.kind = site.op == Op::load ? Request::load : site.op == Op::store ? Request::store : Request::atomic;
+  if (site.op == Op::atomic && instruction.atomic == AtomicKind::floating) request.kind = Request::float_atomic;
   request.cache = static_cast<Word>(route.cache);
   request.keep = static_cast<Word>(route.keep);
   request.texture_unit = route.texture_unit;
@@ -238,7 +246,7 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
   request.local = site.space == Space::local;
   request.lines = footprint_.lines.size();
   request.data_passes = std::min(footprint_.data_passes, 2047U);
-  request.tag_passes = std::min(footprint_.tag_passes, 127U);
+  request.tag_passes = std::min(footprint_.tag_passes, 63U);
   for (const LineRequest& line : footprint_.lines) {
     const bool partly = site.op == Op::store && line.words != words_of(line.sectors);
     shape.lines.push_back(line.line << line_shift | (partly ? partly_written : 0) | line.sectors);

@@ -54,6 +54,7 @@ class Encoder {
   TraceTally tally_;
   Footprint footprint_;
   Shape fresh_;
+  std::vector<Word> words_;
   std::array<std::unique_ptr<Pattern>, 1024> patterns_;
 };
 

@@ -175,7 +175,7 @@ void Feeder::fill(Chunk& chunk, std::unique_ptr<BlockStream> stream, Hand& hand)
 }
 
 Chunk* Feeder::blank_chunk() {
-  if (blanks_.empty()) return &chunks_.emplace_back();
+  if (blanks_.empty()) return &chunks_.emplace_back(&pool_);
   Chunk* chunk = blanks_.back();
   blanks_.pop_back();
   return chunk;

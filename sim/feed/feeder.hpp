@@ -10,6 +10,7 @@
 
 #include "sim/block_plan.hpp"
 #include "sim/feed/encoder.hpp"
+#include "sim/host_memory.hpp"
 
 namespace warpcast {
 
@@ -70,6 +71,8 @@ class Feeder {
   std::condition_variable job_posted_, job_done_;
   std::deque<Batch> batches_;
   std::deque<Chunk*> sequels_;
+  Arena arena_;
+  std::pmr::synchronized_pool_resource pool_{{.largest_required_pool_block = 1 << 20}, &arena_};
   std::deque<Chunk> chunks_;
   std::vector<Chunk*> blanks_;
   std::uint64_t claimed_blocks_ = 0;

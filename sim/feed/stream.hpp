@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <memory_resource>
 #include <vector>
 
 #include "sim/rules/route.hpp"
@@ -22,13 +23,15 @@ inline constexpr Word chunk_ends = 0, warp_ends = 1;
 inline constexpr Word barrier_not_taken = ~Word{0};
 
 struct Request {
-  enum Kind : std::uint8_t { none, shared, shared_atomic, constant, load, store, atomic };
+  enum Kind : std::uint8_t { none, shared, shared_atomic, constant, load, store, atomic, float_atomic };
 
   Word kind : 3;
   Word continued : 1, signals : 1;
   Word waits : 1;  // two words follow: the writer's block and its site; its warp and the signal
   Word cache : 2, keep : 2, texture_unit : 1, l2 : 1, local : 1;
-  Word lines : 14, data_passes : 11, tag_passes : 7, site : 19;
+  Word lines : 14, data_passes : 11;
+  Word tag_passes : 6;  // for a shared atomic, the turns of its compare-and-swap loop
+  Word array : 1, site : 19;
 };
 static_assert(sizeof(Request) == sizeof(Word));
 
@@ -44,7 +47,9 @@ inline constexpr Word partly_written = 16;
 struct Chunk {
   enum class Sequel : std::uint8_t { waiting, queued, running, ready };
 
-  std::vector<Word> words;
+  explicit Chunk(std::pmr::memory_resource* memory) : words(memory) {}
+
+  std::pmr::vector<Word> words;
   std::vector<std::uint32_t> starts;  // of each warp in `words`
   std::uint32_t slot_count = 0, site_count = 0;
   std::uint64_t block = 0;

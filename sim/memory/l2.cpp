@@ -26,6 +26,7 @@ L2::L2(const GpuModel& gpu)
       interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
       latency_(ticks(gpu.l2.latency)),
       latency_spread_(ticks(std::min(gpu.l2.latency_spread, gpu.l2.latency))),
+      sm_spread_(ticks(std::min(gpu.l2.sm_spread, gpu.l2.latency / 2))),
       far_latency_(ticks(gpu.l2.far_latency)),
       dram_latency_(ticks(gpu.dram.latency)),
       atomic_interval_(ticks(gpu.l2.atomic_interval)),
@@ -33,16 +34,18 @@ L2::L2(const GpuModel& gpu)
   const L2Spec& l2 = gpu.l2;
   slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
   for (std::uint32_t side = 0; side < partition_count_; ++side)
-    partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices);
+    partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices, arena_);
   dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
   partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
 
   const double slice_cycles_per_ns = static_cast<double>(slices_.size()) * gpu.sm.clock_mhz / 1000;
   const double lookup = slice_cycles_per_ns / l2.requests_per_ns;
-  // A slice moves two sectors with each look-up.
-  for (unsigned sectors = 1; sectors <= sectors_per_line; ++sectors)
-    slice_time_[sectors] = ticks(lookup) * ((sectors + 1) / 2);
-  partial_write_ = ticks(lookup * (l2.partial_write_cost - 1));
+  for (unsigned sectors = 1; sectors <= sectors_per_line; ++sectors) {
+    const double moved = slice_cycles_per_ns * sector_bytes * sectors;
+    read_time_[sectors] = ticks(std::max(lookup, moved / l2.bandwidth_gbs));
+    write_time_[sectors] = ticks(std::max(lookup * l2.write_cost, moved / l2.write_gbs));
+  }
+  partial_write_ = ticks(lookup * l2.partial_write_cost);
   fabric_sector_ = ticks(slice_cycles_per_ns * sector_bytes / l2.fabric_gbs);
 
   const auto together = static_cast<unsigned>(gpu.dram.fetch / sector_bytes);
@@ -56,7 +59,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   const Path path = path_to(caller, line);
   ++counts_.requests;
   counts_.sectors_read += sector_count(sectors);
-  Tick queue = path.near->tags.queue(caller.now, slice_time_[sector_count(sectors)]), eviction = 0;
+  Tick queue = path.near->tags.queue(caller.now, read_time_[sector_count(sectors)]), eviction = 0;
   Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
   const unsigned missing = sectors & ~near.valid;
   counts_.sectors_hit += sector_count(sectors & ~missing);
@@ -66,7 +69,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 
   const unsigned asked = fetched_for_[missing] & ~near.valid;
   near.valid |= asked;
-  queue = std::max(queue, cross(path, caller.now, asked, slice_time_[sector_count(asked)]));
+  queue = std::max(queue, cross(path, caller.now, asked, read_time_[sector_count(asked)]));
   Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
   home.copied = 1;
   const Tick done =
@@ -80,7 +83,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged) {
   const Path path = path_to(caller, line);
   const unsigned whole = sectors & whole_sectors(words);
-  const Tick time = slice_time_[sector_count(sectors)] + (whole != sectors ? partial_write_ : 0);
+  const Tick time = std::max(write_time_[sector_count(sectors)], whole != sectors ? partial_write_ : 0);
   Tick queue = 0;
   if (!merged) {
     ++counts_.requests;
@@ -97,15 +100,15 @@ L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, 
   return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
 }
 
-L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors) {
+L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors, bool floating) {
   const Path path = path_to(caller, line);
   const unsigned count = sector_count(sectors);
   ++counts_.requests;
   counts_.sectors_updated += count;
-  Tick queue = path.near->tags.queue(caller.now, slice_time_[count]);
-  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, slice_time_[count]));
+  Tick queue = path.near->tags.queue(caller.now, write_time_[count]);
+  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, write_time_[count]));
   queue = std::max(queue, path.home->atomics.queue(caller.now, atomic_interval_ * count));
-  for (unsigned rest = sectors; rest != 0; rest &= rest - 1) {
+  for (unsigned rest = floating ? sectors : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector = line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
     HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
     if (hot.sector != sector && hot.port.free_at() > caller.now + latency_) continue;
@@ -154,11 +157,12 @@ inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
   const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
   const std::uint32_t near = home + (caller.side - home_side) * slices_a_side_;
   const Tick distance = (near * 0x9E3779B9U + caller.sm * 0x6A09E667U) >> 24;
+  const Tick remoteness = (caller.sm * 0x9E3779B9U + 0x80000000U) >> 24;
   return {&slices_[near],
           &slices_[home],
           home_side,
           page_salt(line),
-          latency_ + latency_spread_ * (distance - 128) / 256,
+          latency_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,
           home_side != caller.side};
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
+#include "sim/host_memory.hpp"
 #include "sim/memory/dram.hpp"
 #include "sim/memory/tag_array.hpp"
 
@@ -34,11 +35,17 @@ class L2 {
   Reply read(const Caller& caller, std::uint64_t line, unsigned sectors);
   // `words` has a bit for each 4 bytes written. A store that was merged with the one before takes no time here.
   Reply write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged);
-  Reply update(const Caller& caller, std::uint64_t line, unsigned sectors);
+  Reply update(const Caller& caller, std::uint64_t line, unsigned sectors, bool floating);
   // For a GPU whose L2, if any, does not take this kind of access.
   Reply bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write);
   void upload(Tick now, std::uint64_t line);
-  void prefetch(std::uint32_t side, std::uint64_t line) { partitions_[side].prefetch(line, page_salt(line)); }
+  // Hints to the host, as TagArray's.
+  void prefetch_sets(std::uint64_t line) {
+    for (std::uint32_t side = 0; side < partition_count_; ++side) partitions_[side].prefetch_set(line, page_salt(line));
+  }
+  void prefetch_ways(std::uint64_t line) {
+    for (std::uint32_t side = 0; side < partition_count_; ++side) partitions_[side].prefetch_way(line, page_salt(line));
+  }
 
   [[nodiscard]] bool present() const { return partition_count_ != 0; }
   [[nodiscard]] const L2Counts& counts() const { return counts_; }
@@ -76,6 +83,7 @@ class L2 {
   Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
   Tick complete(TagArray::Set& set, Line* lines, int way, Tick now);
 
+  Arena arena_;
   std::array<TagArray, 2> partitions_;
   std::vector<Slice> slices_;
   std::vector<HotSector> hot_sectors_;
@@ -84,8 +92,8 @@ class L2 {
   std::uint32_t partition_count_, slices_a_side_;
   unsigned interleave_shift_;
   std::array<std::uint8_t, 16> fetched_for_{};
-  std::array<Tick, 5> slice_time_{};  // by the number of sectors
-  Tick latency_, latency_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
+  std::array<Tick, 5> read_time_{}, write_time_{};  // by the number of sectors
+  Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
   Tick atomic_interval_, same_address_interval_, hottest_sector_ = 0;
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
 };

@@ -34,26 +34,27 @@ MemorySystem::MemorySystem(const GpuModel& gpu, CacheObserver* observer, Sharing
       merge_window_(ticks(gpu.l1.store_merge_window)),
       store_queue_(ticks(gpu.l2.store_queue)),
       quad_(ticks(gpu.texture.quad_interval)),
-      texture_latency_(ticks(gpu.texture.latency)) {
-  link_sector_ =
-      ticks(static_cast<double>(sector_bytes * groups_.size()) * gpu.sm.clock_mhz / 1000 / gpu.l2.bandwidth_gbs);
+      texture_latency_(ticks(gpu.texture.latency)),
+      array_latency_(ticks(gpu.texture.array_latency)),
+      retry_(ticks(gpu.shared.retry_latency)) {
   for (std::uint32_t i = 0; i < sms_.size(); ++i) {
     sms_[i].group = i % static_cast<std::uint32_t>(groups_.size());
     sms_[i].side = sms_[i].group % gpu.l2.partitions;
     sms_[i].texture_cluster = i / gpu.texture.sms_per_cache;
-    sms_[i].constants = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways);
+    sms_[i].constants = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways, arena_);
   }
   if (gpu.texture.size != 0)
     for (TextureCluster& cluster : textures_)
-      cluster.cache = TagArray(gpu.texture.size / line_bytes, gpu.texture.ways, gpu.texture.ways);
+      cluster.cache = TagArray(gpu.texture.size / line_bytes, gpu.texture.ways, gpu.texture.ways, arena_);
   if (gpu.l2.merged_reads > 1)
     for (Group& group : groups_) group.open_reads.resize(open_reads_a_group);
 }
 
 void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, const std::vector<Site>* sites) {
+  if (l1_bytes != l1_bytes_) l1_arena_.release();
   for (Sm& sm : sms_) {
-    if (l1_bytes != l1_bytes_ || sm.l1.capacity() == 0) {
-      sm.l1 = TagArray(l1_bytes / line_bytes, gpu_.l1.ways, gpu_.l1.victim_choices);
+    if (l1_bytes != l1_bytes_) {
+      sm.l1 = TagArray(l1_bytes / line_bytes, gpu_.l1.ways, gpu_.l1.victim_choices, l1_arena_);
     } else {
       sm.l1.clear();
     }
@@ -91,7 +92,7 @@ MemorySystem::Answer MemorySystem::constant(const Requester& who, Request reques
 
 MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm);
+  Answer answer = first_stage(who, request, sm, lines);
   // A miss leaves for L2 once the request has been through the first stage's queue.
   Requester missing_at = who;
   missing_at.at = answer.done - l1_latency_;
@@ -100,8 +101,6 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
   const std::uint64_t first = first_line(who, request);
   const auto keep = static_cast<Route::Keep>(request.keep);
   const Word* const end = lines + request.lines;
-  if (request.lines > 2 && l2_.present() && sites_[request.site].missed != 0)
-    for (const Word* ahead = lines; ahead != end; ++ahead) l2_.prefetch(sm.side, first + line_of(*ahead));
   for (; lines != end; ++lines) {
     const std::uint64_t line = first + line_of(*lines);
     const unsigned sectors = sectors_of(*lines);
@@ -112,6 +111,7 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     if (place.found()) {
       TagArray::touch(place);
       if (keep == Route::Keep::normal) TagArray::spare(place);
+      if (census_ != nullptr && missing == 0) census_->note_hit(who.block, place.line().filler);
       if (missing != sectors) answer.done = std::max(answer.done, place.line().ready());
     }
     if (missing == 0) continue;
@@ -127,7 +127,7 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
 
 MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm);
+  Answer answer = first_stage(who, request, sm, lines);
   const std::uint64_t first = first_line(who, request);
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i) {
@@ -141,12 +141,13 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
     queue = std::max(queue, reply.queue);
   }
   answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
+  answer.sent = std::max(answer.accepted, sm.stores.free_at());
   return answer;
 }
 
 MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm);
+  Answer answer = first_stage(who, request, sm, lines);
   const std::uint64_t first = first_line(who, request), dram_before = dram_sectors();
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i, ++lines) {
@@ -159,13 +160,15 @@ MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request,
       census_->note_atomic(line, who.run);
     }
     if (!request.l2) l2_.bypass(caller, line, sectors, true);
-    const L2::Reply reply = request.l2 ? l2_.update(caller, line, sectors) : l2_.bypass(caller, line, sectors, false);
+    const L2::Reply reply = request.l2 ? l2_.update(caller, line, sectors, request.kind == Request::float_atomic)
+                                       : l2_.bypass(caller, line, sectors, false);
     answer.done = std::max(answer.done, reply.done + std::max<Tick>(0, sending - reply.queue));
     queue = std::max({queue, sending, reply.queue});
     sites_[request.site].l2 += sector_count(sectors);
   }
   sites_[request.site].dram += dram_sectors() - dram_before;
   answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
+  answer.sent = std::max(answer.accepted, sm.stores.free_at());
   return answer;
 }
 
@@ -201,16 +204,35 @@ UnitTimes MemorySystem::unit_times() const {
     most.constant = std::max({most.constant, sm.constant.busy(), sm.constant_misses.busy()});
   }
   for (const TextureCluster& cluster : textures_) most.texture = std::max(most.texture, cluster.unit.busy());
-  for (const Group& group : groups_) most.link = std::max(most.link, group.link.busy());
   return most;
 }
 
+// Lets the host fetch the tags of all the request's lines at once. Of a site that mostly hits, only those in L1.
+inline void MemorySystem::prefetch(const Requester& who, Request request, const Word* lines) {
+  SiteTraffic& site = sites_[request.site];
+  site.lines += request.lines;
+  const bool deep = 4 * site.l2 > site.lines;
+  TagArray* l1 = l1_bytes_ != 0 ? &sms_[who.sm].l1 : nullptr;
+  const std::uint64_t first = first_line(who, request);
+  const auto each_line = [&](auto visit) {
+    const Word* word = lines;
+    for (unsigned i = 0; i < request.lines; ++i, word += (*word & partly_written) != 0 ? 2 : 1)
+      visit(first + line_of(*word));
+  };
+  if (deep) each_line([&](std::uint64_t line) { l2_.prefetch_sets(line); });
+  if (l1 != nullptr) each_line([&](std::uint64_t line) { l1->prefetch_way(line); });
+  if (deep) each_line([&](std::uint64_t line) { l2_.prefetch_ways(line); });
+}
+
 // The tag look-ups and data passes. `done` is when a request that hits throughout would be answered.
-inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm) {
+inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm,
+                                                      const Word* lines) {
+  if (request.lines > 1) prefetch(who, request, lines);
   if (request.texture_unit) {
     const Tick time = quad_ * static_cast<Tick>(request.data_passes);
     const Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
-    return {passed - quad_ + texture_latency_, std::max(who.at, passed - queue_depth_)};
+    return {passed - quad_ + texture_latency_ + (request.array ? array_latency_ : 0),
+            std::max(who.at, passed - queue_depth_)};
   }
   const Tick tags = std::max(request_, ticks_per_cycle * static_cast<Tick>(request.tag_passes));
   const Tick data = wavefront_ * static_cast<Tick>(request.data_passes);
@@ -242,6 +264,7 @@ inline TagArray::Place MemorySystem::make_room(const Requester& who, Request req
     place.set->dirty &= static_cast<std::uint16_t>(~(1U << place.way));
   }
   TagArray::install(place, line);
+  place.line().filler = who.block & 255;
   if (static_cast<Route::Keep>(request.keep) == Route::Keep::evict_first) TagArray::doom(place);
   return place;
 }
@@ -254,16 +277,16 @@ inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, s
   sectors_filled_ += count;
   // Time spent in the first stage's queue has let the later queues drain.
   const Tick waited = who.at - who.now;
-  Tick queue = std::max(sm.misses.queue(who.now, miss_), sm.fills.queue(who.now, fill_sector_ * count));
+  const Tick queue = std::max(sm.misses.queue(who.now, miss_), sm.fills.queue(who.now, fill_sector_ * count));
   Group& group = groups_[sm.group];
   OpenRead* open = group.open_reads.empty() ? nullptr : &group.open_reads[deal(line, open_reads_a_group)];
   if (open != nullptr && open->line == line && open->done > who.at + l1_latency_ && (sectors & ~open->sectors) == 0 &&
       open->riders < gpu_.l2.merged_reads) {
     ++open->riders;
+    if (census_ != nullptr) census_->note_merge();
     return std::max(open->done, who.at + queue + ticks(gpu_.l2.latency));
   }
   if (census_ != nullptr) census_->note(line, who.run);
-  queue = std::max(queue, group.link.queue(who.now, link_sector_ * count));
   const std::uint64_t dram_before = dram_sectors();
   const L2::Caller caller{who.now, who.at, who.sm, sm.side};
   const L2::Reply reply = request.l2 ? l2_.read(caller, line, sectors) : l2_.bypass(caller, line, sectors, false);
@@ -314,7 +337,9 @@ L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm
   const unsigned count = sector_count(sectors);
   sites_[request.site].l2 += count;
   if (census_ != nullptr) census_->note(line, who.run);
-  const Tick sending = sm.stores.queue(who.now, std::max(miss_, store_sector_ * count));
+  // A byte mask travels as one more sector.
+  const Tick sending =
+      sm.stores.queue(who.now, std::max(miss_, store_sector_ * (count + (words != words_of(sectors) ? 1 : 0))));
   L2::Reply reply =
       request.l2 ? l2_.write(caller, line, sectors, words, false) : l2_.bypass(caller, line, sectors, true);
   reply.done += std::max<Tick>(0, sending - reply.queue);

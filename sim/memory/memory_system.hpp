@@ -16,11 +16,12 @@ namespace warpcast {
 // The counts of a site that depend on timing, in sectors.
 struct SiteTraffic {
   std::uint64_t missed = 0, l2 = 0, dram = 0;
+  std::uint64_t lines = 0;  // of its requests of several lines
 };
 
 // For each kind of unit, how long the busiest one has worked.
 struct UnitTimes {
-  Tick data = 0, shared = 0, tags = 0, texture = 0, constant = 0, link = 0;
+  Tick data = 0, shared = 0, tags = 0, texture = 0, constant = 0;
 };
 
 class MemorySystem {
@@ -28,12 +29,14 @@ class MemorySystem {
   struct Requester {
     Tick now = 0, at = 0;
     std::uint32_t sm = 0, warp_slot = 0;  // the slot counts over the whole GPU
+    std::uint32_t block = 0;              // its number in the block plan
     std::uint32_t run = 0;                // of the block plan
   };
 
   struct Answer {
     Tick done = 0;      // the data is in registers, or the write is acknowledged
     Tick accepted = 0;  // the warp may go on
+    Tick sent = 0;      // a write has left the SM
   };
 
   MemorySystem(const GpuModel& gpu, CacheObserver* observer, SharingCensus* census);
@@ -46,7 +49,10 @@ class MemorySystem {
 
   Answer shared(const Requester& who, Request request) {
     const Tick each = request.kind == Request::shared ? wavefront_ : shared_atomic_;
-    return through_banks(who, each * static_cast<Tick>(request.data_passes), each);
+    Answer answer = through_banks(who, each * static_cast<Tick>(request.data_passes), each);
+    if (request.tag_passes != 0)
+      answer.accepted = answer.done = std::max(answer.done, who.at + retry_ * static_cast<Tick>(request.tag_passes));
+    return answer;
   }
   Answer shuffle(const Requester& who) { return through_banks(who, shuffle_, shuffle_); }
   // These consume the request's lines.
@@ -57,6 +63,7 @@ class MemorySystem {
   // Returns when the last byte has arrived.
   Tick transfer(Tick now, const Transfer& transfer);
 
+  [[nodiscard]] Tick banks_free_at(std::uint32_t sm) const { return sms_[sm].data.free_at(); }
   [[nodiscard]] const L2& l2() const { return l2_; }
   [[nodiscard]] const std::vector<SiteTraffic>& sites() const { return sites_; }
   [[nodiscard]] std::uint64_t sectors_filled() const { return sectors_filled_; }
@@ -90,7 +97,6 @@ class MemorySystem {
   };
 
   struct Group {
-    Port link;
     std::vector<OpenRead> open_reads;
   };
 
@@ -101,7 +107,8 @@ class MemorySystem {
     return {passed - first_pass + shared_latency_, std::max(who.at, passed - queue_depth_)};
   }
 
-  Answer first_stage(const Requester& who, Request request, Sm& sm);
+  void prefetch(const Requester& who, Request request, const Word* lines);
+  Answer first_stage(const Requester& who, Request request, Sm& sm, const Word* lines);
   TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
   [[nodiscard]] std::uint64_t first_line(const Requester& who, Request request) const;
   TagArray::Place make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
@@ -118,6 +125,7 @@ class MemorySystem {
   const GpuModel& gpu_;
   CacheObserver* observer_;
   SharingCensus* census_;
+  Arena arena_, l1_arena_;
   L2 l2_;
   std::vector<Sm> sms_;
   std::vector<TextureCluster> textures_;
@@ -126,8 +134,8 @@ class MemorySystem {
   const std::vector<Site>* site_names_ = nullptr;
   std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0;
   Tick wavefront_, shared_atomic_, shuffle_, shared_latency_, queue_depth_;
-  Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, link_sector_, merge_window_, store_queue_;
-  Tick quad_, texture_latency_;
+  Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, merge_window_, store_queue_;
+  Tick quad_, texture_latency_, array_latency_, retry_;
 };
 
 }  // namespace warpcast

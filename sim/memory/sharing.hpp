@@ -27,6 +27,15 @@ class SharingCensus {
     if (!shared_atomics_ && atomic_lines_.size() < most) shared_atomics_ = note_in(atomic_lines_, line, run);
   }
 
+  // On the whole GPU, blocks with close numbers run on different SMs, and mostly in different clusters. On a slice
+  // they meet, and save each other requests to L2.
+  void note_hit(std::uint32_t block, std::uint32_t filler) {
+    saved_by_neighbours_ += ((block - filler) & 255) != 0 ? 1 : 0;
+  }
+  void note_merge() { ++merges_; }
+
+  [[nodiscard]] std::uint64_t hits_on_others_lines() const { return saved_by_neighbours_; }
+  [[nodiscard]] std::uint64_t merges() const { return merges_; }
   [[nodiscard]] const std::unordered_map<std::uint64_t, Use>& lines() const { return lines_; }
   [[nodiscard]] bool shared_atomics() const { return shared_atomics_; }
 
@@ -37,6 +46,7 @@ class SharingCensus {
   }
 
   std::unordered_map<std::uint64_t, Use> lines_, atomic_lines_;
+  std::uint64_t saved_by_neighbours_ = 0, merges_ = 0;
   bool shared_atomics_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "sim/memory/tag_array.hpp"
 
 #include <algorithm>
+#include <memory>
 
 namespace warpcast {
 namespace {
@@ -13,7 +14,7 @@ bool usable_set_count(std::uint64_t count) {
 
 }  // namespace
 
-TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices) {
+TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices, std::pmr::memory_resource& memory) {
   lines = std::max<std::uint64_t>(lines, 1);
   const auto wanted = static_cast<unsigned>(std::min<std::uint64_t>(std::min(ways, most_ways), lines));
   // A miss of under 1% is not worth a way.
@@ -32,10 +33,11 @@ TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices) 
   }
   victim_choices_ = victim_choices >= wanted ? ways_ : victim_choices;
   inverse_ = ~std::uint64_t{0} / set_count_ + 1;
-  sets_.resize(set_count_);
-  lines_.reset(new Line[capacity()]);
+  sets_ = static_cast<Set*>(memory.allocate(set_count_ * sizeof(Set), 64));
+  lines_ = static_cast<Line*>(memory.allocate(capacity() * sizeof(Line), 64));
+  clear();
 }
 
-void TagArray::clear() { std::ranges::fill(sets_, Set{}); }
+void TagArray::clear() { std::uninitialized_fill_n(sets_, set_count_, Set{}); }
 
 }  // namespace warpcast

@@ -3,8 +3,7 @@
 
 #include <bit>
 #include <cstdint>
-#include <memory>
-#include <vector>
+#include <memory_resource>
 
 #include "sim/memory/hashing.hpp"
 #include "sim/timing/time.hpp"
@@ -16,6 +15,7 @@ struct Line {
   std::uint64_t valid : 4, dirty : 4;  // a bit a sector; a dirty one that is not valid is partly written
   std::uint64_t row_turn : 4;          // how many lines of its DRAM row were written just before it
   std::uint64_t copied : 1;            // the other partition may hold it too
+  std::uint64_t filler : 8;            // in L1: the low bits of the number of the block that brought it in
   std::uint32_t words;                 // written so far
   std::uint32_t coarse_ready;
 
@@ -49,7 +49,8 @@ class TagArray {
   TagArray() = default;
   // The number of sets is a prime, which spreads every stride evenly, as the hardware's hashes nearly do. Ways are
   // given up, to three quarters of `ways`, where that comes nearer to `lines`.
-  TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices);
+  // The tags live in `memory`, which must outlast them and free them.
+  TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices, std::pmr::memory_resource& memory);
 
   [[nodiscard]] std::uint64_t capacity() const { return std::uint64_t{set_count_} * ways_; }
   [[nodiscard]] unsigned ways() const { return ways_; }
@@ -58,11 +59,8 @@ class TagArray {
   // `salt` moves the line to another set, as a physical page's place does.
   [[nodiscard]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
     Place place = locate(number, salt);
-    constexpr std::uint64_t ones = 0x0101010101010101;
     for (int half = 0; half < 2; ++half) {
-      const std::uint64_t difference = place.set->marks[half] ^ ones * place.mark;
-      for (std::uint64_t same = ~(((difference & ones * 0x7F) + ones * 0x7F) | difference) & ones * 0x80; same != 0;
-           same &= same - 1) {
+      for (std::uint64_t same = marked(place, half); same != 0; same &= same - 1) {
         const int way = half * 8 + std::countr_zero(same) / 8;
         if (place.lines[way].number != number) continue;
         place.way = way;
@@ -72,7 +70,16 @@ class TagArray {
     return place;
   }
 
-  void prefetch(std::uint64_t number, std::uint32_t salt = 0) { __builtin_prefetch(locate(number, salt).set); }
+  // Hints to the host: first for the line's set, and once that is there, for the way that a look-up would go to.
+  void prefetch_set(std::uint64_t number, std::uint32_t salt = 0) { hint(locate(number, salt).set); }
+  void prefetch_way(std::uint64_t number, std::uint32_t salt = 0) {
+    const Place place = locate(number, salt);
+    const std::uint64_t low = marked(place, 0), high = marked(place, 1);
+    const int way = low != 0    ? std::countr_zero(low) / 8
+                    : high != 0 ? 8 + std::countr_zero(high) / 8
+                                : oldest(*place.set);
+    hint(place.lines + way);
+  }
 
   // Makes the line the youngest of its set.
   static void touch(const Place& place) {
@@ -89,7 +96,7 @@ class TagArray {
       place.way = oldest_of(set, set.doomed);
       return;
     }
-    place.way = static_cast<int>(set.order >> (4 * (ways_ - 1)) & 15);
+    place.way = oldest(set);
     if (victim_choices_ >= ways_ || !occupied(place)) return;
     unsigned age = 0;
     std::uint64_t dice = (dice_ = dice_ * 6364136223846793005 + 1442695040888963407) >> 4;
@@ -132,6 +139,21 @@ class TagArray {
             static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
   }
 
+  // The empty statement keeps GCC from taking a function that only prefetches for one without effect.
+  static void hint(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");
+  }
+
+  // The top bit of each byte that holds the place's mark.
+  static std::uint64_t marked(const Place& place, int half) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    const std::uint64_t difference = place.set->marks[half] ^ ones * place.mark;
+    return ~(((difference & ones * 0x7F) + ones * 0x7F) | difference) & ones * 0x80;
+  }
+
+  [[nodiscard]] int oldest(const Set& set) const { return static_cast<int>(set.order >> (4 * (ways_ - 1)) & 15); }
+
   static unsigned age_shift(const Set& set, int way) {
     constexpr std::uint64_t ones = 0x1111111111111111;
     const std::uint64_t difference = set.order ^ ones * static_cast<unsigned>(way);
@@ -144,8 +166,8 @@ class TagArray {
     marks = (marks & ~(std::uint64_t{0xFF} << shift)) | mark << shift;
   }
 
-  std::vector<Set> sets_;
-  std::unique_ptr<Line[]> lines_;  // read only where a mark says so, and so left unwritten until then
+  Set* sets_ = nullptr;
+  Line* lines_ = nullptr;  // read only where a mark says so, and so left unwritten until then
   std::uint64_t inverse_ = 0, dice_ = 0;
   std::uint32_t set_count_ = 0;
   unsigned ways_ = 0, victim_choices_ = 0;

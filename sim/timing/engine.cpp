@@ -24,15 +24,17 @@ Engine::Engine(const Setting& setting)
       warps_per_block_(trace_.info().warps_per_block()),
       barrier_latency_(ticks(gpu_.issue.barrier_latency)),
       warp_interval_(ticks(gpu_.launch.warp_interval)),
+      write_latency_(ticks(gpu_.l2.latency + gpu_.l2.far_latency)),
       contention_(ticks(gpu_.issue.contention)),
       blocks_(std::min(plan_.blocks(), std::uint64_t{setting.blocks_per_sm} * gpu_.sm.count)),
-      warps_(blocks_.size() * warps_per_block_),
+      warps_(blocks_.size() * warps_per_block_, &arena_),
       schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers),
-      warp_starters_(gpu_.sm.count) {
+      warp_starters_(gpu_.sm.count),
+      barrier_counters_(gpu_.sm.count) {
   for (std::uint32_t slot = 0; slot < warps_.size(); ++slot) {
     Warp& warp = warps_[slot];
     warp.block = slot / warps_per_block_;
-    warp.index = static_cast<std::uint16_t>(slot % warps_per_block_);
+    warp.index = static_cast<std::uint8_t>(slot % warps_per_block_);
     warp.sm = static_cast<std::uint16_t>(blocks_[warp.block].sm = warp.block % gpu_.sm.count);
     const std::uint32_t on_sm = warp.block / gpu_.sm.count * warps_per_block_ + warp.index;
     warp.scheduler = static_cast<std::uint16_t>(warp.sm * gpu_.sm.schedulers + on_sm % gpu_.sm.schedulers);
@@ -50,6 +52,7 @@ Tick Engine::run(Tick start, const BlockEnded& block_ended) {
       if (i + 6 < due.size() && due[i + 6] < block_event) __builtin_prefetch(&warps_[due[i + 6]]);
       if (i + 3 < due.size() && due[i + 3] < block_event) {
         __builtin_prefetch(warps_[due[i + 3]].cursor);
+        __builtin_prefetch(warps_[due[i + 3]].cursor + 7);
         __builtin_prefetch(scoreboard_.data() + due[i + 3] * scoreboard_width_);
       }
       if (due[i] < block_event) {
@@ -107,7 +110,7 @@ void Engine::take_chunk(const Chunk& chunk) {
   memory_.count_sites(chunk.site_count);
   if (chunk.slot_count <= scoreboard_width_) return;
   const std::size_t width = std::max<std::size_t>(chunk.slot_count, 2 * scoreboard_width_);
-  std::vector<Tick> wider(warps_.size() * width);
+  std::pmr::vector<Tick> wider(warps_.size() * width, &arena_);
   for (std::size_t warp = 0; warp < warps_.size(); ++warp)
     std::copy_n(scoreboard_.data() + warp * scoreboard_width_, scoreboard_width_, wider.data() + warp * width);
   scoreboard_ = std::move(wider);
@@ -128,7 +131,7 @@ inline void Engine::run_warp(std::uint32_t slot) {
       issue(warp, stage, now);
     }
     // Only what touches a shared unit must wait its turn.
-    warp.issued = (stage.action == Action::memory || stage.action == Action::shuffle) && warp.time > horizon;
+    warp.issued = stage.action != Action::none && warp.time > horizon;
     if (warp.issued) break;
     warp.stage = stage.last ? nullptr : &stage + 1;
     if (stage.action != Action::none && !act(slot, warp, stage)) return;
@@ -158,7 +161,9 @@ inline bool Engine::next_segment(Warp& warp) {
 void Engine::end_warp(Warp& warp) {
   feeder_.leave(*warp.chunk);
   Block& block = blocks_[warp.block];
-  block.end = std::max({block.end, warp.time, warp.answered});
+  block.end = std::max({block.end, warp.time, warp.released});
+  // The launch overhead covers a last write's way to an idle L2.
+  end_ = std::max(end_, warp.answered - write_latency_);
   block.stages += warp.stages;
   if (--block.live_warps == 0) return wheel_.post(block.end, block_event + warp.block);
   for (Barrier& barrier : block.barriers) release_if_complete(block, barrier);
@@ -198,8 +203,8 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
     }
     case Action::fence:
       // Beyond the block, a fence also makes a round trip to L2.
-      warp.time = stage.amount == 0 ? std::max(warp.time, warp.in_banks) + ticks(gpu_.l1.latency)
-                                    : std::max(warp.time, warp.answered) + ticks(gpu_.l2.latency + gpu_.l2.far_latency);
+      warp.time = stage.amount == 0 ? std::max(warp.time, memory_.banks_free_at(warp.sm)) + ticks(gpu_.l1.latency)
+                                    : std::max(warp.time, warp.answered) + ticks(gpu_.l2.latency);
       break;
     case Action::sleep: warp.time += ticks(std::min(stage.amount, 1'000'000U) * gpu_.sm.clock_mhz / 1000); break;
     default: handle_copies(slot, warp, stage);
@@ -222,11 +227,13 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
     MemorySystem::Answer answer{0, warp.time};
     if (request.kind == Request::shared || request.kind == Request::shared_atomic) {
       answer = memory_.shared(who, request);
-      if (!stage.asynchronous) warp.in_banks = answer.done;
     } else if (request.kind == Request::constant) {
       answer = memory_.constant(who, request, warp.cursor);
     } else if (request.kind != Request::none) {
-      if (plan_.runs() > 1) who.run = blocks_[warp.block].run;
+      if (plan_.runs() > 1) {
+        who.run = blocks_[warp.block].run;
+        who.block = static_cast<std::uint32_t>(blocks_[warp.block].ordinal);
+      }
       answer = request.kind == Request::load    ? memory_.load(who, request, warp.cursor)
                : request.kind == Request::store ? memory_.store(who, request, warp.cursor)
                                                 : memory_.atomic(who, request, warp.cursor);
@@ -238,6 +245,8 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
                       [&](std::uint32_t waiter) { wheel_.post(seen, waiter); });
     }
     done = std::max(done, answer.done);
+    // A block's place is free once its writes have left the SM.
+    warp.released = std::max(warp.released, answer.sent != 0 && stage.writes == 0 ? answer.sent : answer.done);
     warp.time = answer.accepted;
   } while (request.continued);
   warp.answered = std::max(warp.answered, done);
@@ -272,8 +281,10 @@ bool Engine::arrive(std::uint32_t slot, Warp& warp, const Stage& stage) {
   Barrier& barrier = block.barriers[word & 15];
   ++barrier.arrived;
   barrier.expected = static_cast<std::uint32_t>(((word >> 4) + warp_size - 1) / warp_size);
-  // The warp's shared accesses are in the same queue, ahead of its arrival.
-  barrier.latest = std::max({barrier.latest, warp.time, warp.in_banks - ticks(gpu_.shared.latency)});
+  // The arrival stands in the same queue as the warp's shared accesses.
+  const Tick interval = ticks(gpu_.issue.barrier_interval);
+  const Tick counted = std::max(barrier_counters_[warp.sm].reserve(wheel_.now(), interval), warp.time + interval);
+  barrier.latest = std::max({barrier.latest, counted, memory_.banks_free_at(warp.sm)});
   const bool waits = stage.amount == 0;
   if (waits) barrier.waiting.push_back(slot);
   release_if_complete(block, barrier);

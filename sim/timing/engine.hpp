@@ -48,11 +48,11 @@ class Engine {
     Chunk* chunk = nullptr;
     Tick time = 0;
     Tick answered = 0;  // when all its requests so far are
-    Tick in_banks = 0;  // the same for shared memory alone
+    Tick released = 0;  // the same, but of a write only until it has left the SM
     std::uint32_t block = 0, stages = 0;
     std::uint16_t sm = 0, scheduler = 0;
-    std::uint16_t index = 0;  // within its block
-    bool issued = false;      // the stage's arithmetic is done, and its action is next
+    std::uint8_t index = 0;  // within its block
+    bool issued = false;     // the stage's arithmetic is done, and its action is next
   };
 
   // A warp's cp.async groups, youngest first; the first is still open.
@@ -100,13 +100,14 @@ class Engine {
   MemorySystem& memory_;
   Wheel& wheel_;
   const std::uint32_t warps_per_block_;
-  const Tick barrier_latency_, warp_interval_, contention_;
+  const Tick barrier_latency_, warp_interval_, write_latency_, contention_;
 
+  Arena arena_;
   std::vector<Block> blocks_;
-  std::vector<Warp> warps_;
+  std::pmr::vector<Warp> warps_;
   std::vector<Scheduler> schedulers_;
-  std::vector<Port> warp_starters_;
-  std::vector<Tick> scoreboard_;
+  std::vector<Port> warp_starters_, barrier_counters_;
+  std::pmr::vector<Tick> scoreboard_{&arena_};
   std::size_t scoreboard_width_ = 0;
   std::vector<CopyGroups> copies_;
   Signals signals_;
