@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "cli/report/table.hpp"
@@ -40,8 +41,11 @@ std::string usage(const Command& command) {
 
 std::string option_lines(std::span<const Option> options) {
   std::string text;
-  for (const Option& option : options)
-    text += wrapped(padded("  " + spelling(option) + "  ", help_column), help_of(option), help_width);
+  for (const Option& option : options) {
+    std::string lead = "  " + spelling(option) + " ";
+    if (lead.size() > help_column) text += std::exchange(lead, "") + '\n';
+    text += wrapped(padded(lead, help_column), help_of(option), help_width);
+  }
   return text;
 }
 

@@ -47,7 +47,7 @@ class Chart {
     draw_unit({l2_x, y, unit_width, height}, "L2 cache", Limiter::l2,
               {gpu_->l2_bytes > 0 ? size_text(gpu_->l2_bytes) : "none on this GPU",
                hits_text("of sectors", traffic.l2_hit_rate),
-               traffic.between_partitions > 0 ? size_text(traffic.between_partitions) + " between halves" : ""});
+               traffic.between_partitions > 0 ? size_text(traffic.between_partitions) + " crosses over" : ""});
     draw_unit({dram_x, y, unit_width, height}, "DRAM", Limiter::dram,
               {format_number(gpu_->dram_gbs) + " GB/s at most"});
     draw_links(l1_x + unit_width, l2_x, y + height / 2, Limiter::l2, bytes_text(traffic.l2_to_l1),
@@ -95,7 +95,7 @@ class Chart {
     svg_.label(at, name, "bold middle");
     for (const std::string& detail : details) svg_.label({at.x, at.y += spacing}, detail, "faint middle");
     svg_.label({at.x, at.y + spacing},
-               format_share(share_of(*prediction_, resource)) + (limits ? " busy: the limiter" : " busy"),
+               format_share(share_of(*prediction_, resource)) + (limits ? " busy: limiter" : " busy"),
                limits ? "bad middle" : "middle");
   }
 

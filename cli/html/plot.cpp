@@ -150,7 +150,7 @@ void draw_band(Svg& svg, double band, const Frame& frame) {
 
 void draw_marker(Svg& svg, Point at, std::size_t number, std::string_view hint) {
   svg.path(text_of("M{:.1f} {:.1f}{}", at.x, at.y, markers[number % markers.size()]),
-           text_of("mark s{}", number % colours), hint);
+           text_of("mark s{}{}", number % colours, number / markers.size() % 2 == 1 ? " hollow" : ""), hint);
 }
 
 void draw_series(Svg& svg, const Series& series, std::size_t number, const Frame& frame) {

@@ -68,7 +68,7 @@ void draw_transaction(Svg& svg, const Explanation& explanation, const Transactio
 }
 
 std::string transactions_picture(const Explanation& explanation) {
-  constexpr double gap = 4, most_byte_width = 7.8;
+  constexpr double gap = 8, most_byte_width = 7.8;
   Svg svg = with_lanes(explanation, unit_name(explanation));
   double bytes = 0;
   for (const Transaction& one : explanation.transactions) bytes += one.bytes;
@@ -89,7 +89,7 @@ Box target_box(std::size_t index, std::size_t count) {
 }
 
 std::string banks_picture(const Explanation& explanation) {
-  const double pass_height = explanation.passes.size() > 8 ? 12 : 20;
+  const double pass_height = explanation.passes.size() > 8 ? 13 : 20;
   Svg svg = with_lanes(explanation, "bank");
   for (std::uint32_t bank = 0; bank < explanation.bank_count; ++bank) {
     svg.rectangle(target_box(bank, explanation.bank_count), "box", {}, 3);
@@ -101,8 +101,7 @@ std::string banks_picture(const Explanation& explanation) {
   double y = target_y + target_height + 6;
   for (const Explanation::Pass& pass : explanation.passes) {
     const auto number = static_cast<std::size_t>(&pass - explanation.passes.data());
-    svg.label({0, y + pass_height / 2}, text_of("pass {}", number),
-              number < explanation.ideal ? "small faint" : "small bad");
+    svg.label({0, y + pass_height / 2}, text_of("pass {}", number), "small faint");
     svg.line({margin, y + pass_height / 2}, {width - 3, y + pass_height / 2}, "grid");
     for (std::size_t bank = 0; bank < pass.by_bank.size(); ++bank) {
       if (pass.by_bank[bank] == 0) continue;
@@ -169,14 +168,15 @@ std::string site_pictures(const SiteExplanation& site) {
     const Explanation& one = panel.explanation;
     html += element("h3", escaped(joined(panel.gpus)) + element("span", escaped(cost_text(one)),
                                                                 one.actual > one.ideal ? "badge bad" : "badge good"));
-    html += paragraph(one.verdict) + paragraph(one.rule + " " + one.path, "faint") + picture(one);
+    html += element("p", escaped(one.verdict) + " " + element("span", escaped(one.rule + " " + one.path), "faint")) +
+            picture(one);
   }
   return html + bullets(site.refusals);
 }
 
 std::string explanation_page(const WarpReport& report) {
   Page page("explain", report.name, "One warp, lane by lane. " + standing_text(report.gpus));
-  page.add_section("Sites", table_html(explanations_table(report.sites)));
+  page.add(page.section("Sites", table_html(explanations_table(report.sites)), false));
   for (const SiteExplanation& site : report.sites)
     page.add(page.section(site_title(site.access),
                           site.drawn ? site_pictures(site) : folded("Show", site_pictures(site)), false));

@@ -1,5 +1,6 @@
 #include "cli/report/prediction_tables.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "cli/report/text.hpp"
@@ -66,6 +67,7 @@ std::string launch_text(const Prediction& prediction, bool warm) {
 }
 
 std::string waves_text(const Occupancy& occupancy) {
+  if (occupancy.waves < 0.01) return "the grid fills under 1% of the GPU";
   return occupancy.waves <= 1 ? "the grid fills " + format_share(occupancy.waves) + " of the GPU"
                               : format_number(occupancy.waves) + " waves";
 }
@@ -128,11 +130,15 @@ Table resources_table(const Prediction& prediction) {
   for (const ResourceUse& use : busiest_resources(prediction))
     table.rows.push_back({std::string(label_of(use.resource)), time_cell(use.busy_us), share_cell(use.share),
                           use.resource == prediction.limiter ? styled(Style::warning, "◄ limiter") : ""});
+  // Waiting is no resource, so it may have no bound of its own.
+  if (std::ranges::count(prediction.resources, prediction.limiter, &ResourceUse::resource) == 0)
+    table.rows.insert(table.rows.begin(), {std::string(label_of(prediction.limiter)), "-", "no resource is saturated",
+                                           styled(Style::warning, "◄ limiter")});
   return table;
 }
 
 Table lines_table(std::span<const LineCost> lines) {
-  constexpr std::size_t most_shown = 100;
+  const std::size_t most_shown = page_width() - 8;
   Table table{chained<Column>({{"Cost", Kind::number}}, work_columns())};
   for (const LineCost& line : lines) {
     const std::string code = styled(Style::accent, line.source) + "  " + one_line(trimmed(line.text));
@@ -143,11 +149,12 @@ Table lines_table(std::span<const LineCost> lines) {
 }
 
 Table source_table(const Prediction& prediction) {
-  Table table{chained<Column>(
-      {{"Cost", Kind::bar, "Share of the memory system's work"}, {"Source"}, {"Code", Kind::code}}, work_columns())};
-  for (const SiteCost* cost : costliest_sites(prediction))
-    table.rows.push_back(chained<Cell>(
-        {share_cell(cost->cost_share), cost->site.source(), std::string(trimmed(cost->site.text))}, work_cells(*cost)));
+  Table table{chained<Column>({{"Cost", Kind::bar, "Share of the memory system's work"}, {"Source", Kind::code}},
+                              work_columns())};
+  for (const SiteCost* cost : costliest_sites(prediction)) {
+    const std::string code = text_of("{}\n{}", styled(Style::accent, cost->site.source()), trimmed(cost->site.text));
+    table.rows.push_back(chained<Cell>({share_cell(cost->cost_share), code}, work_cells(*cost)));
+  }
   return table;
 }
 

@@ -38,7 +38,7 @@ std::vector<std::size_t> column_widths(const Table& table, const std::vector<Lin
   std::size_t used = indent;
   for (std::size_t i = 0; i < widths.size(); ++i)
     if (table.columns[i].kind != Column::Kind::code) used += widths[i] + gap;
-  const std::size_t room = std::max(least_code_width, page_width - std::min(page_width, used));
+  const std::size_t room = std::max(least_code_width, page_width() - std::min(page_width(), used));
   for (std::size_t i = 0; i < widths.size(); ++i)
     if (table.columns[i].kind == Column::Kind::code) widths[i] = std::min(widths[i], room);
   return widths;

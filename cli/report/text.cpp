@@ -1,5 +1,8 @@
 #include "cli/report/text.hpp"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -126,6 +129,13 @@ std::string repeated(std::string_view text, std::size_t times) {
   std::string result;
   for (std::size_t i = 0; i < times; ++i) result += text;
   return result;
+}
+
+std::size_t page_width() {
+  constexpr std::size_t least = 60;
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return full_page_width;
+  return std::clamp<std::size_t>(size.ws_col, least, full_page_width);
 }
 
 std::string wrapped(std::string_view lead, std::string_view text, std::size_t width) {

@@ -32,10 +32,13 @@ using StyleCodes = std::array<std::string_view, 7>;
 [[nodiscard]] std::vector<std::string> lines_of(std::string_view text);
 [[nodiscard]] std::string repeated(std::string_view text, std::size_t times);
 
-inline constexpr std::size_t page_width = 110;
+inline constexpr std::size_t full_page_width = 110;
+
+// Less than the full width only where standard output is a narrower terminal.
+[[nodiscard]] std::size_t page_width();
 
 // A paragraph that ends in a line end. `lead` starts its first line, and the others are indented as far.
-[[nodiscard]] std::string wrapped(std::string_view lead, std::string_view text, std::size_t width = page_width);
+[[nodiscard]] std::string wrapped(std::string_view lead, std::string_view text, std::size_t width = page_width());
 
 [[nodiscard]] std::string format_count(std::uint64_t count);                    // 16,777,216
 [[nodiscard]] std::string format_number(double number);                         // 0.25, 4, 31.5, 1,024

@@ -55,11 +55,15 @@ std::string lanes_mark(LaneMask lanes, bool narrow) {
 
 std::string unused_mark(Style style, bool narrow) { return styled(style, narrow ? "·" : "  ·"); }
 
+std::string ruler(const std::string& numbers) {
+  return styled(Style::faint, numbers.substr(0, numbers.find_last_not_of(' ') + 1));
+}
+
 Drawing draw_banks(const Explanation& explanation, bool narrow) {
   std::string banks = narrow ? "   " : "  bank ";
   for (std::uint32_t bank = 0; bank < explanation.bank_count; bank += narrow ? 8 : 1)
     banks += narrow ? text_of("{:<8}", bank == 0 ? "bank 0" : std::to_string(bank)) : text_of("{:3}", bank);
-  Drawing drawing{{styled(Style::faint, banks)},
+  Drawing drawing{{ruler(banks)},
                   narrow ? "a row is a pass: █ a bank at work, · an idle bank"
                          : "a number is the lane that the bank serves, * several lanes on one word, · an idle bank"};
   for (const Explanation::Pass& pass : explanation.passes) {
@@ -95,10 +99,9 @@ Drawing draw_texels(const TexelGrid& grid, bool narrow) {
   std::string header = "    x  ";
   for (std::size_t block = 0; block < blocks; ++block)
     header += padded(shortened(std::to_string(grid.xs[block * grid.block_width]), block_columns), block_columns + 1);
-  Drawing drawing{
-      {styled(Style::faint, header), rule},
-      text_of("a box is a block of {}×{} texels: {}, ▒ read by the filter, · moved but unused", grid.block_width,
-              grid.block_height, narrow ? "█ a lane's texel" : "a number is a lane, * several")};
+  Drawing drawing{{ruler(header), rule},
+                  text_of("a box is a block of texels: {}, ▒ read by a filter, · moved but unused",
+                          narrow ? "█ a lane's texel" : "a number is a lane, * several")};
   for (std::size_t row = 0; row < grid.ys.size(); ++row) {
     std::string line = styled(Style::faint, text_of("{:>5} ", row == 0 ? text_of("y {}", grid.ys[row])
                                                                        : std::to_string(grid.ys[row]))) +

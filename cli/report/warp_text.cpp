@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "cli/report/text.hpp"
 #include "cli/report/warp_drawing.hpp"
@@ -9,7 +10,7 @@
 namespace warpcast::cli {
 namespace {
 
-constexpr std::size_t least_panel_width = 34, panel_gap = 3, side_by_side_width = 118;
+constexpr std::size_t least_panel_width = 34, panel_gap = 2;
 
 using Lines = std::vector<std::string>;
 
@@ -51,9 +52,10 @@ std::string lanes_strip(const SiteExplanation& site) {
     for (const std::string& cell : row.cells) cell_width = std::max(cell_width, cell.size() + 1);
   }
   unsigned across = warp_size / 2;
-  while (across > 4 && label_width + across * cell_width > page_width) across /= 2;
+  while (across > 4 && label_width + across * cell_width > page_width()) across /= 2;
   std::string text;
   for (unsigned first = 0; first < warp_size; first += across) {
+    if ((site.access.access.active >> first & ((1U << across) - 1)) == 0) continue;
     std::string numbers = padded("lane", label_width);
     for (unsigned lane = first; lane < first + across; ++lane) numbers += text_of("{:>{}}", lane, cell_width);
     text += "  " + styled(Style::faint, numbers) + "\n";
@@ -72,22 +74,22 @@ std::size_t widest(const Lines& lines) {
   return width;
 }
 
+Drawing fitting_drawing(const Explanation& explanation, bool narrow) {
+  const Drawing drawing = draw_access(explanation, narrow);
+  return widest(drawing.lines) + 2 > page_width() ? draw_access(explanation, true) : drawing;
+}
+
 // Its parts, so that those of panels side by side can start level.
-std::vector<Lines> panel_parts(const Panel& panel, bool narrow) {
+std::vector<Lines> panel_parts(const Panel& panel, const Drawing& drawing, bool narrow) {
   const Explanation& one = panel.explanation;
-  const Drawing drawing = draw_access(one, narrow);
-  const std::size_t width = narrow ? std::max(least_panel_width, widest(drawing.lines)) : page_width - 2;
+  const std::size_t width = narrow ? std::max(least_panel_width, widest(drawing.lines)) : page_width() - 2;
   std::string title;
   for (const std::string& line : lines_of(wrapped("", joined(panel.gpus) + ": " + cost_text(one), width)))
     title += styled(Style::bold, line) + "\n";
   std::string words = wrapped(narrow ? "" : "Rule:   ", one.rule, width);
   if (!one.path.empty()) words += wrapped(narrow ? "" : "Path:   ", one.path, width);
   words += wrapped(narrow ? "" : "Here:   ", one.verdict, width);
-  Lines picture = drawing.lines;
-  if (!drawing.key.empty())
-    for (const std::string& line : lines_of(wrapped("", drawing.key, width)))
-      picture.push_back(styled(Style::faint, line));
-  return {lines_of(title), lines_of(words + "\n"), picture};
+  return {lines_of(title), lines_of(words + "\n"), drawing.lines};
 }
 
 // Adds the panel at the right of the sheet, unless there is no room.
@@ -95,7 +97,7 @@ bool add_beside(std::vector<Lines>& sheet, const std::vector<Lines>& panel) {
   std::size_t left = 0, own = 0;
   for (const Lines& part : sheet) left = std::max(left, widest(part) + panel_gap);
   for (const Lines& part : panel) own = std::max(own, widest(part));
-  if (left > 0 && left + own > side_by_side_width) return false;
+  if (left > 0 && left + own >= page_width()) return false;
   sheet.resize(panel.size());
   for (std::size_t part = 0; part < panel.size(); ++part) {
     sheet[part].resize(std::max(sheet[part].size(), panel[part].size()));
@@ -107,8 +109,12 @@ bool add_beside(std::vector<Lines>& sheet, const std::vector<Lines>& panel) {
 
 std::string panels_text(const SiteExplanation& site) {
   std::vector<std::vector<Lines>> sheets(1);
+  const bool narrow = site.panels.size() > 1;
+  std::set<std::string> keys;
   for (const Panel& panel : site.panels) {
-    const std::vector<Lines> parts = panel_parts(panel, site.panels.size() > 1);
+    const Drawing drawing = fitting_drawing(panel.explanation, narrow);
+    if (!drawing.key.empty()) keys.insert(drawing.key);
+    const std::vector<Lines> parts = panel_parts(panel, drawing, narrow);
     if (!add_beside(sheets.back(), parts)) sheets.push_back(parts);
   }
   std::string text;
@@ -117,13 +123,14 @@ std::string panels_text(const SiteExplanation& site) {
     for (const Lines& part : sheet)
       for (const std::string& line : part) text += line.empty() ? "\n" : "  " + line + "\n";
   }
+  for (const std::string& key : keys) text += wrapped("  ", styled(Style::faint, key));
   return text;
 }
 
 std::string site_text(const SiteExplanation& site) {
   std::string text = heading(site_title(site.access));
   if (const std::string_view code = trimmed(site.access.site.text); !code.empty())
-    text += "  " + styled(Style::accent, shortened(one_line(code), page_width)) + "\n";
+    text += "  " + styled(Style::accent, shortened(one_line(code), page_width() - 2)) + "\n";
   if (!site.panels.empty()) text += "\n" + lanes_strip(site) + panels_text(site);
   for (const std::string& refusal : site.refusals) text += wrapped("  ", refusal);
   return text;
