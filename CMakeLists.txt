@@ -12,6 +12,7 @@ endif()
 option(WARPCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_WERROR "Treat warnings as errors" OFF)
 option(WARPCAST_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(WARPCAST_UNITY "Compile each target as one file: a faster first build, a slower one after an edit" ON)
 include(cli/packaging/checked_builds.cmake)
 
 # A project that chose no build type would otherwise get a simulator that is ten times slower.
@@ -29,9 +30,18 @@ find_package(Threads REQUIRED)
 find_path(WARPCAST_TOML_INCLUDE toml++/toml.h REQUIRED)
 get_target_property(WARPCAST_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 
+# Compiled as one, each file would seem to shadow the constants of the files before it.
+if(WARPCAST_UNITY)
+  set(shadow_warning $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
+else()
+  set(shadow_warning -Wshadow)
+endif()
+
 function(warpcast_options target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
-                         $<$<BOOL:${WARPCAST_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WARPCAST_UNITY} UNITY_BUILD_BATCH_SIZE 0
+                        UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  target_compile_options(${target} PRIVATE -Wall -Wextra ${shadow_warning} -Wno-missing-field-initializers
+                         -ffp-contract=off $<$<BOOL:${WARPCAST_WERROR}>:-Werror>)
   target_compile_definitions(${target} PRIVATE TOML_HEADER_ONLY=0)
   target_include_directories(${target} SYSTEM PRIVATE ${WARPCAST_TOML_INCLUDE} ${WARPCAST_FMT_INCLUDE})
 endfunction()
@@ -73,6 +83,7 @@ function(warpcast_embed target function)
        "return files;\n}\n}\n")
   file(COPY_FILE "${source}.new" "${source}" ONLY_IF_DIFFERENT)
   target_sources(${target} PRIVATE "${source}")
+  set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 add_subdirectory(traces)

@@ -1,14 +1,20 @@
 warpcast_library(support FOLDERS support)
 target_link_libraries(warpcast_support PUBLIC Threads::Threads)
+# These set a macro before they include their library.
+set_source_files_properties(support/format.cpp support/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 warpcast_library(ptx FOLDERS ptx ptx/lower USES support)
 target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 # Translating PTX happens once a kernel, so only the code that runs for each warp is optimised hard.
-warpcast_library(exec FOLDERS exec exec/decode exec/ops exec/run USES ptx)
-file(GLOB hot_sources CONFIGURE_DEPENDS exec/ops/*.cpp exec/run/*.cpp)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS
-                            "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-tree-slp-vectorize;-fno-math-errno;-fno-trapping-math")
+file(GLOB warp_sources CONFIGURE_DEPENDS exec/ops/*.cpp exec/run/*.cpp)
+add_library(warpcast_warps OBJECT ${warp_sources})
+warpcast_options(warpcast_warps)
+target_include_directories(warpcast_warps PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-tree-slp-vectorize
+                       -fno-math-errno -fno-trapping-math)
+warpcast_library(exec FOLDERS exec exec/decode USES ptx)
+target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 
 warpcast_library(launch FOLDERS launch toolkit USES ptx)
 # Fills make every byte that a kernel reads.
@@ -20,6 +26,7 @@ warpcast_library(sketch FOLDERS sketch USES launch)
 warpcast_library(formats HOT FOLDERS formats formats/io formats/text formats/wct USES support)
 # GCC 12 takes std::string's operator+ for an overlapping copy (its bug 105329).
 target_compile_options(warpcast_formats PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+target_compile_definitions(warpcast_formats PRIVATE ZLIB_CONST)
 foreach(name IN ITEMS zstd lzma z)
   find_library(WARPCAST_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${WARPCAST_${name}_LIBRARY}>

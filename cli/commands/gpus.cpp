@@ -50,7 +50,7 @@ std::string model_text(const GpuModel& gpu, const GpuLabel& label) {
   return text;
 }
 
-Json value_json(const ModelValue& value) {
+Json model_value_json(const ModelValue& value) {
   return {{"key", value.key},
           {"value", value.text},
           {"number", json_number(value.number)},
@@ -65,7 +65,7 @@ std::string models_json(const std::vector<GpuModel>& gpus, const std::vector<std
   json["gpus"] = json_array(gpus, [&](const GpuModel& gpu) {
     Json one = gpu_json(label_of(gpu, overrides));
     one["compute_capability"] = gpu.compute_capability;
-    if (values) one["values"] = json_array(model_values(gpu), value_json);
+    if (values) one["values"] = json_array(model_values(gpu), model_value_json);
     return one;
   });
   return json_text(json);

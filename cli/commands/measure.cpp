@@ -29,7 +29,7 @@ std::string measurement_text(const Measurement& measurement) {
                  table_text(table));
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_measure(const Arguments& arguments) {
   const Measurement measurement = measure_and_save(subjects_of(arguments), arguments);
   for (const std::string& note : measurement.notes) print_warning(note);
   if (arguments.has("json"))
@@ -59,7 +59,7 @@ Command measure_command() {
       with_input_groups(
           {{"Output", {{"output,o", "FILE", "Write the measurements here, as JSON"}, json_option}}, hardware_group()}),
       {"warpcast measure kernels.toml -o measured.json", "warpcast measure transpose.sketch -D pad=1 --timing-only"},
-      run};
+      run_measure};
 }
 
 }  // namespace warpcast::cli

@@ -89,7 +89,7 @@ Sweep merged(const Arguments& arguments) {
   return merge_shards(arguments.operands, limits_of(arguments).file_bytes);
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_sweep(const Arguments& arguments) {
   SweepOutput output(arguments);
   if (arguments.has("merge")) {
     output.write(merged(arguments));
@@ -151,7 +151,7 @@ Command sweep_command() {
       {"warpcast sweep transpose.sketch --axis pad=0,1 --axis gpu=a100,h100",
        "warpcast sweep tiles.toml --axis bx=16..272:16 --axis 'by=1..=16:*2' --where 'bx*by<=1024' --csv",
        "warpcast sweep --merge part-*.json"},
-      run};
+      run_sweep};
 }
 
 }  // namespace warpcast::cli

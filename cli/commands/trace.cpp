@@ -37,7 +37,7 @@ void check_options(const Arguments& arguments) {
     throw InputError({arguments.operands.front()}, "the recording would replace its own input", "name another file");
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_trace(const Arguments& arguments) {
   check_options(arguments);
   const std::uint64_t most_blocks = arguments.count("blocks").value_or(UINT64_MAX);
   const std::vector<InputCase> cases = open_input(arguments).cases(input_options(arguments));
@@ -87,7 +87,7 @@ Command trace_command() {
       "toolkit, and gives exactly what --exact gives from the source.",
       with_input_groups({output}),
       {"warpcast trace kernels.toml -o kernels.wct", "warpcast trace kernels.wct --dump --blocks 1"},
-      run};
+      run_trace};
 }
 
 }  // namespace warpcast::cli

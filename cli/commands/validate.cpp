@@ -111,7 +111,7 @@ ExitStatus judge(const Validation& validation, std::optional<double> most_percen
   return status;
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_validate(const Arguments& arguments) {
   const std::optional<double> most_percent = arguments.number("max-error");
   HtmlOutput html(arguments);
   const Validation validation = validation_of(arguments);
@@ -150,7 +150,7 @@ Command validate_command() {
       with_input_groups({own, gpu_group(), simulation_group(), hardware_group()}),
       {"warpcast validate kernels.toml", "warpcast validate kernels.toml --measured measured.json --max-error 10",
        "warpcast validate today.json --measured earlier.json --min-time 20"},
-      run};
+      run_validate};
 }
 
 }  // namespace warpcast::cli

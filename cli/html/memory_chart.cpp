@@ -5,6 +5,7 @@
 
 #include "cli/html/svg.hpp"
 #include "cli/report/figures.hpp"
+#include "cli/report/prediction_tables.hpp"
 #include "cli/report/text.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -12,11 +13,10 @@
 namespace warpcast::cli {
 namespace {
 
-constexpr double width = 1090, space_width = 96, unit_width = 160, gap = 10, row_height = 66, least_cache_height = 112;
+constexpr double chart_width = 1090, space_width = 96, unit_width = 160, unit_gap = 10, row_height = 66,
+                 least_cache_height = 112;
 constexpr double l1_x = 266, l2_x = 598, dram_x = 930;
 constexpr double busy_share = 0.7;
-
-std::string size_text(std::uint64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
 
 std::string hits_text(std::string_view what, std::optional<double> rate) {
   return rate ? text_of("{} {} hit", format_share(rate), what) : "";
@@ -29,13 +29,13 @@ class Chart {
   // Each of these draws from `y` down, and returns where the next may start.
   double draw_cached(const std::vector<SpaceUse>& spaces, double y) {
     const auto count = static_cast<double>(spaces.size());
-    const double height = std::max(least_cache_height, count * (row_height + gap) - gap);
-    const double each = (height + gap) / count - gap;
+    const double height = std::max(least_cache_height, count * (row_height + unit_gap) - unit_gap);
+    const double each = (height + unit_gap) / count - unit_gap;
     bool textured = false;
     for (const SpaceUse& use : spaces) {
       const bool image = use.space == Space::texture || use.space == Space::surface;
       textured |= image;
-      draw_space(use, {0, y + static_cast<double>(&use - spaces.data()) * (each + gap), space_width, each},
+      draw_space(use, {0, y + static_cast<double>(&use - spaces.data()) * (each + unit_gap), space_width, each},
                  image ? Limiter::texture : Limiter::l1);
     }
     const Traffic& traffic = prediction_->traffic;
@@ -54,7 +54,7 @@ class Chart {
                bytes_text(traffic.l1_to_l2));
     draw_links(l2_x + unit_width, dram_x, y + height / 2, Limiter::dram, bytes_text(traffic.dram_to_l2),
                bytes_text(traffic.l2_to_dram));
-    return y + height + gap;
+    return y + height + unit_gap;
   }
 
   double draw_banked(const SpaceUse& use, double y) {
@@ -65,12 +65,12 @@ class Chart {
     const Point beside = {l1_x + unit_width + 14, y + row_height / 2};
     svg_.label({beside.x, beside.y - 9}, counted(use.wavefronts, "wavefront"));
     svg_.label({beside.x, beside.y + 9}, format_count(use.ideal_wavefronts) + " if free of conflicts", "faint");
-    return y + row_height + gap;
+    return y + row_height + unit_gap;
   }
 
   [[nodiscard]] std::string figure(double height) const {
     return svg_.figure(
-        width, height,
+        chart_width, height,
         "Reads flow to the left and writes to the right. A link is thicker the busier the unit at its right end is.");
   }
 
@@ -126,7 +126,7 @@ std::string memory_chart(const CaseReport& one) {
   Chart chart(one);
   double y = cached.empty() ? 0 : chart.draw_cached(cached, 0);
   for (const SpaceUse& use : banked) y = chart.draw_banked(use, y);
-  return y > 0 ? chart.figure(y - gap) : "";
+  return y > 0 ? chart.figure(y - unit_gap) : "";
 }
 
 }  // namespace warpcast::cli

@@ -13,7 +13,7 @@
 namespace warpcast::cli {
 namespace {
 
-constexpr double width = 540, legend_row = 18, letter_width = 6.5;
+constexpr double plot_width = 540, legend_row = 18, letter_width = 6.5;
 constexpr std::size_t colours = 6;
 
 // Relative to the point: circle, square, triangle, diamond, and triangle upside down.
@@ -106,7 +106,7 @@ struct Frame {
 };
 
 Frame frame_of(const Plot& plot) {
-  Frame frame{{62, 6, width - 76, plot.band > 0 ? 380.0 : 220.0}, Scale(plot.x), Scale(plot.y)};
+  Frame frame{{62, 6, plot_width - 76, plot.band > 0 ? 380.0 : 220.0}, Scale(plot.x), Scale(plot.y)};
   for (const Series& series : plot.series)
     for (const PlotPoint& point : series.points) {
       if (!frame.shows(point)) continue;
@@ -172,7 +172,7 @@ double draw_legend(Svg& svg, const Plot& plot, Point start) {
     const auto number = static_cast<std::size_t>(&series - plot.series.data());
     const std::string name = shortened(series.name, 60);
     const double room = 44 + letter_width * static_cast<double>(display_width(name));
-    if (at.x > start.x && at.x + room > width) at = {start.x, at.y + legend_row};
+    if (at.x > start.x && at.x + room > plot_width) at = {start.x, at.y + legend_row};
     if (series.joined) svg.line(at, {at.x + 24, at.y}, text_of("curve s{}", number % colours));
     if (series.marked) draw_marker(svg, {at.x + 12, at.y}, number, {});
     svg.label({at.x + 29, at.y}, name, "small");
@@ -191,7 +191,7 @@ std::string plot_html(const Plot& plot) {
   if (plot.band > 0) draw_band(svg, plot.band, frame);
   for (std::size_t i = 0; i < plot.series.size(); ++i) draw_series(svg, plot.series[i], i, frame);
   const double height = draw_legend(svg, plot, {frame.area.x, frame.area.bottom() + 52});
-  return svg.figure(width, height, plot.caption);
+  return svg.figure(plot_width, height, plot.caption);
 }
 
 }  // namespace warpcast::cli

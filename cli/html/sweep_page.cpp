@@ -102,7 +102,7 @@ std::string curves(const Sweep& sweep, const Rows& rows, const Dimension& across
   return plot_html(plot);
 }
 
-std::vector<Tile> headline_tiles(const Sweep& sweep, const Rows& rows) {
+std::vector<Tile> sweep_tiles(const Sweep& sweep, const Rows& rows) {
   const SweepRow &fastest = *rows.front(), &slowest = *rows.back();
   return {{"Fastest", format_time(fastest.time_us), point_text(sweep, fastest)},
           {"Limited by", fastest.limiter, "at the fastest point"},
@@ -118,7 +118,7 @@ std::string sweep_page(const Sweep& sweep) {
   Rows rows;
   for (const SweepRow& row : sweep.rows)
     if (row.ok()) rows.push_back(&row);
-  if (!rows.empty()) page.add(tiles_html(headline_tiles(sweep, rows)));
+  if (!rows.empty()) page.add(tiles_html(sweep_tiles(sweep, rows)));
   const std::vector<Dimension> dimensions = dimensions_of(sweep, rows);
   std::string plots;
   for (const Dimension& across : dimensions) plots += curves(sweep, rows, across, dimensions);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr double band = 0.15;
 
-std::vector<Tile> headline_tiles(const ValidationSummary& summary) {
+std::vector<Tile> summary_tiles(const ValidationSummary& summary) {
   const Tally& close = summary.within_15_percent;
   std::vector<Tile> tiles = {
       {"Mean time error", text_of("{:.1f}%", summary.mean_error_percent), "over " + counted(summary.compared, "case")},
@@ -53,7 +53,7 @@ std::string counters_html(const Validation& validation) {
 
 std::string validation_page(const Validation& validation) {
   Page page("validate", validation_title(validation), "");
-  if (validation.summary.compared > 0) page.add(tiles_html(headline_tiles(validation.summary)));
+  if (validation.summary.compared > 0) page.add(tiles_html(summary_tiles(validation.summary)));
   const std::string plot =
       page.section("Predicted against measured", validation.summary.compared > 0 ? scatter(validation) : "");
   page.add(side_by_side(plot + page.section("Summary", table_html(validation_summary_table(validation)))));

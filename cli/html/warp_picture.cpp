@@ -16,7 +16,7 @@ namespace {
 
 using Transaction = Explanation::Transaction;
 
-constexpr double margin = 76, lane_pitch = 31.5, span = lane_pitch * warp_size, width = margin + span;
+constexpr double margin = 76, lane_pitch = 31.5, span = lane_pitch * warp_size, picture_width = margin + span;
 constexpr double lane_height = 22, target_y = 84, target_height = 26;
 
 Box lane_box(unsigned lane) { return {margin + lane * lane_pitch, 0, lane_pitch - 3, lane_height}; }
@@ -26,7 +26,7 @@ std::string lane_hint(const Explanation& explanation, unsigned lane) {
                  lane_target(explanation, lane));
 }
 
-std::string lanes_mark(LaneMask lanes) {
+std::string lanes_label(LaneMask lanes) {
   return std::has_single_bit(lanes) ? lanes_text(lanes) : text_of("×{}", std::popcount(lanes));
 }
 
@@ -80,7 +80,8 @@ std::string transactions_picture(const Explanation& explanation) {
     x += one.bytes * byte_width + gaps / static_cast<double>(explanation.transactions.size());
   }
   svg.label({0, target_y + target_height + 11}, "bytes used", "small faint");
-  return svg.figure(width, target_y + target_height + 20, "Solid bytes are used; hatched ones are moved and wasted.");
+  return svg.figure(picture_width, target_y + target_height + 20,
+                    "Solid bytes are used; hatched ones are moved and wasted.");
 }
 
 Box target_box(std::size_t index, std::size_t count) {
@@ -102,17 +103,18 @@ std::string banks_picture(const Explanation& explanation) {
   for (const Explanation::Pass& pass : explanation.passes) {
     const auto number = static_cast<std::size_t>(&pass - explanation.passes.data());
     svg.label({0, y + pass_height / 2}, text_of("pass {}", number), "small faint");
-    svg.line({margin, y + pass_height / 2}, {width - 3, y + pass_height / 2}, "grid");
+    svg.line({margin, y + pass_height / 2}, {picture_width - 3, y + pass_height / 2}, "grid");
     for (std::size_t bank = 0; bank < pass.by_bank.size(); ++bank) {
       if (pass.by_bank[bank] == 0) continue;
       const Box column = target_box(bank, explanation.bank_count), cell = {column.x, y, column.width, pass_height - 1};
       svg.rectangle(cell, "used", "lanes " + lanes_text(pass.by_bank[bank]));
-      svg.label(cell.centre(), lanes_mark(pass.by_bank[bank]), "small middle");
+      svg.label(cell.centre(), lanes_label(pass.by_bank[bank]), "small middle");
     }
     y += pass_height;
   }
   return svg.figure(
-      width, y, "Each pass is one wavefront. A cell names the lane that the bank serves; ×N is N lanes on one word.");
+      picture_width, y,
+      "Each pass is one wavefront. A cell names the lane that the bank serves; ×N is N lanes on one word.");
 }
 
 std::string constant_picture(const Explanation& explanation) {
@@ -124,7 +126,7 @@ std::string constant_picture(const Explanation& explanation) {
     for (unsigned lane = 0; lane < warp_size; ++lane)
       if ((explanation.passes[i].lanes >> lane & 1) != 0) draw_wire(svg, explanation, lane, box.centre().x);
   }
-  return svg.figure(width, target_y + target_height, "Each pass serves the lanes that read one address.");
+  return svg.figure(picture_width, target_y + target_height, "Each pass serves the lanes that read one address.");
 }
 
 std::string texels_picture(const TexelGrid& grid) {
@@ -144,7 +146,7 @@ std::string texels_picture(const TexelGrid& grid) {
       const TexelGrid::Texel& texel = grid.at(column, row);
       const Box box = {left + start(column, grid.block_width), y, side, side};
       svg.rectangle(box, texel.used ? "used" : texel.moved ? "waste" : "idle");
-      if (texel.lanes != 0) svg.label(box.centre(), lanes_mark(texel.lanes), "small middle");
+      if (texel.lanes != 0) svg.label(box.centre(), lanes_label(texel.lanes), "small middle");
     }
   }
   return svg.figure(

@@ -42,7 +42,7 @@ Table site_table(const CaseChange& change) {
   return table;
 }
 
-std::string findings_text(const std::vector<const Finding*>& findings, const std::string& lead) {
+std::string changed_findings_text(const std::vector<const Finding*>& findings, const std::string& lead) {
   std::string text;
   for (const Finding* finding : findings) text += wrapped(lead, finding->kind + " " + finding_place(*finding));
   return text;
@@ -57,7 +57,8 @@ std::string details_text(const CaseChange& change) {
   text += wrapped("  GPU      ", both(change.before->gpu.name, change.after->gpu.name));
   if (!change.before->measured && !change.after->measured)
     text += wrapped("  Limiter  ", both(std::string(name_of(before.limiter)), std::string(name_of(after.limiter))));
-  text += findings_text(change.findings_gone, "  Gone     ") + findings_text(change.findings_new, "  New      ");
+  text += changed_findings_text(change.findings_gone, "  Gone     ") +
+          changed_findings_text(change.findings_new, "  New      ");
   if (!change.sites.empty()) text += "\n" + table_text(site_table(change), 2);
   Table counters{change_columns({{"Counters that differ"}})};
   for (const FigureChange& counter : change.counters)

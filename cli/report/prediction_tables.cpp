@@ -12,8 +12,6 @@ namespace {
 
 using Kind = Column::Kind;
 
-std::string size_text(std::uint64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
-
 std::vector<Column> work_columns() {
   return {{"Access"},
           {"Requests", Kind::number, "Executions of the instruction, each by one warp"},
@@ -48,6 +46,8 @@ std::string first_finding(const Prediction& prediction) {
 }
 
 }  // namespace
+
+std::string size_text(std::uint64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
 
 std::string shape_text(const Dim3& shape) {
   if (shape.z > 1) return text_of("{}×{}×{}", shape.x, shape.y, shape.z);

@@ -10,6 +10,7 @@
 
 namespace warpcast::cli {
 
+[[nodiscard]] std::string size_text(std::uint64_t bytes);
 [[nodiscard]] std::string shape_text(const Dim3& shape);  // 32×8
 [[nodiscard]] std::string launch_text(const Prediction& prediction, bool warm);
 [[nodiscard]] std::string waves_text(const Occupancy& occupancy);

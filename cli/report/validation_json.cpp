@@ -11,7 +11,7 @@ Json tally_json(const Tally& tally) {
   return {{"good", tally.good}, {"all", tally.all}, {"percent", json_number(tally.percent())}};
 }
 
-Json case_json(const CaseValidation& row) {
+Json validated_case_json(const CaseValidation& row) {
   Json json = {{"name", row.name}, {"status", row.ok() ? "ok" : "error"}};
   if (!row.ok()) json["message"] = row.error;
   if (row.timed()) {
@@ -67,7 +67,7 @@ Json summary_json(const Validation& validation) {
 
 std::string validation_json(const Validation& validation) {
   Json results = Json::array();
-  for (const CaseValidation& row : validation.cases) results.push_back(case_json(row));
+  for (const CaseValidation& row : validation.cases) results.push_back(validated_case_json(row));
   return json_text({{"schema", 1},
                     {"gpu", validation.gpu},
                     {"device", validation.device},

@@ -42,7 +42,7 @@ Json panel_json(const Panel& panel) {
           {"passes", json_array(one.passes, [](const Explanation::Pass& pass) { return lane_numbers(pass.lanes); })}};
 }
 
-Json site_json(const SiteExplanation& site) {
+Json explained_site_json(const SiteExplanation& site) {
   const CapturedAccess& access = site.access;
   return {{"site", access.site_id},
           {"source", access.site.source()},
@@ -61,7 +61,7 @@ std::string warp_json(const WarpReport& report) {
   Json json = json_header("explain");
   json["models"] = json_array(report.gpus, gpu_json);
   json["name"] = report.name;
-  json["sites"] = json_array(report.sites, site_json);
+  json["sites"] = json_array(report.sites, explained_site_json);
   return json_text(json);
 }
 

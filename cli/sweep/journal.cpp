@@ -17,7 +17,7 @@ namespace warpcast::cli {
 namespace {
 
 // The first line is this, the version and the sweep's id. Each other is a row; a later one replaces an earlier.
-constexpr std::string_view heading = "warpcast sweep state ";
+constexpr std::string_view state_heading = "warpcast sweep state ";
 constexpr int journal_version = 1;
 
 // Another build of the same version may predict otherwise.
@@ -34,8 +34,9 @@ std::filesystem::path automatic_path(const Sweep& sweep) {
 
 void check_heading(std::string_view found, const std::string& expected, const std::string& file) {
   if (found == expected) return;
-  if (!found.starts_with(heading)) throw InputError({file}, "this file is no state of a sweep", "name a new file");
-  if (!found.starts_with(text_of("{}{} ", heading, journal_version)))
+  if (!found.starts_with(state_heading))
+    throw InputError({file}, "this file is no state of a sweep", "name a new file");
+  if (!found.starts_with(text_of("{}{} ", state_heading, journal_version)))
     throw InputError({file}, "a newer warpcast wrote this state", "use that, or name a new file");
   throw InputError({file}, "this is the state of another sweep", "give the same input and options, or name a new file");
 }
@@ -67,7 +68,7 @@ void Journal::open(const std::string& id) {
   // Some network file systems have no locks at all.
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw InputError({path_.string()}, "another sweep is using this state", "give each its own file");
-  const std::string first_line = text_of("{}{} {}", heading, journal_version, id);
+  const std::string first_line = text_of("{}{} {}", state_heading, journal_version, id);
   LineReader lines(RawFile::open(std::filesystem::absolute(path_)));
   std::string_view line;
   if (!lines.next(line)) return write(first_line + "\n");

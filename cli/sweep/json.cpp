@@ -12,7 +12,7 @@ namespace {
 
 using Parsed = nlohmann::json;
 
-constexpr std::string_view remedy = "write each part with 'warpcast sweep --shard I/N --json'";
+constexpr std::string_view shard_remedy = "write each part with 'warpcast sweep --shard I/N --json'";
 
 std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
@@ -83,7 +83,8 @@ Sweep read_sweep(const Parsed& json, const std::string& origin) {
         {origin},
         text_of("the result has schema {}, and this warpcast reads up to {}", count_at(json, "schema"), report_schema),
         "use a newer warpcast");
-  if (json.at("command") != "sweep") throw InputError({origin}, "this is no result of a sweep", std::string(remedy));
+  if (json.at("command") != "sweep")
+    throw InputError({origin}, "this is no result of a sweep", std::string(shard_remedy));
   Sweep sweep{json.at("id").get<std::string>(), json.at("input").get<std::string>()};
   if (!json.at("gpu").is_null()) sweep.gpu = json.at("gpu").get<std::string>();
   for (const Parsed& axis : json.at("axes")) sweep.axes.push_back(axis.get<std::string>());
@@ -92,7 +93,7 @@ Sweep read_sweep(const Parsed& json, const std::string& origin) {
   sweep.shard = {count_at(json.at("shard"), "index"), count_at(json.at("shard"), "count")};
   if (sweep.shard.index == 0 || sweep.shard.index > sweep.shard.count)
     throw InputError({origin}, text_of("there is no shard {}/{}", sweep.shard.index, sweep.shard.count),
-                     std::string(remedy));
+                     std::string(shard_remedy));
   sweep.measured = json.at("measured").get<bool>();
   for (const Parsed& row : json.at("results")) sweep.rows.push_back(read_row(row, sweep.axes));
   return sweep;
@@ -134,7 +135,7 @@ std::vector<Sweep> parse_sweeps(const std::string& text, const std::string& orig
   const std::string_view detail = error.what();
   throw InputError({origin},
                    text_of("this is no whole JSON result of a sweep ({:.200})", detail.substr(detail.find(' ') + 1)),
-                   std::string(remedy));
+                   std::string(shard_remedy));
 }
 
 std::string saved_row_line(const SavedRow& saved, std::span<const std::string> axes) {

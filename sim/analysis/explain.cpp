@@ -13,8 +13,6 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned word_bytes = 4;
-
 // Marks the bytes of a lane's element that lie in the transaction.
 bool serve(Explanation::Transaction& transaction, unsigned lane, Address address, unsigned width) {
   const Address first = std::max(address, transaction.address);

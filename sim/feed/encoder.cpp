@@ -13,7 +13,7 @@ namespace warpcast {
 namespace {
 
 // The rules give the same outcome wherever a pattern lies, to within this.
-constexpr Address period = 256;
+constexpr Address phase_period = 256;
 constexpr Address address_mask = (Address{1} << 48) - 1;
 
 std::uint64_t behaviour_of(const Instruction& instruction) {
@@ -143,7 +143,7 @@ const Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrac
 
   // Local frames are interleaved and constant lines are short, so there a pattern holds for one place only.
   const Space space = program_->sites[access.site].space;
-  const Address phase = space == Space::local || space == Space::constant ? origin % (1U << 24) : origin % period;
+  const Address phase = space == Space::local || space == Space::constant ? origin % (1U << 24) : origin % phase_period;
   const std::uint64_t key = behaviour_of(instruction) | std::uint64_t{access.site} << 20 | phase << 40;
   const std::uint64_t placing = spread << 32 | access.active;
   auto& entry =

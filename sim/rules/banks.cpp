@@ -7,7 +7,7 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned word_bytes = 4, half_warp = warp_size / 2, most_banks = 64;
+constexpr unsigned most_banks = 64;
 
 // A lane's access as a power of two.
 unsigned size_shift(unsigned width) { return lowest_of(std::bit_ceil(std::clamp(width, 1U, 32U))); }

@@ -9,7 +9,7 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned word_bytes = 4, words_per_line = line_bytes / word_bytes;
+constexpr unsigned words_per_line = line_bytes / word_bytes;
 
 // The hardware's hash is unpublished. It spreads any constant stride almost evenly, and so does this one.
 unsigned tag_passes(const std::vector<LineRequest>& lines, unsigned banks) {

@@ -13,6 +13,7 @@ namespace warpcast {
 using LaneKeys = std::array<std::uint32_t, warp_size>;
 using FourKeys = std::uint32_t __attribute__((vector_size(16)));
 
+inline constexpr unsigned word_bytes = 4, half_warp = warp_size / 2;
 inline constexpr std::uint32_t idle_key = 0xFFFFFFFF;
 inline constexpr LaneKeys lane_bits = [] {
   LaneKeys bits{};

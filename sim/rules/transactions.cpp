@@ -5,8 +5,6 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned half_warp = warp_size / 2;
-
 void add(Transactions& out, Address address, unsigned bytes) { out.list[out.count++] = {address, bytes}; }
 
 bool in_order_and_aligned(const LaneAddresses& lanes, LaneMask group, unsigned width, Address base) {

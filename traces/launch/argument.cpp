@@ -15,7 +15,6 @@ namespace {
 using Kind = Given::Kind;
 
 constexpr std::string_view examples = "0.5, f32[1024]=random(8), $a+4, {i32(4), f32[16]} or tex2d(f32[64,64])";
-constexpr unsigned pointer_bytes = 8;
 constexpr std::uint64_t most_items = 1 << 22;
 
 // {NAME} stands for a parameter's text. Other braces are structs.

@@ -12,6 +12,8 @@
 
 namespace warpcast::launch {
 
+inline constexpr unsigned pointer_bytes = 8;
+
 // What an argument gives, before it meets a parameter.
 struct Given {
   enum class Kind : std::uint8_t { number, scalar, buffer, texture, structure, numba };

@@ -14,20 +14,20 @@
 namespace warpcast::launch {
 namespace {
 
-using Kind = FillSyntax::Kind;
+using FillKind = FillSyntax::Kind;
 
 struct FillName {
   std::string_view name, example;
-  Kind kind;
+  FillKind kind;
   std::size_t fewest, most;
 };
 
-constexpr FillName fill_names[] = {{"iota", "iota, or iota(24)", Kind::iota, 0, 1},
-                                   {"random", "random(256)", Kind::random, 1, 1},
-                                   {"fill", "fill(1500)", Kind::fill, 1, 1},
-                                   {"uniform", "uniform(-1, 1)", Kind::uniform, 2, 2},
-                                   {"permutation", "permutation", Kind::permutation, 0, 0},
-                                   {"expr", "expr(i / 2 * 1500)", Kind::expr, 1, 1}};
+constexpr FillName fill_names[] = {{"iota", "iota, or iota(24)", FillKind::iota, 0, 1},
+                                   {"random", "random(256)", FillKind::random, 1, 1},
+                                   {"fill", "fill(1500)", FillKind::fill, 1, 1},
+                                   {"uniform", "uniform(-1, 1)", FillKind::uniform, 2, 2},
+                                   {"permutation", "permutation", FillKind::permutation, 0, 0},
+                                   {"expr", "expr(i / 2 * 1500)", FillKind::expr, 1, 1}};
 
 // A generator from a function of the scalar's index.
 template <class Function>
@@ -150,13 +150,13 @@ Generator from_file(const FillSyntax& fill, const FillTarget& target, std::vecto
 FillSyntax parse_fill(Cursor& cursor) {
   FillSyntax fill{.place = cursor.place()};
   if (cursor.peek().kind == Token::Kind::path) {
-    fill.kind = Kind::file;
+    fill.kind = FillKind::file;
     fill.path = cursor.take().text;
   } else if (cursor.accept("[")) {
-    fill.kind = Kind::list;
+    fill.kind = FillKind::list;
     fill.operands = parse_list(cursor, "]", "[1, 2, 3]");
   } else if (cursor.peek().kind != Token::Kind::name) {
-    fill.kind = Kind::fill;
+    fill.kind = FillKind::fill;
     fill.operands.push_back(parse_expression(cursor));
   } else {
     const std::string name = cursor.take().text;
@@ -179,15 +179,15 @@ Generator make_generator(const FillSyntax& fill, const FillTarget& target, const
                          std::vector<std::string>& notes) {
   const auto operand = [&](std::size_t index) { return number_of(fill.operands[index], scope); };
   switch (fill.kind) {
-    case Kind::iota: return iota(target.type, fill.operands.empty() ? Value(std::int64_t{1}) : operand(0));
-    case Kind::random: return random_below(target, integer_of(fill.operands[0], scope), fill.place);
-    case Kind::uniform: return uniform(target, as_real(operand(0)), as_real(operand(1)), fill.place);
-    case Kind::permutation: return permutation(target);
-    case Kind::expr: return formula(fill.operands[0], target, scope);
-    case Kind::fill:
-    case Kind::list: return repeated(fill, target, scope, notes);
-    case Kind::file: return from_file(fill, target, notes);
-    case Kind::none: break;
+    case FillKind::iota: return iota(target.type, fill.operands.empty() ? Value(std::int64_t{1}) : operand(0));
+    case FillKind::random: return random_below(target, integer_of(fill.operands[0], scope), fill.place);
+    case FillKind::uniform: return uniform(target, as_real(operand(0)), as_real(operand(1)), fill.place);
+    case FillKind::permutation: return permutation(target);
+    case FillKind::expr: return formula(fill.operands[0], target, scope);
+    case FillKind::fill:
+    case FillKind::list: return repeated(fill, target, scope, notes);
+    case FillKind::file: return from_file(fill, target, notes);
+    case FillKind::none: break;
   }
   return {};
 }

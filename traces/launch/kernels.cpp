@@ -12,8 +12,6 @@
 namespace warpcast::launch {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 int depth_change(char letter) { return (letter == '<' || letter == '(') - (letter == '>' || letter == ')'); }
 
 // The places of `wanted` outside all brackets.
@@ -46,8 +44,8 @@ std::string demangled(const std::string& name) {
                                                       std::free);
   std::string text = result ? result.get() : leading_names(name);
   constexpr std::string_view unnamed = "(anonymous namespace)::";
-  for (std::size_t at; (at = text.find(unnamed)) != none;) text.erase(at, unnamed.size());
-  for (std::size_t at; (at = text.find("[abi:")) != none && text.find(']', at) != none;)
+  for (std::size_t at; (at = text.find(unnamed)) != std::string::npos;) text.erase(at, unnamed.size());
+  for (std::size_t at; (at = text.find("[abi:")) != std::string::npos && text.find(']', at) != std::string::npos;)
     text.erase(at, text.find(']', at) + 1 - at);
   return text;
 }
@@ -156,9 +154,11 @@ Signature signature_of(const std::string& mangled) {
 bool names_an_instance(std::string_view kernel) {
   const std::string name = comparable(kernel);
   const std::size_t open = name.find('<');
-  if (open == none || name.find('*') < open || !name.ends_with('>') || name.find_first_of("\n;") != none) return false;
+  if (open == std::string::npos || name.find('*') < open || !name.ends_with('>') ||
+      name.find_first_of("\n;") != std::string::npos)
+    return false;
   // Within the brackets a star is a pointer or a product, unless nothing stands before it or a number runs into it.
-  for (std::size_t at = name.find('*'); at != none; at = name.find('*', at + 1)) {
+  for (std::size_t at = name.find('*'); at != std::string::npos; at = name.find('*', at + 1)) {
     const std::size_t word = name.find_last_of("<,", at) + 1;
     const bool ends_argument = name[at + 1] == '>' || name[at + 1] == ',';
     if (word == at || (ends_argument && name[word] >= '0' && name[word] <= '9')) return false;

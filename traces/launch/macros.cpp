@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t none = std::string_view::npos;
-
 // The words of a source and of the user's own headers, comments aside.
 class Vocabulary {
  public:
@@ -66,7 +64,8 @@ class Vocabulary {
 
   void scan_line(std::string_view line, const fs::path& folder) {
     const std::string_view directive = line.starts_with('#') ? trimmed(line.substr(1)) : "";
-    if (const std::size_t open = directive.find_first_of("\"<"); directive.starts_with("include") && open != none)
+    if (const std::size_t open = directive.find_first_of("\"<");
+        directive.starts_with("include") && open != std::string::npos)
       return include(directive.substr(open + 1, directive.find_first_of("\">", open + 1) - open - 1), folder);
     const bool in_condition = directive.starts_with("if") || directive.starts_with("elif");
     std::string_view before;

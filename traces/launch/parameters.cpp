@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Given::Kind;
 
-constexpr unsigned pointer_bytes = 8;
-
 std::optional<ScalarType> type_of_width(std::uint64_t bytes, bool floating, bool with_sign) {
   if (bytes > 8 || !std::has_single_bit(bytes) || (floating && bytes == 1)) return std::nullopt;
   if (floating) return bytes == 2 ? ScalarType::f16 : bytes == 4 ? ScalarType::f32 : ScalarType::f64;

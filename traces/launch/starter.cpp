@@ -10,8 +10,6 @@
 namespace warpcast::launch {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 std::string list_line(std::string_view key, std::vector<std::string> words) {
   for (std::string& word : words) word = toml_string(word);
   return words.empty() ? "" : text_of("{} = [{}]\n", key, joined(words));
@@ -19,9 +17,10 @@ std::string list_line(std::string_view key, std::vector<std::string> words) {
 
 // The text between the brackets after `name`, in the first __global__ function of that name.
 std::string_view parameter_list(std::string_view text, const std::string& name) {
-  for (std::size_t at = text.find("__global__"); at != none; at = text.find("__global__", at + 1)) {
+  for (std::size_t at = text.find("__global__"); at != std::string::npos; at = text.find("__global__", at + 1)) {
     const std::string_view head = text.substr(at, text.find_first_of("{;", at) - at);
-    for (std::size_t open = head.find('('); open != none && head.rfind(')') != none; open = head.find('(', open + 1)) {
+    for (std::size_t open = head.find('('); open != std::string::npos && head.rfind(')') != std::string::npos;
+         open = head.find('(', open + 1)) {
       const std::string_view before = trimmed(head.substr(0, open));
       if (before.size() > name.size() && before.ends_with(name) &&
           !is_name_letter(before[before.size() - name.size() - 1]))
@@ -81,7 +80,7 @@ std::string placeholder(const Parameter& parameter, const std::string& declarati
   if (scalar && is_floating(*scalar)) return "1.0";
   if (parameter.variable.array) return "0";
   if (type.ends_with("**")) return toml_string(text_of("{}ptr[4]=each({}[n])", label, element_in(type)));
-  if (parameter.variable.bytes == 8 && (type.empty() || type.find('*') != none))
+  if (parameter.variable.bytes == 8 && (type.empty() || type.find('*') != std::string::npos))
     return toml_string(text_of("{}{}[n]", label, element_in(type)));
   return parameter.variable.bytes >= 4 ? "\"n\"" : "1";
 }
@@ -92,7 +91,7 @@ std::string numba_lines(const ptx::Function& kernel) {
   std::size_t covered = 0;
   for (const std::string& type : signature_of(kernel.name).parameters) {
     const std::size_t comma = type.find(", ");
-    const bool array = type.starts_with("Array<") && comma != none && comma + 2 < type.size();
+    const bool array = type.starts_with("Array<") && comma != std::string::npos && comma + 2 < type.size();
     const int dimensions = array ? std::clamp(type[comma + 2] - '0', 1, 9) : 0;
     std::string sizes = dimensions == 1 ? "n" : "64";
     for (int i = 1; i < dimensions; ++i) sizes += ",64";
@@ -102,7 +101,7 @@ std::string numba_lines(const ptx::Function& kernel) {
                                                                     : "\"n\"";
     lines += text_of("  {:<28} # {}\n", value + ",", type);
   }
-  return covered == kernel.parameter_count && lines.find("numba(") != none ? lines : "";
+  return covered == kernel.parameter_count && lines.find("numba(") != std::string::npos ? lines : "";
 }
 
 std::string case_text(const ptx::Module& module, const ptx::Function& kernel, const SourceFile& source) {

@@ -8,15 +8,16 @@
 namespace warpcast::sketch {
 namespace {
 
-using Kind = Number::Kind;
+using NumberKind = Number::Kind;
 
 Width width_of(const Holder& holder) {
-  return (holder.kind == Kind::integer ? holder.range.fits_word() : holder.kind == Kind::single) ? Width::word
-                                                                                                 : Width::wide;
+  return (holder.kind == NumberKind::integer ? holder.range.fits_word() : holder.kind == NumberKind::single)
+             ? Width::word
+             : Width::wide;
 }
 
 std::string move_opcode(const Holder& holder) {
-  return text_of("mov.{}{}", holder.kind == Kind::integer ? 'b' : 'f', width_of(holder) == Width::word ? 32 : 64);
+  return text_of("mov.{}{}", holder.kind == NumberKind::integer ? 'b' : 'f', width_of(holder) == Width::word ? 32 : 64);
 }
 
 }  // namespace
@@ -31,13 +32,13 @@ bool Compiler::widen(Holder& holder, const Numbers& value) {
   const Holder before = holder;
   holder.lanes = std::max(holder.lanes, value.lanes.size());
   for (const Number& number : value.lanes) {
-    if (number.is_real()) holder.kind = std::max({holder.kind, number.kind, Kind::single});
-    holder.range = holder.range.joined(number.kind == Kind::integer ? integers_.range(number.sum) : Range{0, 1});
+    if (number.is_real()) holder.kind = std::max({holder.kind, number.kind, NumberKind::single});
+    holder.range = holder.range.joined(number.kind == NumberKind::integer ? integers_.range(number.sum) : Range{0, 1});
     for (const Term& term : number.sum.terms) holder.loaded = holder.loaded || code_.facts(term.id).loaded;
     if (number.operand.id != no_register) holder.loaded = holder.loaded || code_.facts(number.operand.id).loaded;
   }
   return holder.lanes != before.lanes || holder.kind != before.kind ||
-         (holder.kind == Kind::integer && !holder.range.within(before.range));
+         (holder.kind == NumberKind::integer && !holder.range.within(before.range));
 }
 
 void Compiler::allocate(Holder& holder) {
@@ -65,8 +66,8 @@ void Compiler::move_into(const std::vector<Holder>& holders, const std::vector<N
     const Holder& holder = holders[i];
     for (std::size_t lane = 0; lane < holder.lanes; ++lane) {
       const Number& number = values[i].lanes[lane % values[i].lanes.size()];
-      Operand from = holder.kind == Kind::integer ? integers_.sized(arithmetic_.integer(number), width_of(holder))
-                                                  : arithmetic_.real(number, holder.kind);
+      Operand from = holder.kind == NumberKind::integer ? integers_.sized(arithmetic_.integer(number), width_of(holder))
+                                                        : arithmetic_.real(number, holder.kind);
       if (from.id == holder.registers[lane].id) continue;
       if (overwritten.contains(from.id)) {
         const Operand old = std::exchange(from, code_.fresh(width_of(holder)));
@@ -81,7 +82,7 @@ void Compiler::move_into(const std::vector<Holder>& holders, const std::vector<N
 Numbers Compiler::held_by(const Holder& holder) {
   Numbers value;
   for (const Operand& own : holder.registers) {
-    if (holder.kind != Kind::integer) {
+    if (holder.kind != NumberKind::integer) {
       value.lanes.push_back(real_number(own, holder.kind));
     } else {
       value.lanes.push_back(Number::of(holder.range.low == holder.range.high ? Sum{holder.range.low} : Sum::of(own)));

@@ -9,11 +9,11 @@ namespace warpcast::sketch {
 namespace {
 
 using launch::Operator;
-using Kind = Number::Kind;
+using NumberKind = Number::Kind;
 
-std::string suffix(Kind kind) { return kind == Kind::twofold ? ".f64" : ".f32"; }
-Width width_of(Kind kind) { return kind == Kind::twofold ? Width::wide : Width::word; }
-Kind precision_of(const Number& a, const Number& b) { return std::max({a.kind, b.kind, Kind::single}); }
+std::string suffix(NumberKind kind) { return kind == NumberKind::twofold ? ".f64" : ".f32"; }
+Width real_width(NumberKind kind) { return kind == NumberKind::twofold ? Width::wide : Width::word; }
+NumberKind precision_of(const Number& a, const Number& b) { return std::max({a.kind, b.kind, NumberKind::single}); }
 
 const char* real_opcode(Operator op) {
   switch (op) {
@@ -38,7 +38,7 @@ const char* real_opcode(Operator op) {
 
 }  // namespace
 
-Number real_number(Operand operand, Kind kind) { return {.kind = kind, .operand = std::move(operand)}; }
+Number real_number(Operand operand, NumberKind kind) { return {.kind = kind, .operand = std::move(operand)}; }
 
 Range range_of(ScalarType type) {
   const unsigned bits = 8 * size_of(type);
@@ -48,16 +48,17 @@ Range range_of(ScalarType type) {
 }
 
 Sum Arithmetic::integer(const Number& number) {
-  if (number.kind == Kind::integer) return number.sum;
-  if (number.kind == Kind::truth) return integers_.select(number.operand, {1}, {0});
-  if (number.kind == Kind::literal) return {launch::truncated(number.literal)};
+  if (number.kind == NumberKind::integer) return number.sum;
+  if (number.kind == NumberKind::truth) return integers_.select(number.operand, {1}, {0});
+  if (number.kind == NumberKind::literal) return {launch::truncated(number.literal)};
   return Sum::of(code_.compute("cvt.rzi.s64" + suffix(number.kind), Width::wide, {number.operand}));
 }
 
-Operand Arithmetic::real(const Number& number, Kind kind) {
+Operand Arithmetic::real(const Number& number, NumberKind kind) {
   if (number.kind == kind) return number.operand;
-  if (number.kind > Kind::literal)
-    return code_.compute(kind == Kind::twofold ? "cvt.f64.f32" : "cvt.rn.f32.f64", width_of(kind), {number.operand});
+  if (number.kind > NumberKind::literal)
+    return code_.compute(kind == NumberKind::twofold ? "cvt.f64.f32" : "cvt.rn.f32.f64", real_width(kind),
+                         {number.operand});
   double value = number.literal;
   if (!number.is_real()) {
     const Sum sum = integer(number);
@@ -67,22 +68,23 @@ Operand Arithmetic::real(const Number& number, Kind kind) {
                                (range.fits_signed() ? ".s32"
                                 : range.fits_word() ? ".u32"
                                                     : ".s64"),
-                           width_of(kind), {range.fits_word() ? integers_.word(sum) : integers_.wide(sum)});
+                           real_width(kind), {range.fits_word() ? integers_.word(sum) : integers_.wide(sum)});
     value = static_cast<double>(range.low);
   }
-  return {kind == Kind::twofold ? text_of("0d{:016X}", std::bit_cast<std::uint64_t>(value))
-                                : text_of("0f{:08X}", std::bit_cast<std::uint32_t>(static_cast<float>(value)))};
+  return {kind == NumberKind::twofold ? text_of("0d{:016X}", std::bit_cast<std::uint64_t>(value))
+                                      : text_of("0f{:08X}", std::bit_cast<std::uint32_t>(static_cast<float>(value)))};
 }
 
 Integers::Truth Arithmetic::truth(const Number& number) {
-  if (number.kind == Kind::truth) return {.predicate = number.operand};
-  if (number.kind == Kind::literal) return {number.literal != 0};
-  if (number.kind == Kind::integer) return integers_.compare(Operator::not_equal, number.sum, {});
+  if (number.kind == NumberKind::truth) return {.predicate = number.operand};
+  if (number.kind == NumberKind::literal) return {number.literal != 0};
+  if (number.kind == NumberKind::integer) return integers_.compare(Operator::not_equal, number.sum, {});
   return {.predicate = apply_real(Operator::not_equal, number, {}, {}).operand};
 }
 
 Number Arithmetic::from(const Integers::Truth& truth) {
-  return truth.known ? Number::of({*truth.known ? 1 : 0}) : Number{.kind = Kind::truth, .operand = truth.predicate};
+  return truth.known ? Number::of({*truth.known ? 1 : 0})
+                     : Number{.kind = NumberKind::truth, .operand = truth.predicate};
 }
 
 Number Arithmetic::logical(Operator op, const Number& a, const Number& b) {
@@ -99,8 +101,8 @@ Number Arithmetic::logical(Operator op, const Number& a, const Number& b) {
 
 Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, const Place& place) {
   const auto literal = [&](const Number& number) -> std::optional<double> {
-    if (number.kind == Kind::literal) return number.literal;
-    const auto whole = number.kind == Kind::integer ? integers_.constant(number.sum) : std::nullopt;
+    if (number.kind == NumberKind::literal) return number.literal;
+    const auto whole = number.kind == NumberKind::integer ? integers_.constant(number.sum) : std::nullopt;
     return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
   };
   if (launch::needs_integers(op))
@@ -108,16 +110,16 @@ Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, con
   if (literal(a) && literal(b)) {
     const double result = launch::compute(op, *literal(a), *literal(b));
     return launch::gives_integer(op) ? Number::of({launch::truncated(result)})
-                                     : Number{.kind = Kind::literal, .literal = result};
+                                     : Number{.kind = NumberKind::literal, .literal = result};
   }
-  const Kind kind = precision_of(a, b);
+  const NumberKind kind = precision_of(a, b);
   const Operand x = real(a, kind), y = real(b, kind);
   if (op == Operator::floor || op == Operator::ceil)
     return Number::of(Sum::of(
         code_.compute((op == Operator::floor ? "cvt.rmi.s64" : "cvt.rpi.s64") + suffix(kind), Width::wide, {x})));
   for (const Number* product : {&a, &b})
     if (op == Operator::add && product->kind == kind && !product->factors.empty())
-      return real_number(code_.compute("fma.rn" + suffix(kind), width_of(kind),
+      return real_number(code_.compute("fma.rn" + suffix(kind), real_width(kind),
                                        {product->factors[0], product->factors[1], product == &a ? y : x}),
                          kind);
   const char* opcode = real_opcode(op);
@@ -128,7 +130,7 @@ Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, con
     return from({.predicate = code_.compute(opcode + suffix(kind), Width::predicate, {x, y})});
   const bool unary = op == Operator::negate || op == Operator::abs || op == Operator::sqrt;
   Number result = real_number(
-      code_.compute(opcode + suffix(kind), width_of(kind), unary ? std::vector{x} : std::vector{x, y}), kind);
+      code_.compute(opcode + suffix(kind), real_width(kind), unary ? std::vector{x} : std::vector{x, y}), kind);
   if (op == Operator::multiply) result.factors = {x, y};
   return result;
 }
@@ -145,18 +147,18 @@ Number Arithmetic::apply(Operator op, const Number& a, const Number& b, const Pl
 
 Number Arithmetic::select(const Operand& predicate, const Number& a, const Number& b) {
   if (!a.is_real() && !b.is_real()) return Number::of(integers_.select(predicate, integer(a), integer(b)));
-  const Kind kind = precision_of(a, b);
-  return real_number(code_.compute("selp" + suffix(kind), width_of(kind), {real(a, kind), real(b, kind), predicate}),
+  const NumberKind kind = precision_of(a, b);
+  return real_number(code_.compute("selp" + suffix(kind), real_width(kind), {real(a, kind), real(b, kind), predicate}),
                      kind);
 }
 
 Number Arithmetic::cast(const Number& number, ScalarType type) {
   if (launch::is_floating(type)) {
-    const Kind kind = type == ScalarType::f64 ? Kind::twofold : Kind::single;
-    return real_number(in_register(real(number, kind), width_of(kind)), kind);
+    const NumberKind kind = type == ScalarType::f64 ? NumberKind::twofold : NumberKind::single;
+    return real_number(in_register(real(number, kind), real_width(kind)), kind);
   }
   const Range range = range_of(type);
-  const bool rounds = number.kind > Kind::literal && range.fits_signed();
+  const bool rounds = number.kind > NumberKind::literal && range.fits_signed();
   const Sum sum = rounds ? Sum::of(code_.compute("cvt.rzi.s32" + suffix(number.kind), Width::word, {number.operand},
                                                  range_of(ScalarType::i32)))
                          : integer(number);

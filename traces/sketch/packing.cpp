@@ -4,7 +4,7 @@
 namespace warpcast::sketch {
 namespace {
 
-using Kind = Number::Kind;
+using NumberKind = Number::Kind;
 
 Operand bits_literal(unsigned count) { return Operand::literal(count); }
 
@@ -25,7 +25,7 @@ std::vector<Operand> Arithmetic::halves(const Operand& wide) {
 
 // `alone`: the load has already extended it to a whole word.
 Number Arithmetic::unpack_small(const Operand& word, ScalarType type, unsigned shift, bool alone) {
-  if (type == ScalarType::f32) return real_number(word, Kind::single);
+  if (type == ScalarType::f32) return real_number(word, NumberKind::single);
   if (!launch::is_floating(type) && alone) {
     code_.facts(word.id).range = range_of(type);
     return Number::of(Sum::of(word));
@@ -35,10 +35,10 @@ Number Arithmetic::unpack_small(const Operand& word, ScalarType type, unsigned s
             : code_.compute(launch::is_signed(type) ? "bfe.s32" : "bfe.u32", Width::word,
                             {word, bits_literal(shift), bits_literal(8 * size_of(type))}, range_of(type));
   if (type == ScalarType::bf16)
-    return real_number(code_.compute("shl.b32", Width::word, {field, bits_literal(16)}), Kind::single);
+    return real_number(code_.compute("shl.b32", Width::word, {field, bits_literal(16)}), NumberKind::single);
   if (type != ScalarType::f16) return Number::of(Sum::of(field));
   return real_number(code_.compute("cvt.f32.f16", Width::word, {code_.compute("cvt.u16.u32", Width::half, {field})}),
-                     Kind::single);
+                     NumberKind::single);
 }
 
 Numbers Arithmetic::unpack(const std::vector<Operand>& words, launch::Element element, unsigned word_bytes) {
@@ -51,17 +51,17 @@ Numbers Arithmetic::unpack(const std::vector<Operand>& words, launch::Element el
       continue;
     }
     const Operand whole = code_.compute("mov.b64", Width::wide, {words[word], words[word + 1]});
-    value.lanes.push_back(element.type == ScalarType::f64 ? real_number(whole, Kind::twofold)
+    value.lanes.push_back(element.type == ScalarType::f64 ? real_number(whole, NumberKind::twofold)
                                                           : Number::of(Sum::of(whole)));
   }
   return value;
 }
 
 Operand Arithmetic::bits_of(const Number& number, ScalarType type) {
-  if (type == ScalarType::f64) return real(number, Kind::twofold);
+  if (type == ScalarType::f64) return real(number, NumberKind::twofold);
   if (size_of(type) == 8) return integers_.wide(integer(number));
   if (!launch::is_floating(type)) return integers_.word(number.is_real() ? cast(number, type).sum : integer(number));
-  const Operand single = in_register(real(number, Kind::single));
+  const Operand single = in_register(real(number, NumberKind::single));
   if (type == ScalarType::f32) return single;
   // The conversion that rounds to bf16 is missing from older GPUs.
   if (type == ScalarType::bf16) return code_.compute("shr.u32", Width::word, {single, bits_literal(16)});

@@ -10,20 +10,19 @@
 namespace warpcast::toolkit {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 std::size_t error_mark(std::string_view line) {
   for (const std::string_view mark :
        {": error", ": fatal error", ": catastrophic error", "; error", "; fatal", " fatal  ", " error  "})
-    if (const std::size_t at = line.find(mark); at != none) return at;
-  return none;
+    if (const std::size_t at = line.find(mark); at != std::string::npos) return at;
+  return std::string::npos;
 }
 
 // nvcc's front end writes "file(12)", and the host's preprocessor "file:12:5".
 Place place_from(std::string_view text) {
   const auto take_number = [&text](char before, auto& number) {
     const std::size_t at = text.rfind(before);
-    if (at == none || std::from_chars(text.begin() + at + 1, text.end(), number).ec != std::errc{}) return false;
+    if (at == std::string::npos || std::from_chars(text.begin() + at + 1, text.end(), number).ec != std::errc{})
+      return false;
     text = text.substr(0, at);
     return true;
   };
@@ -43,7 +42,7 @@ std::string_view first_error(std::string_view output) {
   output = trimmed(output);
   for (std::string_view rest = output; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
-    if (error_mark(line) != none) return line;
+    if (error_mark(line) != std::string::npos) return line;
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
   }
   return output.substr(0, output.find('\n'));
@@ -51,8 +50,8 @@ std::string_view first_error(std::string_view output) {
 
 void throw_compile_error(const std::string& output, const CompileRequest& request) {
   const std::string_view line = first_error(output);
-  if (output.find("Failed to preprocess host compiler properties") != none ||
-      output.find("unsupported GNU version") != none)
+  if (output.find("Failed to preprocess host compiler properties") != std::string::npos ||
+      output.find("unsupported GNU version") != std::string::npos)
     throw MissingError{text_of("nvcc has no host compiler that it can use ({})", line),
                        "install g++, or name another with --nvcc-flag=-ccbin=PATH"};
   const std::size_t mark = error_mark(line);
@@ -68,7 +67,7 @@ void throw_compile_error(const std::string& output, const CompileRequest& reques
   if (place.file == "-D" || place.file == "--include") place = {place.file};
   if (place.file == std::filesystem::absolute(request.source)) place.file = request.source.string();
   throw InputError{place, text_of("nvcc: {}", message),
-                   message.find("No such file") != none
+                   message.find("No such file") != std::string::npos
                        ? "add its folder with -I, or with include_dirs in a launch file"
                        : "correct the source, or give the macros that it needs with -D"};
 }

@@ -11,20 +11,20 @@
 namespace warpcast::toolkit {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view failed_mark = "failed\n";
 
 std::uint32_t number_before(std::string_view text, std::string_view words) {
   const std::size_t end = text.find(words);
   std::uint32_t number = 0;
-  if (end != none && end > 0) std::from_chars(text.data() + (text.rfind(' ', end - 1) + 1), text.data() + end, number);
+  if (end != std::string::npos && end > 0)
+    std::from_chars(text.data() + (text.rfind(' ', end - 1) + 1), text.data() + end, number);
   return number;
 }
 
 Assembly read_report(std::string_view report) {
   constexpr std::string_view heading = "Compiling entry function '";
   Assembly assembly;
-  for (std::size_t at = report.find(heading); at != none;) {
+  for (std::size_t at = report.find(heading); at != std::string::npos;) {
     const std::size_t start = at + heading.size();
     at = report.find(heading, start);
     const std::string_view part = report.substr(start, at - start);
@@ -58,7 +58,8 @@ Assembly assemble(const ptx::Module& module, std::string arch) try {
     const Outcome outcome =
         run_program(ptxas->path, {"-v", "-arch=" + arch, "-o", input + ".cubin", input}, folder.path());
     std::string message(first_error(outcome.output));
-    if (const std::size_t name = message.find(input + ", "); name != none) message.erase(0, name + input.size() + 2);
+    if (const std::size_t name = message.find(input + ", "); name != std::string::npos)
+      message.erase(0, name + input.size() + 2);
     report = outcome.succeeded ? outcome.output : std::string(failed_mark) + message;
     // An interrupted run says nothing, and may well succeed the next time.
     if (outcome.succeeded || !message.empty()) write_cached(key, {}, *report);

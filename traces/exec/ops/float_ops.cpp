@@ -61,7 +61,7 @@ Wide test_class(In in, How mode) {
 }
 
 // The approximate instructions give the correctly rounded result, which lies within the hardware's error.
-constexpr ScalarOp table[] = {
+constexpr ScalarOp float_table[] = {
     {"add", "tt", [](In in, How m) { return exact(in, m, [](auto a, auto b, auto) { return a + b; }); }},
     {"sub", "tt", [](In in, How m) { return exact(in, m, [](auto a, auto b, auto) { return a - b; }); }},
     {"mul", "tt", [](In in, How m) { return exact(in, m, [](auto a, auto b, auto) { return a * b; }); }},
@@ -99,7 +99,7 @@ Wide integer_from_real(double value, How mode) {
 }  // namespace
 
 const ScalarOp* float_op(std::string_view name) {
-  for (const ScalarOp& op : table)
+  for (const ScalarOp& op : float_table)
     if (op.name == name) return &op;
   return nullptr;
 }

@@ -10,14 +10,15 @@ using In = const Inputs&;
 using How = const Mode&;
 __extension__ using UnsignedHuge = unsigned __int128;
 
-Huge number(In in, unsigned n, How mode) { return integer_of(in[n], mode.type); }
+Huge whole_input(In in, unsigned n, How mode) { return integer_of(in[n], mode.type); }
 Wide raw(In in, unsigned n, How mode) { return in[n] & low_bits(bits_of(mode.type)); }
 Wide fitted(Huge value, How mode) { return mode.saturate ? saturated(value, mode.type) : static_cast<Wide>(value); }
 Wide rectified(Huge value, How mode) { return mode.relu && value < 0 ? 0 : static_cast<Wide>(value); }
 Huge magnitude(Huge value) { return value < 0 ? -value : value; }
 
 Wide high_product(In in, How mode) {
-  const auto product = static_cast<UnsignedHuge>(number(in, 0, mode)) * static_cast<UnsignedHuge>(number(in, 1, mode));
+  const auto product =
+      static_cast<UnsignedHuge>(whole_input(in, 0, mode)) * static_cast<UnsignedHuge>(whole_input(in, 1, mode));
   return static_cast<Wide>(product >> bits_of(mode.type));
 }
 
@@ -27,7 +28,7 @@ Wide product24(In in, How mode, unsigned shift) {
 }
 
 Wide plus_third(Wide value, In in, How mode) {
-  return fitted(integer_of(value, mode.type) + number(in, 2, mode), mode);
+  return fitted(integer_of(value, mode.type) + whole_input(in, 2, mode), mode);
 }
 
 Wide extract_field(In in, How mode) {
@@ -47,7 +48,7 @@ Wide insert_field(In in, How mode) {
 }
 
 Wide find_top_bit(In in, How mode, bool as_shift) {
-  const Huge value = number(in, 0, mode);
+  const Huge value = whole_input(in, 0, mode);
   const auto bits = static_cast<Wide>(value < 0 ? ~value : value);
   if (bits == 0) return none;
   const unsigned top = 63 - std::countl_zero(bits);
@@ -138,9 +139,9 @@ Wide update_mbarrier(In in, How) {
   return barrier.word();
 }
 
-constexpr ScalarOp table[] = {
-    {"add", "tt", [](In in, How m) { return fitted(number(in, 0, m) + number(in, 1, m), m); }},
-    {"sub", "tt", [](In in, How m) { return fitted(number(in, 0, m) - number(in, 1, m), m); }},
+constexpr ScalarOp integer_table[] = {
+    {"add", "tt", [](In in, How m) { return fitted(whole_input(in, 0, m) + whole_input(in, 1, m), m); }},
+    {"sub", "tt", [](In in, How m) { return fitted(whole_input(in, 0, m) - whole_input(in, 1, m), m); }},
     {"mul.hi", "tt", high_product},
     {"mad.hi", "ttt", [](In in, How m) { return plus_third(high_product(in, m), in, m); }},
     {"mul24.lo", "tt", [](In in, How m) { return product24(in, m, 0); }},
@@ -148,16 +149,18 @@ constexpr ScalarOp table[] = {
     {"mad24.lo", "ttt", [](In in, How m) { return product24(in, m, 0) + in[2]; }},
     {"mad24.hi", "ttt", [](In in, How m) { return plus_third(product24(in, m, 16), in, m); }},
     {"sad", "ttt",
-     [](In in, How m) { return in[2] + static_cast<Wide>(magnitude(number(in, 0, m) - number(in, 1, m))); }},
+     [](In in, How m) { return in[2] + static_cast<Wide>(magnitude(whole_input(in, 0, m) - whole_input(in, 1, m))); }},
     {"div", "tt",
      [](In in, How m) {
-       return raw(in, 1, m) == 0 ? ~Wide{0} : static_cast<Wide>(number(in, 0, m) / number(in, 1, m));
+       return raw(in, 1, m) == 0 ? ~Wide{0} : static_cast<Wide>(whole_input(in, 0, m) / whole_input(in, 1, m));
      }},
     {"rem", "tt",
-     [](In in, How m) { return raw(in, 1, m) == 0 ? in[0] : static_cast<Wide>(number(in, 0, m) % number(in, 1, m)); }},
-    {"abs", "t", [](In in, How m) { return static_cast<Wide>(magnitude(number(in, 0, m))); }},
-    {"min", "tt", [](In in, How m) { return rectified(std::min(number(in, 0, m), number(in, 1, m)), m); }},
-    {"max", "tt", [](In in, How m) { return rectified(std::max(number(in, 0, m), number(in, 1, m)), m); }},
+     [](In in, How m) {
+       return raw(in, 1, m) == 0 ? in[0] : static_cast<Wide>(whole_input(in, 0, m) % whole_input(in, 1, m));
+     }},
+    {"abs", "t", [](In in, How m) { return static_cast<Wide>(magnitude(whole_input(in, 0, m))); }},
+    {"min", "tt", [](In in, How m) { return rectified(std::min(whole_input(in, 0, m), whole_input(in, 1, m)), m); }},
+    {"max", "tt", [](In in, How m) { return rectified(std::max(whole_input(in, 0, m), whole_input(in, 1, m)), m); }},
     {"and", "tt", [](In in, How) { return in[0] & in[1]; }},
     {"or", "tt", [](In in, How) { return in[0] | in[1]; }},
     {"xor", "tt", [](In in, How) { return in[0] ^ in[1]; }},
@@ -227,7 +230,7 @@ Huge video_part(const Video& how, Huge a, Huge b) {
 }  // namespace
 
 const ScalarOp* integer_op(std::string_view name) {
-  for (const ScalarOp& op : table)
+  for (const ScalarOp& op : integer_table)
     if (op.name == name) return &op;
   return nullptr;
 }

@@ -46,7 +46,7 @@ LaneMask lanes_holding(const Lanes<Wide>& values, Wide value) {
 
 // The lane that each one reads. One that is out of range, or not executing, reads itself.
 template <Shuffle Kind>
-LaneMask find_sources(const Word* picks, const Word* bounds, Lanes<Word>& sources) {
+LaneMask source_lanes(const Word* picks, const Word* bounds, Lanes<Word>& sources) {
   LaneMask found = 0;
   for (int n = 0; n < static_cast<int>(warp_size); ++n) {
     const int pick = static_cast<int>(picks[n] & 31), segment = static_cast<int>(bounds[n] >> 8 & 31);
@@ -89,9 +89,9 @@ Wide special_value(const MicroOp& op, const Context& context, unsigned lane) {
 }  // namespace
 
 void shuffle(const MicroOp& op, Context& context) {
-  constexpr decltype(&find_sources<Shuffle::up>) finders[] = {find_sources<Shuffle::up>, find_sources<Shuffle::down>,
-                                                              find_sources<Shuffle::butterfly>,
-                                                              find_sources<Shuffle::index>};
+  constexpr decltype(&source_lanes<Shuffle::up>) finders[] = {source_lanes<Shuffle::up>, source_lanes<Shuffle::down>,
+                                                              source_lanes<Shuffle::butterfly>,
+                                                              source_lanes<Shuffle::index>};
   if (context.mask == 0) return;
   Lanes<Word> sources;
   const LaneMask found =

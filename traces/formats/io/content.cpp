@@ -1,6 +1,5 @@
 #include "traces/formats/io/content.hpp"
 
-#define ZLIB_CONST
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>

@@ -63,7 +63,7 @@ class BlockReader {
   std::string name_;
 };
 
-bool is_comment(std::string_view line) {
+bool is_remark(std::string_view line) {
   const Words words(line);
   return words.rest().starts_with('#') && !words.rest().starts_with("#BEGIN_TB") &&
          !words.rest().starts_with("#END_TB");
@@ -73,7 +73,7 @@ std::shared_ptr<const StagedLaunch> read_launch(LineReader& lines, const std::st
   AccelSimHeader header;
   std::string_view line;
   bool more = next_filled(lines, line);
-  while (more && (header.read(line) || is_comment(line))) more = next_filled(lines, line);
+  while (more && (header.read(line) || is_remark(line))) more = next_filled(lines, line);
   AccelSimLaunch launch(header, file, limits);
   BlockReader block(lines, launch);
   const bool grouped = more && trimmed(line).starts_with('#');
@@ -83,7 +83,7 @@ std::shared_ptr<const StagedLaunch> read_launch(LineReader& lines, const std::st
       launch.add_raw_line(line);
     } else if (Words(line).take("#BEGIN_TB")) {
       block.read();
-    } else if (!is_comment(line) || lines.line_is_open()) {
+    } else if (!is_remark(line) || lines.line_is_open()) {
       throw BadLine{"expected #BEGIN_TB, found " + quoted_word(line)};
     }
   }
@@ -125,7 +125,7 @@ std::optional<TraceFormat> accelsim_format(std::string_view head) {
   const std::string_view text = head.substr(0, head.find('\0'));
   bool named = false;
   for (std::string_view rest = text, line; !(line = take_line(rest)).empty();) {
-    if (!line.starts_with('-') && !is_comment(line)) return named ? std::optional(TraceFormat::accelsim) : std::nullopt;
+    if (!line.starts_with('-') && !is_remark(line)) return named ? std::optional(TraceFormat::accelsim) : std::nullopt;
     const std::string key = lower_case(line.substr(0, 12));
     named |= key.starts_with("-kernel name") || key.starts_with("-grid dim");
   }

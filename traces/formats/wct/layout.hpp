@@ -17,6 +17,7 @@ inline constexpr std::string_view magic = "\x89WCT\r\n\x1A\n";
 inline constexpr std::uint32_t version = 1;
 inline constexpr unsigned header_bytes = 12, trailer_bytes = 16, record_header_bytes = 12;
 inline constexpr std::size_t most_record_bytes = std::size_t{128} << 20;
+inline constexpr std::size_t remembered_programs = 16;
 
 // A record of rounds. A round is one BlockStream::next(): twice its size, plus one if it is the block's last, and then
 // a chunk for each warp. Blocks follow in order, and a long one goes on in the next frame.

@@ -12,8 +12,6 @@
 namespace warpcast::wct {
 namespace {
 
-constexpr std::size_t remembered_programs = 16;
-
 struct LoadedFrame {
   std::string bytes;
   std::vector<std::uint32_t> starts;  // of each block's first round in it

@@ -11,7 +11,6 @@ namespace {
 
 // Each open block of a replay holds one frame, and a GPU has thousands open.
 constexpr std::size_t frame_bytes = std::size_t{32} << 10;
-constexpr std::size_t remembered_programs = 16;
 
 }  // namespace
 
@@ -77,7 +76,7 @@ class WctWriter::State {
       if (known.program == program && known.segments == program->segments.size() &&
           known.sites == program->sites.size())
         return known.offset;
-    if (programs_.size() == remembered_programs) programs_.pop_front();
+    if (programs_.size() == wct::remembered_programs) programs_.pop_front();
     programs_.push_back(
         {program, program->segments.size(), program->sites.size(), write_record(wct::serialise(*program))});
     return programs_.back().offset;
