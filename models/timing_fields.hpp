@@ -10,6 +10,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("sm.groups", gpu.sm.groups, 1, 256, "Clusters of SMs (GPCs), each wired to one L2 partition");
   visit("sm.schedulers", gpu.sm.schedulers, 1, 8, "Warp schedulers in an SM");
   visit("sm.clock_mhz", gpu.sm.clock_mhz, 10, 20000, "SM clock under load, MHz");
+  visit("sm.tensor_clock_share", gpu.sm.tensor_clock_share, 0.1, 1,
+        "Share of that clock that is left in a kernel with matrix instructions");
   visit("sm.max_warps", gpu.sm.max_warps, 1, 256, "Resident warps an SM");
   visit("sm.max_blocks", gpu.sm.max_blocks, 1, 128, "Resident blocks an SM");
   visit("sm.max_threads_per_block", gpu.sm.max_threads_per_block, 32, 4096, "Threads a block");
@@ -24,6 +26,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Time of an empty launch with warm caches, microseconds");
   visit("launch.cold_start_us", gpu.launch.cold_start_us, 0, 1000,
         "Added when code and parameters must come from DRAM, microseconds");
+  visit("launch.cold_code_us", gpu.launch.cold_code_us, 0, 1000,
+        "Added then for every thousand instructions of the code that runs, microseconds");
   visit("launch.block_interval_ns", gpu.launch.block_interval_ns, 0, 1e5,
         "Time between two block dispatches on the whole GPU, nanoseconds");
   visit("launch.block_latency", gpu.launch.block_latency, 0, 1e6,
@@ -43,6 +47,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.tensor_macs", gpu.issue.tensor_macs, 0, 1e6,
         "16-bit multiply-adds a cycle in a scheduler's tensor core; 0 if there is none");
   visit("issue.alu_latency", gpu.issue.alu_latency, 1, 1e3, "Cycles between dependent arithmetic instructions");
+  visit("issue.half_latency", gpu.issue.half_latency, 1, 1e4, "The same for packed 16-bit floats");
   visit("issue.fp64_latency", gpu.issue.fp64_latency, 1, 1e4, "The same for doubles");
   visit("issue.special_latency", gpu.issue.special_latency, 1, 1e4, "The same for special functions and conversions");
   visit("issue.tensor_latency", gpu.issue.tensor_latency, 0, 1e4,
@@ -51,6 +56,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.predicate_latency", gpu.issue.predicate_latency, 1, 1e3,
         "Cycles from a comparison to the branch that uses it");
   visit("issue.branch_latency", gpu.issue.branch_latency, 0, 1e3, "Cycles from a branch to the next instruction");
+  visit("issue.branch_interval", gpu.issue.branch_interval, 0.05, 1e3, "Cycles that a branch holds its scheduler");
   visit("issue.special_register_latency", gpu.issue.special_register_latency, 1, 1e4,
         "Cycles to read threadIdx or blockIdx");
   visit("issue.barrier_latency", gpu.issue.barrier_latency, 0, 1e4,
@@ -61,6 +67,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles between two memory instructions of one warp");
   visit("issue.contention", gpu.issue.contention, 0, 1,
         "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
+  visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
+        "Cycles that a warp waits for its turn after each stall, when others keep the scheduler half busy");
   visit("shared.carveouts", gpu.shared.carveouts, 0, 16777216, "The sizes that an SM's shared memory can take");
   visit("shared.max_per_block", gpu.shared.max_per_block, 0, 16777216, "Most shared memory for one block");
   visit("shared.reserved_per_block", gpu.shared.reserved_per_block, 0, 65536,
@@ -82,6 +90,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("constant.miss_latency", gpu.constant.miss_latency, 0, 1e5, "Cycles that a miss adds");
   visit("constant.miss_interval", gpu.constant.miss_interval, 0, 1e4, "Cycles between two misses of an SM");
   visit("l1.size", gpu.l1.size, 0, 16777216, "L1 of an SM, with the shared memory if pooled; 0 if there is none");
+  visit("l1.reserved", gpu.l1.reserved, 0, 16777216, "The part of it that data cannot use");
   visit("l1.pooled", gpu.l1.pooled, 0, 1, "The shared-memory carve-out is taken from l1.size");
   visit("l1.stores_allocate", gpu.l1.stores_allocate, 0, 1,
         "A global store leaves its data in L1; otherwise it drops the line");
@@ -92,6 +101,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l1.merged_store_lines", gpu.l1.merged_store_lines, 0, 16,
         "Lines in the buffer that merges an SM's stores on their way to L2");
   visit("l1.latency", gpu.l1.latency, 1, 1e4, "Cycles for a hit");
+  visit("l1.store_latency", gpu.l1.store_latency, 0, 1e4,
+        "Cycles from a store's leaving the SM until its block may give up its place");
   visit("l1.request_interval", gpu.l1.request_interval, 0.05, 1e3,
         "Fewest cycles between two global or local requests of an SM");
   visit("l1.queue_depth", gpu.l1.queue_depth, 1, 1e6, "Cycles of work that may queue ahead of L1 before warps stall");
@@ -105,6 +116,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("texture.latency", gpu.texture.latency, 1, 1e4, "Cycles for a hit");
   visit("texture.array_latency", gpu.texture.array_latency, 0, 1e4,
         "Cycles that a fetch of two or more coordinates adds");
+  visit("texture.miss_latency", gpu.texture.miss_latency, 0, 1e4,
+        "Cycles that a miss costs a fetch beyond what it costs a load");
   visit("texture.quad_interval", gpu.texture.quad_interval, 0.01, 1e3, "Cycles for one pass of the texture unit");
   visit("l2.size", gpu.l2.size, 0, 4294967296, "All partitions together; 0 if there is none");
   visit("l2.interleave", gpu.l2.interleave, 128, 1048576, "Consecutive bytes that share a slice");
@@ -115,6 +128,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.merged_reads", gpu.l2.merged_reads, 1, 64, "Reads of one line from a cluster's SMs that can travel as one");
   visit("l2.latency", gpu.l2.latency, 1, 1e5,
         "Cycles for a load that hits in the near partition, averaged over slices");
+  visit("l2.loaded_latency", gpu.l2.loaded_latency, 0, 1e5,
+        "Mean cycles lost in the crossbar when the slices are fully busy");
   visit("l2.latency_spread", gpu.l2.latency_spread, 0, 1e4, "Cycles between the nearest slice and the farthest");
   visit("l2.sm_spread", gpu.l2.sm_spread, 0, 1e4, "Cycles between the SM nearest to L2 and the farthest");
   visit("l2.far_latency", gpu.l2.far_latency, 0, 1e5, "Cycles that a trip to the other partition adds");
@@ -145,6 +160,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Mean cycles lost to bank conflicts on a fully busy channel");
   visit("dram.activate_ns", gpu.dram.activate_ns, 0, 1e3,
         "Channel time to open a row, which long bursts hide, nanoseconds");
+  visit("dram.write_activate_ns", gpu.dram.write_activate_ns, 0, 1e3, "The same for a row that is written");
   visit("dram.page_open_ns", gpu.dram.page_open_ns, 0, 1e5, "How long a row gathers requests, nanoseconds");
   visit("dram.turnaround_ns", gpu.dram.turnaround_ns, 0, 1e4, "Channel time lost round a batch of writes, nanoseconds");
   visit("dram.refresh_ns", gpu.dram.refresh_ns, 0, 1e4, "How long a refresh blocks a channel, nanoseconds");

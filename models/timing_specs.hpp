@@ -9,14 +9,14 @@ namespace warpcast {
 
 struct SmSpec {
   std::uint32_t count = 0, groups = 0, schedulers = 0;
-  double clock_mhz = 0;
+  double clock_mhz = 0, tensor_clock_share = 0;
   std::uint32_t max_warps = 0, max_blocks = 0, max_threads_per_block = 0, max_grid_x = 0, max_grid_z = 0;
   std::uint32_t registers = 0, max_registers_per_thread = 0, register_unit = 0, warp_unit = 0;
   bool registers_by_block = false;
 };
 
 struct LaunchSpec {
-  double overhead_us = 0, cold_start_us = 0, block_interval_ns = 0;
+  double overhead_us = 0, cold_start_us = 0, cold_code_us = 0, block_interval_ns = 0;
   double block_latency = 0, warp_interval = 0;
 };
 
@@ -26,7 +26,7 @@ struct IssueSpec {
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
   double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
          barrier_interval = 0;
-  double memory_interval = 0, contention = 0;
+  double half_latency = 0, branch_interval = 0, memory_interval = 0, contention = 0, stall_wait = 0;
 };
 
 struct SharedSpec {
@@ -42,17 +42,17 @@ struct ConstantSpec {
 };
 
 struct L1Spec {
-  std::uint64_t size = 0;
+  std::uint64_t size = 0, reserved = 0;
   bool pooled = false, stores_allocate = false, local_write_back = false;
   std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0;
   double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0;
-  double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0;
+  double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
 };
 
 struct TextureSpec {
   std::uint64_t size = 0;
   std::uint32_t ways = 0, sms_per_cache = 0;
-  double latency = 0, array_latency = 0, quad_interval = 0;
+  double latency = 0, array_latency = 0, quad_interval = 0, miss_latency = 0;
 };
 
 struct L2Spec {
@@ -60,7 +60,7 @@ struct L2Spec {
   std::uint32_t partitions = 0, slices = 0, ways = 0, victim_choices = 0, merged_reads = 0;
   double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
-  double dirty_share = 0, partial_share = 0, store_queue = 0;
+  double dirty_share = 0, partial_share = 0, store_queue = 0, loaded_latency = 0;
   double atomic_interval = 0, same_address_interval = 0;
 };
 
@@ -68,7 +68,8 @@ struct DramSpec {
   std::uint64_t fetch = 0, page = 0;
   std::uint32_t channels = 0, write_batch = 0;
   double bandwidth_gbs = 0, latency = 0, loaded_latency = 0;
-  double activate_ns = 0, page_open_ns = 0, turnaround_ns = 0, refresh_ns = 0, refresh_period_ns = 0;
+  double activate_ns = 0, write_activate_ns = 0, page_open_ns = 0, turnaround_ns = 0, refresh_ns = 0,
+         refresh_period_ns = 0;
 };
 
 }  // namespace warpcast

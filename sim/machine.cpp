@@ -78,8 +78,11 @@ std::vector<Finding> wait_findings(const Signals& signals, const Program& progra
 
 }  // namespace
 
-Machine::Machine(const GpuModel& gpu, const SimulationOptions& options, SharingCensus* census)
-    : gpu_(gpu), options_(options), memory_(gpu, options.observer, census) {}
+Machine::Machine(const GpuModel& gpu, const SimulationOptions& options)
+    : gpu_(gpu), options_(options), memory_(gpu, gpu, options.observer, nullptr) {}
+
+Machine::Machine(const GpuModel& slice, const GpuModel& whole, const SimulationOptions& options, Folding& folding)
+    : gpu_(slice), options_(options), memory_(slice, whole, options.observer, &folding) {}
 
 LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Sample& sample) {
   const LaunchInfo& info = trace.info();
@@ -89,7 +92,7 @@ LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, co
   const unsigned threads = alone                   ? 1
                            : options_.threads != 0 ? options_.threads
                                                    : std::max(1U, std::thread::hardware_concurrency());
-  memory_.begin_launch(info, occupancy.l1_bytes, &program->sites);
+  memory_.begin_launch(info, occupancy.l1_bytes, clock_stretch(*program, gpu_), &program->sites);
   const Reading before = read_counts(clock_);
   Reading steady_from = before, steady_to = before;
   const std::uint64_t blocks = sample.plan.blocks();
@@ -138,7 +141,9 @@ LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, co
   totals.flows = extended([](const Reading& reading) { return reading.flows; }).times(machines);
 
   const std::shared_ptr<const Program> whole = trace.program();
+  double code = 0;
   for (std::size_t i = 0; i < tally.segment_runs.size(); ++i) {
+    if (tally.segment_runs[i] != 0) code += static_cast<double>(whole->segments[i].instructions.size());
     const double runs = static_cast<double>(tally.segment_runs[i]) * sample.count_scale;
     totals.flows[Flow::input_instructions] += runs * whole->segments[i].input_instructions;
     totals.flows[Flow::machine_instructions] += runs * static_cast<double>(whole->segments[i].instructions.size());
@@ -154,7 +159,7 @@ LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, co
 
   const bool cold = std::ranges::find(kernels_run_, info.kernel) == kernels_run_.end();
   if (cold) kernels_run_.push_back(info.kernel);
-  totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold);
+  totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold, code);
   clock_ += ticks(totals.busy[Busy::overhead]);
   totals.name = info.kernel;
   totals.launch = info;
@@ -172,7 +177,7 @@ Totals Machine::transfer(const Transfer& transfer) {
   Totals totals{.name = "copy", .busy = after.busy, .flows = after.flows};
   totals.busy.add(before.busy, -1);
   totals.flows.add(before.flows, -1);
-  if (transfer.from) totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(false);
+  if (transfer.from) totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(false, 0);
   return totals;
 }
 
@@ -211,8 +216,10 @@ Schedules& Machine::schedules_for(const std::shared_ptr<const Program>& program)
   return *programs_.emplace_back(program, std::make_unique<Schedules>(gpu_)).second;
 }
 
-double Machine::overhead_cycles(bool cold) const {
-  return (gpu_.launch.overhead_us + (cold ? gpu_.launch.cold_start_us : 0)) * gpu_.sm.clock_mhz;
+double Machine::overhead_cycles(bool cold, double instructions) const {
+  const LaunchSpec& launch = gpu_.launch;
+  const double fetching = cold ? launch.cold_start_us + launch.cold_code_us * instructions / 1000 : 0;
+  return (launch.overhead_us + fetching) * gpu_.sm.clock_mhz;
 }
 
 }  // namespace warpcast

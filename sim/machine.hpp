@@ -28,7 +28,8 @@ struct LaunchOutcome {
 
 class Machine {
  public:
-  Machine(const GpuModel& gpu, const SimulationOptions& options, SharingCensus* census = nullptr);
+  Machine(const GpuModel& gpu, const SimulationOptions& options);
+  Machine(const GpuModel& slice, const GpuModel& whole, const SimulationOptions& options, Folding& folding);
 
   LaunchOutcome launch(KernelTrace& trace, const Occupancy& occupancy, const Sample& sample);
   Totals transfer(const Transfer& transfer);
@@ -44,7 +45,7 @@ class Machine {
 
   [[nodiscard]] Reading read_counts(Tick time) const;
   Schedules& schedules_for(const std::shared_ptr<const Program>& program);
-  [[nodiscard]] double overhead_cycles(bool cold) const;
+  [[nodiscard]] double overhead_cycles(bool cold, double instructions) const;
 
   const GpuModel& gpu_;
   const SimulationOptions& options_;

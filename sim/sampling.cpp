@@ -13,8 +13,8 @@ constexpr std::uint32_t slice_sms = 12;
 // Enough for L2 to fill and the pace to settle in the first half.
 constexpr std::uint64_t most_waves = 48;
 constexpr double most_work_noise = 0.02;
-// Of the launch's time, what the slice may spend on fetching shared data that the whole GPU would fetch once.
-constexpr double most_excess_share = 0.05;
+// Of the launch's time, what the slice may spend on fetching data that the whole GPU would have in L2.
+constexpr double most_excess_share = 0.03;
 
 std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
   return unit * std::max(1U, static_cast<std::uint32_t>(std::lround(count * share / unit)));
@@ -22,7 +22,7 @@ std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
 
 // Long runs keep the reuse between neighbouring blocks; several of them follow a trend over the grid.
 std::vector<BlockPlan::Run> spread_runs(std::uint64_t grid, std::uint64_t blocks, std::uint64_t row) {
-  constexpr std::uint64_t most_runs = 4;
+  constexpr std::uint64_t most_runs = Folding::most_runs - 2;
   const std::uint64_t inner = blocks - 2, runs = std::min(inner, most_runs);
   std::vector<BlockPlan::Run> result{{0, 1}};
   for (std::uint64_t i = 0; i < runs; ++i) {
@@ -39,29 +39,15 @@ std::vector<BlockPlan::Run> spread_runs(std::uint64_t grid, std::uint64_t blocks
   return result;
 }
 
-struct SharedData {
-  double bytes = 0;
-  double excess_bytes = 0;  // what all slices together would fetch beyond one copy
-};
+// Lines met by one run and by two tell how many more the other blocks would meet, as in a count by recapture.
+double footprint_of(const Folding::Census& array, double copies) {
+  const double recapture = 0.75 * array.in_one_run * array.in_one_run / (2 * std::max(1.0, array.in_two_runs));
+  return std::min(array.size, array.touched + std::min(array.in_one_run * (copies - 1), recapture));
+}
 
-SharedData shared_data(const LaunchInfo& launch, const SharingCensus& census, double copies) {
-  constexpr double bytes_each = double{line_bytes} * SharingCensus::followed_one_in;
-  SharedData data;
-  for (const Region& region : launch.regions) {
-    if (region.space != Space::global) continue;
-    double touched = 0, seen_shared = 0;
-    for (const auto& [line, use] : census.lines()) {
-      if (line - region.base / line_bytes > region.bytes / line_bytes) continue;
-      touched += bytes_each;
-      if (use.shared) seen_shared += bytes_each;
-    }
-    // Sharing shows between the runs, or in that the slices together would touch more than there is.
-    const double surplus = touched * copies - static_cast<double>(region.bytes);
-    const bool overlaps = surplus > 0.6 * static_cast<double>(region.bytes);
-    data.bytes += overlaps ? static_cast<double>(region.bytes) : seen_shared;
-    data.excess_bytes += overlaps ? surplus : seen_shared * (copies - 1);
-  }
-  return data;
+// The share of the launch's time that the slice's DRAM takes to move these.
+double share_of_time(double lines, const LaunchOutcome& outcome, const GpuModel& slice) {
+  return lines * line_bytes / slice.dram.bandwidth_gbs * slice.sm.clock_mhz / 1000 / outcome.totals.busy[Busy::elapsed];
 }
 
 }  // namespace
@@ -88,12 +74,11 @@ GpuModel slice_of(const GpuModel& gpu) {
   slice.launch.block_interval_ns /= share;
   slice.l2.size = static_cast<std::uint64_t>(static_cast<double>(gpu.l2.size) * share);
   slice.l2.slices = part_of(gpu.l2.slices, share, gpu.l2.partitions);
-  slice.l2.atomic_interval *= slice.l2.slices / (gpu.l2.slices * share);
   for (double* rate : {&slice.l2.requests_per_ns, &slice.l2.bandwidth_gbs, &slice.l2.write_gbs, &slice.l2.fabric_gbs,
                        &slice.dram.bandwidth_gbs})
     *rate *= share;
   slice.dram.channels = part_of(gpu.dram.channels, share, 1);
-  for (double* time : {&slice.dram.activate_ns, &slice.dram.turnaround_ns})
+  for (double* time : {&slice.dram.activate_ns, &slice.dram.write_activate_ns, &slice.dram.turnaround_ns})
     *time *= slice.dram.channels / (gpu.dram.channels * share);
   return slice;
 }
@@ -111,18 +96,35 @@ Sample sample_for(const LaunchInfo& launch, const Occupancy& occupancy, const Gp
           static_cast<double>(share) / static_cast<double>(blocks)};
 }
 
-bool representative(const LaunchOutcome& outcome, const Sample& sample, const SharingCensus& census,
-                    const GpuModel& slice, const GpuModel& gpu) {
-  const Amounts<Busy>& busy = outcome.totals.busy;
-  const double slices = static_cast<double>(gpu.sm.count) / slice.sm.count;
+std::optional<std::vector<double>> smaller_footprints(const LaunchOutcome& outcome, const Sample& sample,
+                                                      const std::vector<Folding::Census>& arrays,
+                                                      const GpuModel& slice) {
+  const double machines = sample.count_scale / sample.time_scale;
+  std::vector<double> footprints;
+  double excess = 0;
+  for (const Folding::Census& array : arrays) {
+    const double footprint = footprint_of(array, sample.count_scale);
+    const bool smaller = footprint < 0.7 * array.size && footprint / machines < 0.7 * array.kept;
+    footprints.push_back(smaller ? footprint : array.size);
+    if (smaller) excess += array.kept - footprint / machines;
+  }
+  const bool crowds_l2 = excess * line_bytes > static_cast<double>(slice.l2.size) / 8;
+  if (!crowds_l2 && share_of_time(excess, outcome, slice) < most_excess_share) return std::nullopt;
+  return footprints;
+}
+
+bool representative(const LaunchOutcome& outcome, const Sample& sample, const std::vector<Folding::Census>& arrays,
+                    const GpuModel& slice) {
   if (outcome.work_noise > most_work_noise) return false;
-  if (census.shared_atomics() && busy[Busy::atomic] * slices > 0.1 * busy[Busy::elapsed]) return false;
-  const SharedData shared = shared_data(outcome.totals.launch, census, sample.count_scale);
-  const double excess_cycles =
-      shared.excess_bytes / sample.time_scale / gpu.dram.bandwidth_gbs * gpu.sm.clock_mhz / 1000;
-  if (excess_cycles > most_excess_share * busy[Busy::elapsed]) return false;
-  return shared.bytes < static_cast<double>(slice.l2.size) / 8 ||
-         shared.excess_bytes < 0.02 * outcome.totals.flows[Flow::dram_reads] * sector_bytes;
+  const Amounts<Busy>& busy = outcome.totals.busy;
+  if (busy[Busy::dram] < 0.6 * busy[Busy::elapsed]) return true;
+  double borders = 0;
+  for (const Folding::Census& array : arrays) {
+    const bool streamed = array.kept * line_bytes > static_cast<double>(slice.l2.size) / 4 &&
+                          2 * array.coalesced > array.touched && 2 * array.in_one_run > array.touched;
+    if (streamed) borders += std::max(0.0, array.touched - array.size / sample.count_scale);
+  }
+  return share_of_time(borders * sample.time_scale, outcome, slice) < most_excess_share;
 }
 
 }  // namespace warpcast

@@ -1,9 +1,12 @@
 // Sampling: a slice of the GPU runs its share of the grid, so caches fill and queues form just as on the whole.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "models/gpu_model.hpp"
 #include "sim/machine.hpp"
-#include "sim/memory/sharing.hpp"
+#include "sim/memory/folding.hpp"
 
 namespace warpcast {
 
@@ -20,9 +23,15 @@ void note_sample(Totals& totals, const Sample& sample, const GpuModel& machine, 
 [[nodiscard]] Sample sample_for(const LaunchInfo& launch, const Occupancy& occupancy, const GpuModel& machine,
                                 const GpuModel& gpu);
 
-// Whether the slice's result stands for the whole GPU's. It does not where blocks do very unequal work, or where data
-// that the whole grid shares takes room, bandwidth or atomic time that does not shrink with the slice.
-[[nodiscard]] bool representative(const LaunchOutcome& outcome, const Sample& sample, const SharingCensus& census,
-                                  const GpuModel& slice, const GpuModel& gpu);
+// The lines of each array that the whole grid touches, if the sample shows them to be so many fewer than were allowed
+// for that it is worth running again.
+[[nodiscard]] std::optional<std::vector<double>> smaller_footprints(const LaunchOutcome& outcome, const Sample& sample,
+                                                                    const std::vector<Folding::Census>& arrays,
+                                                                    const GpuModel& slice);
+
+// Whether the slice's result stands for the whole GPU's. It does not where blocks do very unequal work, or where DRAM
+// is the limit and the sample's blocks lack neighbours that would have shared their data.
+[[nodiscard]] bool representative(const LaunchOutcome& outcome, const Sample& sample,
+                                  const std::vector<Folding::Census>& arrays, const GpuModel& slice);
 
 }  // namespace warpcast

@@ -28,23 +28,32 @@ std::optional<Totals> run_on_slice(Workload& workload, const GpuModel& gpu, cons
   const Sample sample = sample_for(launch_in(step)->info(), occupancy, slice, gpu);
   if (sample.count_scale == 1) return std::nullopt;
 
-  SharingCensus census;
-  Machine machine(slice, options, &census);
+  Folding folding(launch_in(step)->info().regions, sample.count_scale / sample.time_scale);
+  std::optional<Machine> machine(std::in_place, slice, gpu, options, folding);
   LaunchOutcome outcome;
   try {
-    outcome = machine.launch(*launch_in(step), occupancy, sample);
+    outcome = machine->launch(*launch_in(step), occupancy, sample);
   } catch (const Deadlock&) {
     return std::nullopt;  // the awaited block may be one that was left out
   }
   step.reset();
   if (workload.next() || !outcome.totals.findings.empty()) return std::nullopt;
   if (static_cast<double>(outcome.stages) * sample.count_scale < cheap_stages) return std::nullopt;
-  if (!representative(outcome, sample, census, slice, gpu)) return std::nullopt;
-  if (options.cache == CacheState::warm) {
+  const std::vector<Folding::Census> arrays = folding.census();
+  if (!representative(outcome, sample, arrays, slice)) return std::nullopt;
+
+  const auto run_again = [&] {
+    step.reset();
     workload.rewind();
     step = workload.next();
-    outcome = machine.launch(*launch_in(step), occupancy, sample);
+    outcome = machine->launch(*launch_in(step), occupancy, sample);
+  };
+  if (const auto footprints = smaller_footprints(outcome, sample, arrays, slice)) {
+    folding.restart(*footprints);
+    machine.emplace(slice, gpu, options, folding);
+    run_again();
   }
+  if (options.cache == CacheState::warm) run_again();
   note_sample(outcome.totals, sample, slice, gpu);
   return outcome.totals;
 }

@@ -35,11 +35,16 @@ Dram::Dram(const GpuModel& gpu)
 
   // Opening a row overlaps other rows' bursts the better, the longer those are.
   const double sector_ns = sector_bytes * dram.channels / dram.bandwidth_gbs / refresh_stretch_;
-  const auto overlapped = [&](double sectors) { return std::hypot(sectors * sector_ns, dram.activate_ns); };
-  const double whole_row = static_cast<double>(dram.page) / sector_bytes;
-  const double to_sustained = whole_row * sector_ns / overlapped(whole_row);
-  for (unsigned sectors = 1; sectors < row_time_.size(); ++sectors)
-    row_time_[sectors] = ticks(overlapped(sectors) * to_sustained * cycles_per_ns);
+  const double whole_row_ns = static_cast<double>(dram.page) / sector_bytes * sector_ns;
+  const auto row_times = [&](double activate_ns) {
+    const double to_sustained = whole_row_ns / std::hypot(whole_row_ns, activate_ns);
+    RowTimes times{};
+    for (unsigned sectors = 1; sectors < times.size(); ++sectors)
+      times[sectors] = ticks(std::hypot(sectors * sector_ns, activate_ns) * to_sustained * cycles_per_ns);
+    return times;
+  };
+  read_times_ = row_times(dram.activate_ns);
+  write_times_ = row_times(dram.write_activate_ns);
 
   for (std::size_t i = 0; i < conflict_draws_.size(); ++i)
     conflict_draws_[i] = static_cast<std::uint16_t>(-256 * std::log((static_cast<double>(i) + 0.5) / 64));
@@ -51,7 +56,7 @@ Dram::Dram(const GpuModel& gpu)
 
 Dram::Delay Dram::read(Tick now, std::uint64_t line, unsigned sectors) {
   const unsigned burst = std::max(sectors, least_sectors_);
-  const Tick time = burst_time(turn_in_row(read_rows_, now, line, burst), burst);
+  const Tick time = burst_time(read_times_, turn_in_row(read_rows_, now, line, burst), burst);
   sectors_read_ += sectors;
   note_work(now, time);
   const Tick conflicts = conflict_time_ * conflict_draws_[scramble(line >> page_shift_) & 63] >> 8;
@@ -59,15 +64,15 @@ Dram::Delay Dram::read(Tick now, std::uint64_t line, unsigned sectors) {
 }
 
 Tick Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn) {
-  const auto time_of = [&](unsigned count) {
+  const auto time_of = [&](const RowTimes& times, unsigned count) {
     const unsigned burst = std::max(count, least_sectors_);
-    return count == 0 ? 0 : burst_time(row_turn * burst, burst);
+    return count == 0 ? 0 : burst_time(times, row_turn * burst, burst);
   };
   sectors_written_ += sectors;
   sectors_read_ += filled;
   Channel& channel = channel_of(now, line);
-  channel.pending_write_time += time_of(sectors);
-  Tick time = time_of(filled);
+  channel.pending_write_time += time_of(write_times_, sectors);
+  Tick time = time_of(read_times_, filled);
   if (sectors != 0 && ++channel.pending_writes >= write_batch_) {
     time += channel.pending_write_time + turnaround_;
     channel.pending_writes = 0;
@@ -95,9 +100,9 @@ Dram::Channel& Dram::channel_of(Tick now, std::uint64_t line) {
   return channel;
 }
 
-Tick Dram::burst_time(unsigned served, unsigned sectors) const {
+Tick Dram::burst_time(const RowTimes& times, unsigned served, unsigned sectors) {
   served = std::min(served, most_row_sectors);
-  return row_time_[served + sectors] - row_time_[served];
+  return times[served + sectors] - times[served];
 }
 
 void Dram::note_work(Tick now, Tick time) {

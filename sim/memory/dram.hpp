@@ -33,6 +33,9 @@ class Dram {
  private:
   static constexpr unsigned most_row_sectors = 64;
 
+  // To serve that many sectors from one opening of a row.
+  using RowTimes = std::array<Tick, most_row_sectors + 5>;
+
   struct Channel {
     Port bus;
     Tick next_refresh = 0, pending_write_time = 0;
@@ -46,13 +49,13 @@ class Dram {
 
   unsigned turn_in_row(std::vector<Row>& rows, Tick now, std::uint64_t line, unsigned amount);
   Channel& channel_of(Tick now, std::uint64_t line);
-  [[nodiscard]] Tick burst_time(unsigned served, unsigned sectors) const;
+  static Tick burst_time(const RowTimes& times, unsigned served, unsigned sectors);
   void note_work(Tick now, Tick time);
 
   std::vector<Channel> channels_;
   std::vector<Row> read_rows_, written_rows_;
-  std::array<Tick, most_row_sectors + 5> row_time_{};  // to serve that many sectors from one opening of a row
-  std::array<std::uint16_t, 64> conflict_draws_{};     // an exponential distribution with a mean of 256
+  RowTimes read_times_, write_times_;
+  std::array<std::uint16_t, 64> conflict_draws_{};  // an exponential distribution with a mean of 256
   std::uint32_t channel_count_, write_batch_;
   unsigned page_shift_, least_sectors_;
   Tick page_open_, turnaround_, refresh_, refresh_period_, loaded_latency_;

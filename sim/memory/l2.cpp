@@ -10,6 +10,8 @@ namespace warpcast {
 namespace {
 
 constexpr std::uint32_t hot_sectors_tracked = 4096;
+// Over this long the crossbar's load is averaged.
+constexpr Tick crossbar_window = ticks(512);
 
 unsigned way_count(unsigned ways) {
   return sector_count(ways & 15) + sector_count(ways >> 4 & 15) + sector_count(ways >> 8 & 15) +
@@ -18,8 +20,9 @@ unsigned way_count(unsigned ways) {
 
 }  // namespace
 
-L2::L2(const GpuModel& gpu)
-    : hot_sectors_(hot_sectors_tracked),
+L2::L2(const GpuModel& gpu, const GpuModel& whole)
+    : atomic_units_(whole.l2.slices),
+      hot_sectors_(hot_sectors_tracked),
       dram_(gpu),
       partition_count_(gpu.l2.size == 0 ? 0 : gpu.l2.partitions),
       slices_a_side_(std::max(1U, gpu.l2.slices / gpu.l2.partitions)),
@@ -29,8 +32,10 @@ L2::L2(const GpuModel& gpu)
       sm_spread_(ticks(std::min(gpu.l2.sm_spread, gpu.l2.latency / 2))),
       far_latency_(ticks(gpu.l2.far_latency)),
       dram_latency_(ticks(gpu.dram.latency)),
-      atomic_interval_(ticks(gpu.l2.atomic_interval)),
-      same_address_interval_(ticks(gpu.l2.same_address_interval)) {
+      atomic_interval_(ticks(whole.l2.atomic_interval * whole.sm.count / gpu.sm.count)),
+      same_address_interval_(ticks(gpu.l2.same_address_interval)),
+      loaded_latency_(ticks(gpu.l2.loaded_latency)),
+      machines_((whole.sm.count + gpu.sm.count / 2) / gpu.sm.count) {
   const L2Spec& l2 = gpu.l2;
   slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
   for (std::uint32_t side = 0; side < partition_count_; ++side)
@@ -59,6 +64,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   const Path path = path_to(caller, line);
   ++counts_.requests;
   counts_.sectors_read += sector_count(sectors);
+  note_work(caller.now, read_time_[sector_count(sectors)]);
   Tick queue = path.near->tags.queue(caller.now, read_time_[sector_count(sectors)]), eviction = 0;
   Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
   const unsigned missing = sectors & ~near.valid;
@@ -88,6 +94,7 @@ L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, 
   if (!merged) {
     ++counts_.requests;
     counts_.sectors_written += sector_count(sectors);
+    note_work(caller.now, time);
     queue = path.near->tags.queue(caller.now, time);
     if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, time));
   }
@@ -100,22 +107,14 @@ L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, 
   return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
 }
 
-L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors, bool floating) {
+L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors, const Update& update) {
   const Path path = path_to(caller, line);
   const unsigned count = sector_count(sectors);
   ++counts_.requests;
   counts_.sectors_updated += count;
   Tick queue = path.near->tags.queue(caller.now, write_time_[count]);
   if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, write_time_[count]));
-  queue = std::max(queue, path.home->atomics.queue(caller.now, atomic_interval_ * count));
-  for (unsigned rest = floating ? sectors : 0; rest != 0; rest &= rest - 1) {
-    const std::uint64_t sector = line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
-    HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
-    if (hot.sector != sector && hot.port.free_at() > caller.now + latency_) continue;
-    if (hot.sector != sector) hot = {sector, {}};
-    queue = std::max(queue, hot.port.queue(caller.now, same_address_interval_));
-    hottest_sector_ = std::max(hottest_sector_, hot.port.busy());
-  }
+  queue = std::max(queue, serialise(caller.now, update));
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
   const unsigned missing = sectors & ~home.line().valid;
@@ -148,8 +147,17 @@ Tick L2::busiest_port() const {
 
 Tick L2::busiest_atomic_unit() const {
   Tick most = hottest_sector_;
-  for (const Slice& slice : slices_) most = std::max(most, slice.atomics.busy());
+  for (const Port& unit : atomic_units_) most = std::max(most, unit.busy());
   return most;
+}
+
+inline void L2::note_work(Tick now, Tick time) {
+  work_ += time;
+  if (now - window_start_ < crossbar_window) return;
+  const Tick available = (now - window_start_) * static_cast<Tick>(slices_.size());
+  crossbar_wait_ = loaded_latency_ * std::min(work_, available) / available;
+  window_start_ = now;
+  work_ = 0;
 }
 
 inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
@@ -162,8 +170,26 @@ inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
           &slices_[home],
           home_side,
           page_salt(line),
-          latency_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,
+          latency_ + crossbar_wait_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,
           home_side != caller.side};
+}
+
+// A slice of the GPU has all the atomic units, each as much slower as there are slices. A line that only its own SMs
+// update takes turns among that many of them.
+Tick L2::serialise(Tick now, const Update& update) {
+  const auto units = static_cast<std::uint32_t>(atomic_units_.size());
+  const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
+  Port& unit = atomic_units_[(deal(update.line >> interleave_shift_, units) + turn) % units];
+  Tick queue = unit.queue(now, atomic_interval_ * sector_count(update.sectors));
+  for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
+    const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
+    HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
+    if (hot.sector != sector && hot.port.free_at() > now + latency_) continue;
+    if (hot.sector != sector) hot = {sector, {}};
+    queue = std::max(queue, hot.port.queue(now, same_address_interval_ * (update.crowded ? machines_ : 1)));
+    hottest_sector_ = std::max(hottest_sector_, hot.port.busy());
+  }
+  return queue;
 }
 
 inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Tick slice_time) {

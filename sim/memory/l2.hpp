@@ -30,12 +30,21 @@ class L2 {
     Tick queue = 0;  // the part of that spent waiting, which holds up later stores
   };
 
-  explicit L2(const GpuModel& gpu);
+  // What an atomic works on, which on a slice of the GPU may be kept in another line.
+  struct Update {
+    std::uint64_t line = 0;
+    unsigned sectors = 0;
+    bool floating = false;
+    bool crowded = false;  // the rest of the GPU's SMs work on it too
+  };
+
+  // `gpu` is `whole` or a slice of it.
+  L2(const GpuModel& gpu, const GpuModel& whole);
 
   Reply read(const Caller& caller, std::uint64_t line, unsigned sectors);
   // `words` has a bit for each 4 bytes written. A store that was merged with the one before takes no time here.
   Reply write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged);
-  Reply update(const Caller& caller, std::uint64_t line, unsigned sectors, bool floating);
+  Reply update(const Caller& caller, std::uint64_t line, unsigned sectors, const Update& update);
   // For a GPU whose L2, if any, does not take this kind of access.
   Reply bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write);
   void upload(Tick now, std::uint64_t line);
@@ -55,7 +64,7 @@ class L2 {
 
  private:
   struct Slice {
-    Port tags, atomics, fabric;
+    Port tags, fabric;
   };
 
   // The way from one SM to one line.
@@ -76,6 +85,8 @@ class L2 {
   static std::uint32_t page_salt(std::uint64_t line) { return scramble(line >> 14) >> 8; }
 
   Path path_to(const Caller& caller, std::uint64_t line);
+  void note_work(Tick now, Tick time);
+  Tick serialise(Tick now, const Update& update);
   Tick cross(const Path& path, Tick now, unsigned sectors, Tick slice_time);
   TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue);
   Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
@@ -86,6 +97,7 @@ class L2 {
   Arena arena_;
   std::array<TagArray, 2> partitions_;
   std::vector<Slice> slices_;
+  std::vector<Port> atomic_units_;
   std::vector<HotSector> hot_sectors_;
   Dram dram_;
   L2Counts counts_;
@@ -95,6 +107,8 @@ class L2 {
   std::array<Tick, 5> read_time_{}, write_time_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
   Tick atomic_interval_, same_address_interval_, hottest_sector_ = 0;
+  Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
+  Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
 };
 

@@ -13,18 +13,17 @@ constexpr std::uint64_t first_local_line = (std::uint64_t{1} << 48) / line_bytes
 
 }  // namespace
 
-MemorySystem::MemorySystem(const GpuModel& gpu, CacheObserver* observer, SharingCensus* census)
+MemorySystem::MemorySystem(const GpuModel& gpu, const GpuModel& whole, CacheObserver* observer, Folding* folding)
     : gpu_(gpu),
       observer_(observer),
-      census_(census),
-      l2_(gpu),
+      folding_(folding),
+      l2_(gpu, whole),
       sms_(gpu.sm.count),
       textures_((gpu.sm.count + gpu.texture.sms_per_cache - 1) / gpu.texture.sms_per_cache),
       groups_(std::min(gpu.sm.groups, gpu.sm.count)),
-      wavefront_(ticks(gpu.shared.wavefront_interval)),
       shared_atomic_(ticks(gpu.shared.atomic_interval)),
       shuffle_(ticks(gpu.shared.shuffle_interval)),
-      shared_latency_(ticks(gpu.shared.latency)),
+      constant_(ticks(gpu.constant.interval)),
       queue_depth_(ticks(gpu.l1.queue_depth)),
       l1_latency_(ticks(gpu.l1.latency)),
       request_(ticks(gpu.l1.request_interval)),
@@ -36,7 +35,10 @@ MemorySystem::MemorySystem(const GpuModel& gpu, CacheObserver* observer, Sharing
       quad_(ticks(gpu.texture.quad_interval)),
       texture_latency_(ticks(gpu.texture.latency)),
       array_latency_(ticks(gpu.texture.array_latency)),
-      retry_(ticks(gpu.shared.retry_latency)) {
+      retry_(ticks(gpu.shared.retry_latency)),
+      miss_latency_(ticks(gpu.l2.latency + gpu.l2.far_latency / 2 + gpu.dram.latency)),
+      store_latency_(ticks(gpu.l1.store_latency)),
+      texture_miss_(ticks(gpu.texture.miss_latency)) {
   for (std::uint32_t i = 0; i < sms_.size(); ++i) {
     sms_[i].group = i % static_cast<std::uint32_t>(groups_.size());
     sms_[i].side = sms_[i].group % gpu.l2.partitions;
@@ -50,7 +52,11 @@ MemorySystem::MemorySystem(const GpuModel& gpu, CacheObserver* observer, Sharing
     for (Group& group : groups_) group.open_reads.resize(open_reads_a_group);
 }
 
-void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, const std::vector<Site>* sites) {
+void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, double clock_stretch,
+                                const std::vector<Site>* sites) {
+  wavefront_ = ticks(gpu_.shared.wavefront_interval * clock_stretch);
+  shared_latency_ = ticks(gpu_.shared.latency * clock_stretch);
+  if (gpu_.l1.pooled) l1_bytes -= std::min(l1_bytes / 2, gpu_.l1.reserved);
   if (l1_bytes != l1_bytes_) l1_arena_.release();
   for (Sm& sm : sms_) {
     if (l1_bytes != l1_bytes_) {
@@ -71,9 +77,9 @@ void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes
 MemorySystem::Answer MemorySystem::constant(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
   const ConstantSpec& spec = gpu_.constant;
-  const Tick time = ticks(spec.interval) * static_cast<Tick>(request.data_passes);
+  const Tick time = constant_ * static_cast<Tick>(request.data_passes);
   const Tick passed = std::max(sm.constant.reserve(who.now, time), who.at + time);
-  Tick done = passed - ticks(spec.interval) + ticks(spec.latency);
+  Tick done = passed - constant_ + ticks(spec.latency);
   for (unsigned i = 0; i < request.lines; ++i) {
     const std::uint64_t line = line_of(*lines++);
     TagArray::Place place = sm.constants.find(line);
@@ -95,7 +101,7 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
   Answer answer = first_stage(who, request, sm, lines);
   // A miss leaves for L2 once the request has been through the first stage's queue.
   Requester missing_at = who;
-  missing_at.at = answer.done - l1_latency_;
+  missing_at.at = answer.done - l1_latency_ + (request.texture_unit ? texture_miss_ : 0);
   std::uint32_t id = who.sm;
   TagArray* cache = cache_for(request, sm, id);
   const std::uint64_t first = first_line(who, request);
@@ -111,7 +117,6 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     if (place.found()) {
       TagArray::touch(place);
       if (keep == Route::Keep::normal) TagArray::spare(place);
-      if (census_ != nullptr && missing == 0) census_->note_hit(who.block, place.line().filler);
       if (missing != sectors) answer.done = std::max(answer.done, place.line().ready());
     }
     if (missing == 0) continue;
@@ -141,7 +146,7 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
     queue = std::max(queue, reply.queue);
   }
   answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
-  answer.sent = std::max(answer.accepted, sm.stores.free_at());
+  answer.sent = std::max(answer.accepted, sm.stores.free_at()) + store_latency_;
   return answer;
 }
 
@@ -155,12 +160,10 @@ MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request,
     const unsigned sectors = sectors_of(*lines);
     const Tick sending = sm.stores.queue(who.now, std::max(miss_, store_sector_ * sector_count(sectors)));
     const L2::Caller caller{who.now, who.at, who.sm, sm.side};
-    if (census_ != nullptr) {
-      census_->note(line, who.run);
-      census_->note_atomic(line, who.run);
-    }
+    const Folding::Use use = fold(who, line, sectors);
+    const L2::Update update{line, sectors, request.kind == Request::float_atomic, use.shared()};
     if (!request.l2) l2_.bypass(caller, line, sectors, true);
-    const L2::Reply reply = request.l2 ? l2_.update(caller, line, sectors, request.kind == Request::float_atomic)
+    const L2::Reply reply = request.l2 ? l2_.update(caller, use.line(line), use.sectors(sectors), update)
                                        : l2_.bypass(caller, line, sectors, false);
     answer.done = std::max(answer.done, reply.done + std::max<Tick>(0, sending - reply.queue));
     queue = std::max({queue, sending, reply.queue});
@@ -168,7 +171,7 @@ MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request,
   }
   sites_[request.site].dram += dram_sectors() - dram_before;
   answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
-  answer.sent = std::max(answer.accepted, sm.stores.free_at());
+  answer.sent = std::max(answer.accepted, sm.stores.free_at()) + store_latency_;
   return answer;
 }
 
@@ -264,7 +267,6 @@ inline TagArray::Place MemorySystem::make_room(const Requester& who, Request req
     place.set->dirty &= static_cast<std::uint16_t>(~(1U << place.way));
   }
   TagArray::install(place, line);
-  place.line().filler = who.block & 255;
   if (static_cast<Route::Keep>(request.keep) == Route::Keep::evict_first) TagArray::doom(place);
   return place;
 }
@@ -283,15 +285,15 @@ inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, s
   if (open != nullptr && open->line == line && open->done > who.at + l1_latency_ && (sectors & ~open->sectors) == 0 &&
       open->riders < gpu_.l2.merged_reads) {
     ++open->riders;
-    if (census_ != nullptr) census_->note_merge();
     return std::max(open->done, who.at + queue + ticks(gpu_.l2.latency));
   }
-  if (census_ != nullptr) census_->note(line, who.run);
+  const Folding::Use use = fold(who, line, sectors);
   const std::uint64_t dram_before = dram_sectors();
   const L2::Caller caller{who.now, who.at, who.sm, sm.side};
-  const L2::Reply reply = request.l2 ? l2_.read(caller, line, sectors) : l2_.bypass(caller, line, sectors, false);
+  const L2::Reply reply =
+      request.l2 ? l2_.read(caller, use.line(line), use.sectors(sectors)) : l2_.bypass(caller, line, sectors, false);
   site.dram += dram_sectors() - dram_before;
-  const Tick done = reply.done + std::max<Tick>(0, queue - reply.queue - waited);
+  const Tick done = std::max(use.ready(), reply.done + std::max<Tick>(0, queue - reply.queue - waited));
   if (open != nullptr) *open = {line, done, sectors, 1};
   return done;
 }
@@ -327,21 +329,23 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
 L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                                    std::uint32_t words) {
   const L2::Caller caller{who.now, who.at, who.sm, sm.side};
+  const Folding::Use use = fold(who, line, sectors);
+  const auto write = [&](bool merged) {
+    return l2_.write(caller, use.line(line), use.sectors(sectors), use.words(words), merged);
+  };
   const unsigned kept = request.l2 ? gpu_.l1.merged_store_lines : 0;
   for (unsigned i = 0; i < kept; ++i) {
     PendingStore& pending = sm.pending[i];
     if (pending.line != line || pending.leaves < who.at || (sectors & ~pending.sectors) != 0) continue;
-    l2_.write(caller, line, sectors, words, true);
+    write(true);
     return {pending.done, 0};
   }
   const unsigned count = sector_count(sectors);
   sites_[request.site].l2 += count;
-  if (census_ != nullptr) census_->note(line, who.run);
   // A byte mask travels as one more sector.
   const Tick sending =
       sm.stores.queue(who.now, std::max(miss_, store_sector_ * (count + (words != words_of(sectors) ? 1 : 0))));
-  L2::Reply reply =
-      request.l2 ? l2_.write(caller, line, sectors, words, false) : l2_.bypass(caller, line, sectors, true);
+  L2::Reply reply = request.l2 ? write(false) : l2_.bypass(caller, line, sectors, true);
   reply.done += std::max<Tick>(0, sending - reply.queue);
   reply.queue = std::max(reply.queue, sending);
   if (kept != 0) {

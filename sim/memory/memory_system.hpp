@@ -7,8 +7,8 @@
 
 #include "models/gpu_model.hpp"
 #include "sim/feed/stream.hpp"
+#include "sim/memory/folding.hpp"
 #include "sim/memory/l2.hpp"
-#include "sim/memory/sharing.hpp"
 #include "sim/simulate.hpp"
 
 namespace warpcast {
@@ -29,8 +29,8 @@ class MemorySystem {
   struct Requester {
     Tick now = 0, at = 0;
     std::uint32_t sm = 0, warp_slot = 0;  // the slot counts over the whole GPU
-    std::uint32_t block = 0;              // its number in the block plan
     std::uint32_t run = 0;                // of the block plan
+    bool first_wave = false;
   };
 
   struct Answer {
@@ -39,10 +39,12 @@ class MemorySystem {
     Tick sent = 0;      // a write has left the SM
   };
 
-  MemorySystem(const GpuModel& gpu, CacheObserver* observer, SharingCensus* census);
+  // `gpu` is `whole`, or a slice of it that has a `folding`.
+  MemorySystem(const GpuModel& gpu, const GpuModel& whole, CacheObserver* observer, Folding* folding);
 
   // Empties the first-level caches. `sites` is for the observer.
-  void begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, const std::vector<Site>* sites);
+  void begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes, double clock_stretch,
+                    const std::vector<Site>* sites);
   void count_sites(std::uint32_t count) {
     if (count > sites_.size()) sites_.resize(count);
   }
@@ -55,6 +57,12 @@ class MemorySystem {
     return answer;
   }
   Answer shuffle(const Requester& who) { return through_banks(who, shuffle_, shuffle_); }
+  // An access with no active lane still takes its turn in the pipe. Returns when the warp may go on.
+  Tick idle(const Requester& who) { return through_banks(who, wavefront_, wavefront_).accepted; }
+  // Returns when the constant cache gets to them.
+  Tick read_parameters(std::uint32_t sm, Tick now, unsigned count) {
+    return now + sms_[sm].constant.queue(now, constant_ * count);
+  }
   // These consume the request's lines.
   Answer constant(const Requester& who, Request request, const Word*& lines);
   Answer load(const Requester& who, Request request, const Word*& lines);
@@ -118,13 +126,17 @@ class MemorySystem {
                        std::uint32_t words);
   bool keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                   std::uint32_t words);
+  Folding::Use fold(const Requester& who, std::uint64_t line, unsigned sectors) {
+    return folding_ == nullptr ? Folding::Use{}
+                               : folding_->touch(line, sectors, who.run, who.first_wave ? who.at + miss_latency_ : 0);
+  }
   void observe(Request request, const TagArray& cache, std::uint32_t id, std::uint64_t line, unsigned sectors,
                unsigned missing);
   [[nodiscard]] std::uint64_t dram_sectors() const { return l2_.dram().sectors_read(); }
 
   const GpuModel& gpu_;
   CacheObserver* observer_;
-  SharingCensus* census_;
+  Folding* folding_;
   Arena arena_, l1_arena_;
   L2 l2_;
   std::vector<Sm> sms_;
@@ -133,9 +145,9 @@ class MemorySystem {
   std::vector<SiteTraffic> sites_;
   const std::vector<Site>* site_names_ = nullptr;
   std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0;
-  Tick wavefront_, shared_atomic_, shuffle_, shared_latency_, queue_depth_;
+  Tick wavefront_ = 0, shared_latency_ = 0, shared_atomic_, shuffle_, constant_, queue_depth_;
   Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, merge_window_, store_queue_;
-  Tick quad_, texture_latency_, array_latency_, retry_;
+  Tick quad_, texture_latency_, array_latency_, retry_, miss_latency_, store_latency_, texture_miss_;
 };
 
 }  // namespace warpcast

@@ -15,7 +15,6 @@ struct Line {
   std::uint64_t valid : 4, dirty : 4;  // a bit a sector; a dirty one that is not valid is partly written
   std::uint64_t row_turn : 4;          // how many lines of its DRAM row were written just before it
   std::uint64_t copied : 1;            // the other partition may hold it too
-  std::uint64_t filler : 8;            // in L1: the low bits of the number of the block that brought it in
   std::uint32_t words;                 // written so far
   std::uint32_t coarse_ready;
 

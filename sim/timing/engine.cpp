@@ -11,6 +11,15 @@ namespace {
 // A warp may run this far ahead of the clock before it goes back into the queue.
 constexpr Tick slack = 2 * Wheel::bucket_width;
 constexpr std::uint32_t block_event = 1U << 31;
+// Over this long a scheduler's load is averaged.
+constexpr Tick load_window = ticks(256);
+
+double others_share(const Engine::Setting& setting) {
+  const SmSpec& sm = setting.gpu.sm;
+  const std::uint64_t blocks =
+      std::min<std::uint64_t>(setting.blocks_per_sm, (setting.plan.blocks() - 1) / sm.count + 1);
+  return std::max(0.0, 1 - sm.schedulers / static_cast<double>(blocks * setting.trace.info().warps_per_block()));
+}
 
 }  // namespace
 
@@ -26,6 +35,7 @@ Engine::Engine(const Setting& setting)
       warp_interval_(ticks(gpu_.launch.warp_interval)),
       write_latency_(ticks(gpu_.l2.latency + gpu_.l2.far_latency)),
       contention_(ticks(gpu_.issue.contention)),
+      others_share_(others_share(setting)),
       blocks_(std::min(plan_.blocks(), std::uint64_t{setting.blocks_per_sm} * gpu_.sm.count)),
       warps_(blocks_.size() * warps_per_block_, &arena_),
       schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers),
@@ -184,10 +194,24 @@ inline void Engine::issue(Warp& warp, const Stage& stage, Tick now) {
     served = std::max(served, other);
     started = std::max(started, other - stage.other);
   }
-  const Tick backlog = std::max<Tick>(0, started - warp.time);
-  warp.time = std::max(warp.time + stage.alone + backlog * contention_ / ticks_per_cycle, served);
+  if (now - scheduler.window_start >= load_window) measure_load(scheduler, now);
+  Tick delay = std::max((started - warp.time) * contention_ / ticks_per_cycle, stage.stalls * scheduler.stall_wait);
+  if (stage.parameters != 0)
+    delay = std::max(delay, memory_.read_parameters(warp.sm, now, stage.parameters) - warp.time);
+  warp.time = std::max(warp.time + stage.alone + delay, served);
   ++warp.stages;
   ++stages_run_;
+}
+
+// A warp that comes back from a stall queues behind those that came back before it.
+void Engine::measure_load(Scheduler& scheduler, Tick now) const {
+  constexpr double most_load = 0.8;  // past this the backlog itself holds warps up
+  const Tick work = std::max(scheduler.issue.busy(), scheduler.pipes[static_cast<int>(Pipe::alu)].busy());
+  const double load = std::min(most_load, others_share_ * static_cast<double>(work - scheduler.window_work) /
+                                              static_cast<double>(now - scheduler.window_start));
+  scheduler.stall_wait = ticks(gpu_.issue.stall_wait * load / (1 - load));
+  scheduler.window_start = now;
+  scheduler.window_work = work;
 }
 
 // Returns false if the warp must wait for another.
@@ -229,10 +253,12 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
       answer = memory_.shared(who, request);
     } else if (request.kind == Request::constant) {
       answer = memory_.constant(who, request, warp.cursor);
-    } else if (request.kind != Request::none) {
+    } else if (request.kind == Request::none) {
+      answer.accepted = memory_.idle(who);
+    } else {
       if (plan_.runs() > 1) {
         who.run = blocks_[warp.block].run;
-        who.block = static_cast<std::uint32_t>(blocks_[warp.block].ordinal);
+        who.first_wave = blocks_[warp.block].ordinal < blocks_.size();
       }
       answer = request.kind == Request::load    ? memory_.load(who, request, warp.cursor)
                : request.kind == Request::store ? memory_.store(who, request, warp.cursor)

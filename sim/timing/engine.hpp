@@ -73,6 +73,8 @@ class Engine {
 
   struct Scheduler {
     Port issue;
+    Tick stall_wait = 0;  // at its recent load
+    Tick window_start = 0, window_work = 0;
     std::array<Port, pipe_count> pipes;
   };
 
@@ -83,6 +85,7 @@ class Engine {
   bool next_segment(Warp& warp);
   void end_warp(Warp& warp);
   void issue(Warp& warp, const Stage& stage, Tick now);
+  void measure_load(Scheduler& scheduler, Tick now) const;
   bool act(std::uint32_t slot, Warp& warp, const Stage& stage);
   bool access_memory(std::uint32_t slot, Warp& warp, const Stage& stage);
   bool may_proceed(std::uint32_t slot, Warp& warp, Request request);
@@ -101,6 +104,7 @@ class Engine {
   Wheel& wheel_;
   const std::uint32_t warps_per_block_;
   const Tick barrier_latency_, warp_interval_, write_latency_, contention_;
+  const double others_share_;  // of a scheduler's work, as one of its warps sees it
 
   Arena arena_;
   std::vector<Block> blocks_;

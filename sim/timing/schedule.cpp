@@ -42,7 +42,7 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
     case Unit::fma: return {Pipe::fma, issue.fma_interval, issue.alu_latency};
     case Unit::multiply: return {Pipe::multiply, issue.multiply_interval, issue.alu_latency};
     case Unit::wide_multiply: return {Pipe::multiply, issue.wide_multiply_interval, issue.alu_latency + 1};
-    case Unit::half: return {Pipe::fma, issue.half_interval, issue.alu_latency + 2};
+    case Unit::half: return {Pipe::fma, issue.half_interval, issue.half_latency};
     case Unit::fp64: return {Pipe::fp64, issue.fp64_interval, issue.fp64_latency};
     case Unit::special: return {Pipe::special, issue.special_interval, issue.special_latency};
     case Unit::uniform: return {std::nullopt, 0, issue.uniform_latency};
@@ -63,7 +63,8 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
 // Issues one segment in order on an idle scheduler, as if memory answered at once.
 class Scheduler {
  public:
-  Scheduler(const GpuModel& gpu, const std::unordered_map<Register, std::uint32_t>& slots) : gpu_(gpu), slots_(slots) {}
+  Scheduler(const GpuModel& gpu, const std::unordered_map<Register, std::uint32_t>& slots, double stretch)
+      : gpu_(gpu), slots_(slots), stretch_(stretch) {}
 
   Schedule run(const Segment& segment) {
     for (const Instruction& instruction : segment.instructions) issue(instruction);
@@ -93,13 +94,16 @@ class Scheduler {
     const Cost cost = cost_of(instruction, gpu_);
     const Tick at = earliest_issue(instruction, cost);
     for (const Register reg : instruction.reads) await(reg, at);
+    const bool branch = instruction.unit == Unit::control;
+    if (at > clock_ || branch || instructions_ == 0) ++stage_.stalls;
+    if (instruction.unit == Unit::parameter) ++stage_.parameters;
+    issue_work_ += ticks(branch ? std::max(gpu_.issue.branch_interval, gpu_.issue.interval) : gpu_.issue.interval);
     if (cost.pipe) {
       pipe_free_[static_cast<int>(*cost.pipe)] = at + ticks(cost.interval);
       pipe_work_[static_cast<int>(*cost.pipe)] += ticks(cost.interval);
     }
     if (fills_slots(instruction)) memory_free_ = at + ticks(gpu_.issue.memory_interval);
-    clock_ = at + ticks(instruction.unit == Unit::control ? std::max(gpu_.issue.branch_latency, gpu_.issue.interval)
-                                                          : gpu_.issue.interval);
+    clock_ = at + ticks(branch ? std::max(gpu_.issue.branch_latency, gpu_.issue.interval) : gpu_.issue.interval);
     for (const Register reg : instruction.writes) write(reg, instruction, at + ticks(cost.latency));
     stage_.action = action_of(instruction.unit);
     if (stage_.action != Action::none) describe_action(instruction);
@@ -136,7 +140,7 @@ class Scheduler {
 
   void close_stage() {
     stage_.alone = bounded(clock_ - stage_start_);
-    stage_.issue = bounded(instructions_ * ticks(gpu_.issue.interval));
+    stage_.issue = bounded(issue_work_);
     stage_.alu = bounded(pipe_work_[0]);
     const auto* busiest = std::max_element(pipe_work_.begin() + 1, pipe_work_.end());
     stage_.other = bounded(*busiest);
@@ -145,23 +149,34 @@ class Scheduler {
     stage_ = {};
     pipe_work_ = {};
     instructions_ = 0;
+    issue_work_ = 0;
     stage_start_ = clock_;
   }
 
-  static std::int32_t bounded(Tick time) { return static_cast<std::int32_t>(std::min(time, longest_stage)); }
+  [[nodiscard]] std::int32_t bounded(Tick time) const {
+    return static_cast<std::int32_t>(std::min(static_cast<Tick>(static_cast<double>(time) * stretch_), longest_stage));
+  }
 
   const GpuModel& gpu_;
   const std::unordered_map<Register, std::uint32_t>& slots_;
+  const double stretch_;
   Schedule result_;
   Stage stage_;
   unsigned instructions_ = 0;
-  Tick clock_ = 0, stage_start_ = 0, memory_free_ = 0;
+  Tick clock_ = 0, stage_start_ = 0, memory_free_ = 0, issue_work_ = 0;
   std::array<Tick, pipe_count> pipe_free_{}, pipe_work_{};
   std::unordered_map<Register, Tick> ready_;
   std::set<Register> settled_;  // known to hold their value by now
 };
 
 }  // namespace
+
+double clock_stretch(const Program& program, const GpuModel& gpu) {
+  for (const Segment& segment : program.segments)
+    for (const Instruction& instruction : segment.instructions)
+      if (instruction.unit == Unit::tensor) return 1 / gpu.sm.tensor_clock_share;
+  return 1;
+}
 
 void Schedules::update(const Program& program) {
   if (program.segments.size() == current_.size()) return;
@@ -179,8 +194,11 @@ void Schedules::update(const Program& program) {
       }
     }
   }
+  // A program that is still being read may not have shown its matrix instructions yet, and keeps the full clock.
+  if (current_.empty()) stretch_ = clock_stretch(program, gpu_);
   current_.resize(program.segments.size());
-  for (const SegmentId id : stale) current_[id] = &all_.emplace_back(Scheduler(gpu_, slots_).run(program.segments[id]));
+  for (const SegmentId id : stale)
+    current_[id] = &all_.emplace_back(Scheduler(gpu_, slots_, stretch_).run(program.segments[id]));
 }
 
 }  // namespace warpcast

@@ -30,6 +30,8 @@ struct Stage {
   std::int32_t issue = 0, alu = 0, other = 0;  // ticks that it holds the issue port, the ALU and its busiest other pipe
   std::uint32_t amount = 0;                    // Instruction::amount; for a barrier, whether it only arrives
   std::uint16_t reads = 0, writes = 0;
+  std::uint8_t stalls = 0;      // times that the warp gives up the scheduler and must win it back
+  std::uint8_t parameters = 0;  // reads of the constant cache that fetch kernel parameters
   Pipe other_pipe = Pipe::fma;
   Action action = Action::none;
   bool asynchronous = false, last = false;
@@ -40,6 +42,9 @@ struct Schedule {
   std::vector<SlotUse> slots;
   std::vector<Instruction> traced;  // those that take an Access, without their registers but for one write
 };
+
+// How many times longer a cycle of the SM is while this program runs.
+[[nodiscard]] double clock_stretch(const Program& program, const GpuModel& gpu);
 
 // Schedules stay where they are for as long as this lives.
 class Schedules {
@@ -57,6 +62,7 @@ class Schedules {
   std::unordered_map<Register, std::vector<SegmentId>> readers_;  // of registers that have no slot so far
   std::deque<Schedule> all_;
   std::vector<const Schedule*> current_;
+  double stretch_ = 1;
 };
 
 }  // namespace warpcast

@@ -1,0 +1,89 @@
+// Data that a whole grid shares, as a slice of the GPU should see it.
+//
+// A slice has only its share of L2 and DRAM, yet its blocks may touch all of a shared array. So each array gets a
+// budget of lines, the slice's share of what the whole grid touches. Lines met after that are folded onto earlier ones.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "sim/memory/sectors.hpp"
+#include "sim/timing/time.hpp"
+#include "traces/trace.hpp"
+
+namespace warpcast {
+
+class Folding {
+ public:
+  static constexpr unsigned most_runs = 6;
+
+  // What is known of one line of the kernel's.
+  struct Use {
+    std::int32_t shift;               // to the line that stands in for it
+    std::uint32_t runs : most_runs;   // a bit for each run of the block plan that has touched it
+    std::uint32_t twist : 2;          // lines folded onto one take its sectors in different orders
+    std::uint32_t coarse_ready : 24;  // when the whole GPU would first have it, to 16 cycles
+
+    [[nodiscard]] bool shared() const { return (runs & (runs - 1)) != 0; }
+    [[nodiscard]] Tick ready() const { return Tick{coarse_ready} << 12; }
+    [[nodiscard]] std::uint64_t line(std::uint64_t own) const { return own + static_cast<std::uint64_t>(shift); }
+    [[nodiscard]] std::uint32_t words(std::uint32_t own) const {
+      if ((twist & 1) != 0) own = (own & 0x00FF00FF) << 8 | (own >> 8 & 0x00FF00FF);
+      return (twist & 2) != 0 ? own << 16 | own >> 16 : own;
+    }
+    [[nodiscard]] unsigned sectors(unsigned own) const {
+      return twist == 0 ? own : whole_sectors(words(words_of(own)));
+    }
+  };
+
+  // What the sample showed of one array, in lines.
+  struct Census {
+    double size = 0, touched = 0, kept = 0;
+    double coalesced = 0;  // first met by a request for several of its sectors
+    double in_one_run = 0, in_two_runs = 0;
+  };
+
+  // `machines` is how many slices make the whole GPU.
+  Folding(const std::vector<Region>& regions, double machines);
+
+  // `due` is when a line that nobody has fetched would arrive. It holds for a folded line too, if it is met early and
+  // whole: then the other slices are only now asking for it.
+  Use touch(std::uint64_t line, unsigned sectors, std::uint32_t run, Tick due) {
+    Array* array = arrays_.data();
+    for (const Array* end = array + arrays_.size(); array != end && line - array->first >= array->lines;) ++array;
+    if (array == arrays_.data() + arrays_.size()) return {};
+    const std::uint64_t offset = line - array->first;
+    std::unique_ptr<Page>& page = array->pages[offset / page_lines];
+    if (!page && !add_page(page)) return {};
+    Use& use = (*page)[offset % page_lines];
+    if (use.runs == 0) place(*array, offset, use, sectors, due);
+    use.runs |= 1U << run;
+    return use;
+  }
+
+  [[nodiscard]] std::vector<Census> census() const;
+  // Forgets every line, and takes for each array of census() the lines that the whole grid is thought to touch.
+  void restart(const std::vector<double>& footprints);
+
+ private:
+  static constexpr std::uint64_t page_lines = 512;
+  using Page = std::array<Use, page_lines>;
+
+  struct Array {
+    std::uint64_t first = 0, lines = 0, budget = 0, folded = 0, coalesced = 0;
+    std::vector<std::uint32_t> kept;
+    std::vector<std::unique_ptr<Page>> pages;
+  };
+
+  bool add_page(std::unique_ptr<Page>& page);
+  static void place(Array& array, std::uint64_t offset, Use& use, unsigned sectors, Tick due);
+  [[nodiscard]] std::uint64_t budget_for(double footprint) const;
+
+  std::vector<Array> arrays_;
+  double machines_;
+  std::size_t pages_ = 0;
+};
+
+}  // namespace warpcast
