@@ -47,7 +47,8 @@ void banks(benchmark::State& state) {
 BENCHMARK(banks);
 
 void l2_and_dram(benchmark::State& state) {
-  L2 l2(load_model("h100"));
+  const GpuModel gpu = load_model("h100");
+  L2 l2(gpu, gpu);
   const auto lines = static_cast<std::uint64_t>(state.range(0)) * 8192;
   Tick now = 0;
   std::uint64_t i = 0;

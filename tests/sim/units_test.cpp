@@ -85,7 +85,7 @@ TEST(Port, ServesOneRequestAtATime) {
 }
 
 TEST(L2, AMissFetchesASectorPairAndBothSidesThenHit) {
-  L2 l2(h100());
+  L2 l2(h100(), h100());
   for (const std::uint32_t side : {0, 1}) {
     l2.read({0, 0, 0, side}, 77, 0b0001);
     l2.read({0, 0, 0, side}, 77, 0b0010);
@@ -96,7 +96,7 @@ TEST(L2, AMissFetchesASectorPairAndBothSidesThenHit) {
 
 TEST(L2, OnlyPartlyWrittenSectorsAreReadFromDram) {
   for (const auto& [words, reads] : {std::pair{0xFFU, false}, {0x0FU, true}}) {
-    L2 l2(h100());
+    L2 l2(h100(), h100());
     for (std::uint64_t line = 0; line < 500'000; ++line) l2.write({}, line, 1, words, false);
     EXPECT_GT(l2.dram().sectors_written(), 100'000U);
     EXPECT_EQ(l2.dram().sectors_read() != 0, reads);
