@@ -1,6 +1,7 @@
 #include "traces/build_case.hpp"
 
 #include "traces/exec/executor.hpp"
+#include "traces/launch/kernels.hpp"
 #include "traces/launch/steps.hpp"
 #include "traces/sketch/launches.hpp"
 
@@ -50,6 +51,11 @@ LoadedCase build_case(const launch::Sources& sources, const launch::Settings& fi
   work->steps.reserve(sequence.order.size());
   for (const std::uint32_t step : sequence.order) work->steps.push_back(std::move(turns[step][taken[step]++]));
   memory.finish();
+  // Only now is it known which kernel a pattern, or the lack of a name, stood for.
+  const auto* first = std::get_if<Launch>(&work->steps[0]);
+  if (sources.input().language != launch::Language::toml && first != nullptr && !first->as_written &&
+      !(options.kernel && launch::names_an_instance(name)))
+    work->name = name = launch::short_name(*first->module, *first->module->find(first->kernel));
   return {std::move(name), work, std::move(sketches).expectations(),
           [work, limits = options.limits] { return execute(work, {.limits = limits}); }};
 }

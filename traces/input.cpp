@@ -156,9 +156,9 @@ Input Input::from_file(const std::filesystem::path& path, const Limits& limits) 
   TraceFile file(path);
   if (file.format()) return Input(std::make_shared<const Contents>(path.string(), std::move(file)));
   std::string text = file.text(limits.file_bytes);
-  const auto language = launch::language_by_ending(path);
-  launch::SourceFile source{path == "-" ? "stdin" : path, language ? *language : launch::language_by_content(text),
-                            std::move(text)};
+  // The trace readers say best why unknown content is none of theirs.
+  if (!launch::language_by_ending(path) && !launch::language_by_content(text)) (void)file.workloads({limits});
+  launch::SourceFile source{path == "-" ? "stdin" : path, launch::language_of(path, text), std::move(text)};
   return Input(std::make_shared<const Contents>(std::move(source), limits));
 }
 

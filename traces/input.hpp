@@ -21,7 +21,7 @@ namespace warpcast {
 enum class InputKind : std::uint8_t { launch_file, cuda, ptx, sketch, trace };
 
 struct LoadedCase {
-  std::string name;
+  std::string name;                  // the InputCase's; of bare CUDA source or PTX, the kernel's
   std::shared_ptr<const Case> work;  // null for a trace
   std::vector<Expectation> expectations;
   // Each call gives a workload of its own, at its first step.

@@ -15,7 +15,7 @@ namespace {
 using Kind = Given::Kind;
 
 constexpr std::string_view examples = "0.5, f32[1024]=random(8), $a+4, {i32(4), f32[16]} or tex2d(f32[64,64])";
-constexpr std::uint64_t most_items = 1 << 22;
+constexpr std::uint64_t most_words_read = 1 << 24;
 
 // {NAME} stands for a parameter's text. Other braces are structs.
 Text with_parameters(Text text, const Scope& scope) {
@@ -62,6 +62,7 @@ class Arguments::Reader {
   Given read() {
     const Cursor::Nesting nesting(cursor_);
     const std::string outer_name = origin_.name;
+    const std::size_t outer_seen = std::exchange(seen_before_, values_seen_.size());
     if (cursor_.peek().kind == Token::Kind::name && cursor_.at(":", 1)) {
       origin_.name = cursor_.take().text;
       cursor_.take();
@@ -70,6 +71,7 @@ class Arguments::Reader {
     Given given = read_unlabelled(place);
     given.place = place;
     origin_.name = outer_name;
+    seen_before_ = outer_seen;
     return given;
   }
 
@@ -112,7 +114,8 @@ class Arguments::Reader {
   // `complete` gives the buffer its contents. It is left out if an earlier turn of a loop made the same buffer.
   template <class Complete>
   Given make_buffer(const Shape& shape, const Place& place, Complete complete) {
-    std::string key = text_of("{} {} {} {}", origin_.identity, buffers_made_++, shape.text(), values_seen_);
+    std::string key =
+        text_of("{} {} {} {}", origin_.identity, buffers_made_++, shape.text(), values_seen_.substr(seen_before_));
     const auto earlier = owner_.made_.find(key);
     if (earlier != owner_.made_.end()) return {.kind = Kind::buffer, .buffer = earlier->second};
     const bool named = origin_.identity.starts_with('$') && !in_texture_;
@@ -138,7 +141,6 @@ class Arguments::Reader {
   }
 
   Given read_buffer(const Place& place) {
-    values_seen_.clear();
     const auto element = element_at_cursor();
     const std::string name = cursor_.take().text;
     if (!element) throw InputError{place, text_of("'{}' is not a type", name), suggest_element(name)};
@@ -147,7 +149,6 @@ class Arguments::Reader {
   }
 
   Given read_file(const Place& place) {
-    values_seen_.clear();
     const FillSyntax fill = parse_fill(cursor_);
     const DataFile file = map_data_file(folder_ / fill.path, place);
     if (file.bytes == 0) throw InputError{place, fill.path + " holds an empty array", "pass 0 for a null pointer"};
@@ -256,11 +257,13 @@ class Arguments::Reader {
     const Shape shape{.sizes = read_sizes(), .struct_bytes = static_cast<unsigned>(structure.packed.bytes.size())};
     const std::size_t end = cursor_.position();
     // Each struct of an array points at buffers of its own.
-    Given all{.packed = structure.packed};
+    std::vector<Reference> references = structure.packed.references;
     for (std::uint64_t item = 1; !structure.packed.references.empty() && item < shape.items(); ++item) {
-      count_item(place);
+      count_words(end - start, place);
       cursor_.rewind(start);
-      append_field(all, read_fields().packed, 1);
+      const Given next = read_fields();
+      for (const Reference& reference : next.packed.references)
+        references.emplace_back(reference).offset += item * shape.struct_bytes;
     }
     cursor_.rewind(end);
     const FillSyntax file = cursor_.accept("=") ? parse_fill(cursor_) : FillSyntax{};
@@ -271,24 +274,25 @@ class Arguments::Reader {
       for (const Node& operand : column.fill.operands)
         look_up_names(operand, column.fill.kind == FillSyntax::Kind::expr);
     return make_buffer(shape, place, [&](std::uint32_t index) {
-      memory_.buffer(index).references = std::move(all.packed.references);
+      memory_.buffer(index).references = std::move(references);
       if (file.kind == FillSyntax::Kind::file) return memory_.fill(index, file, stream_, folder_, scope_);
       memory_.buffer(index).fill =
           contents_of(structure_generator(structure, shape.items(), target, scope_, memory_), shape.struct_bytes);
     });
   }
 
-  void count_item(const Place& place) {
-    if (++owner_.items_read_ > most_items)
-      throw InputError{place, text_of("the case's tables hold more than {} pointers", most_items),
-                       "use offsets into one buffer"};
+  // An entry's text is read again for each entry.
+  void count_words(std::size_t words, const Place& place) {
+    if ((owner_.words_read_ += words) > most_words_read)
+      throw InputError{place, "the case's tables hold millions of pointers", "use offsets into one buffer"};
   }
 
   void read_entry(Given& table, std::uint64_t item, const Place& place) {
-    count_item(place);
+    const std::size_t start = cursor_.position();
     const auto outer_item = std::exchange(item_, static_cast<std::int64_t>(item));
     const std::string outer_name = std::exchange(origin_.name, text_of("{}[{}]", origin_.name, item));
     const Given entry = read();
+    count_words(cursor_.position() - start, place);
     const bool null = entry.kind == Kind::number && as_real(entry.number) == 0;
     if (!null && entry.kind != Kind::buffer && entry.kind != Kind::texture)
       throw InputError{entry.place, "a table holds buffers and textures", "write it like ptr[64]=each(u32[4096])"};
@@ -315,13 +319,10 @@ class Arguments::Reader {
       read_entry(table, item, place);
     }
     cursor_.expect(listed ? "]" : ")", example);
-    for (const Reference& entry : table.packed.references) values_seen_ += text_of("{}+{},", entry.index, entry.addend);
-    Given given = make_buffer(shape, place, [&](std::uint32_t index) {
+    return make_buffer(shape, place, [&](std::uint32_t index) {
       memory_.buffer(index).references = std::move(table.packed.references);
       memory_.buffer(index).fill = contents_of({});
     });
-    values_seen_.clear();
-    return given;
   }
 
   Arguments& owner_;
@@ -331,7 +332,8 @@ class Arguments::Reader {
   RandomStream stream_;
   std::filesystem::path folder_;
   Scope scope_;
-  std::string values_seen_;           // of the names that the buffer being read depends on
+  std::string values_seen_;           // of each name that was looked up
+  std::size_t seen_before_ = 0;       // the value now being read began
   std::optional<std::int64_t> item_;  // `i` within each()
   std::size_t buffers_made_ = 0;
   bool in_texture_ = false;

@@ -81,7 +81,7 @@ class Arguments {
   std::map<std::string, Named, std::less<>> named_;
   std::map<std::string, std::uint32_t> made_;
   int open_names_ = 0;
-  std::uint64_t items_read_ = 0;  // of tables and arrays of structs
+  std::uint64_t words_read_ = 0;  // for the entries of tables and arrays of structs
 };
 
 }  // namespace warpcast::launch

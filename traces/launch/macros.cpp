@@ -50,14 +50,16 @@ class Vocabulary {
   }
 
   void meet(std::string_view word, std::string_view before, bool in_condition) {
-    constexpr std::string_view not_types[] = {"return", "case", "else",  "unroll", "sizeof", "and",
-                                              "or",     "not",  "undef", "new",    "do"};
+    constexpr std::string_view not_types[] = {"return",   "case",   "else",   "unroll", "sizeof",    "and",
+                                              "or",       "not",    "undef",  "new",    "do",        "const",
+                                              "volatile", "static", "extern", "inline", "constexpr", "typedef"};
     words_.emplace(word);
     if (in_condition) {
       tested_.emplace(word);
     } else if (before == "define") {
       defined_.emplace(word);
-    } else if (!before.empty() && std::ranges::find(not_types, before) == std::end(not_types)) {
+    } else if (!before.empty() && !before.ends_with("__") &&
+               std::ranges::find(not_types, before) == std::end(not_types)) {
       declared_.emplace(word);
     }
   }
@@ -126,13 +128,13 @@ bool uses_name(const Settings& settings, std::string_view name) {
 }
 
 std::vector<std::string> option_macros(const PlannedStep& step, const SourceFile& source, const InputOptions& options,
-                                       Memory& memory) {
+                                       const fs::path& folder, Memory& memory) {
   std::vector<std::string> macros;
   std::optional<Vocabulary> vocabulary;
   for (const auto& definition : options.defines) {
     const std::string& name = definition.first;
     if (step.settings.parameters.contains(name)) continue;
-    if (!vocabulary) vocabulary.emplace(source, step.settings, source.path.parent_path());
+    if (!vocabulary) vocabulary.emplace(source, step.settings, folder);
     const bool used = uses_name(step.settings, name) || std::ranges::any_of(options.defines, [&](const auto& other) {
                         return mentions(other.second, name);
                       });
@@ -156,7 +158,7 @@ Definitions macros_of(const PlannedStep& step, const std::vector<std::string>& f
   Definitions macros;
   for (const Text& macro : step.settings.defines) {
     const std::string name(macro_name(macro));
-    if (macro.text.find('=') == std::string::npos || options.defines.contains(name)) {
+    if (macro.text.find('{') == std::string::npos || options.defines.contains(name)) {
       macros[name] = macro_value(name, names, scope);
     } else {
       define(macros, substituted(macro, scope));

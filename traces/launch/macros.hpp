@@ -16,7 +16,8 @@ namespace warpcast::launch {
 // The names after -D that are macros of this source. A parameter of the launch file is not; nor is a name that the
 // launch uses and the source either lacks or declares itself, as `int n` or `template <int TILE>` do.
 [[nodiscard]] std::vector<std::string> option_macros(const PlannedStep& step, const SourceFile& source,
-                                                     const InputOptions& options, Memory& memory);
+                                                     const InputOptions& options, const std::filesystem::path& folder,
+                                                     Memory& memory);
 
 // Those, and what `defines` names, with their values in one turn.
 [[nodiscard]] Definitions macros_of(const PlannedStep& step, const std::vector<std::string>& from_options,

@@ -44,7 +44,10 @@ std::optional<Language> language_by_ending(const fs::path& path) {
   return std::nullopt;
 }
 
-Language language_by_content(std::string_view text) {
+std::optional<Language> language_by_content(std::string_view text) {
+  constexpr std::string_view sketch_openings[] = {"param",     "grid",    "block",    "global", "readonly", "uncached",
+                                                  "streaming", "texture", "constant", "shared", "local",    "flops"};
+  bool like_a_sketch = false;
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
     const std::string_view line = trimmed(rest.substr(0, length));
@@ -54,8 +57,16 @@ Language language_by_content(std::string_view text) {
       return Language::toml;
     if (line.starts_with("#include") || (!line.starts_with("//") && mentions(line, "__global__")))
       return Language::cuda;
+    like_a_sketch = like_a_sketch || std::ranges::any_of(sketch_openings, [&](std::string_view word) {
+                      return line.starts_with(word) && mentions(line, word);
+                    });
   }
-  return Language::sketch;
+  return like_a_sketch ? std::optional(Language::sketch) : std::nullopt;
+}
+
+Language language_of(const fs::path& path, std::string_view text) {
+  const auto language = language_by_ending(path);
+  return language ? *language : language_by_content(text).value_or(Language::sketch);
 }
 
 struct Sources::Memos {
@@ -77,8 +88,7 @@ std::shared_ptr<const SourceFile> Sources::file(const std::optional<Text>& name)
     throw InputError{name->place, "there is no file " + path.string(), "give its path relative to the launch file"};
   return memos_->files.get(path.string(), [&] {
     std::string text = read_text_file(path == "-" ? "./-" : path, limits_.file_bytes);
-    const auto language = language_by_ending(path);
-    return SourceFile{path, language ? *language : language_by_content(text), std::move(text)};
+    return SourceFile{path, language_of(path, text), std::move(text)};
   });
 }
 

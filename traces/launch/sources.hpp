@@ -18,7 +18,9 @@ namespace warpcast::launch {
 enum class Language : std::uint8_t { toml, cuda, ptx, sketch };
 
 [[nodiscard]] std::optional<Language> language_by_ending(const std::filesystem::path& path);
-[[nodiscard]] Language language_by_content(std::string_view text);
+[[nodiscard]] std::optional<Language> language_by_content(std::string_view text);
+// By its ending, else by its content, else a sketch.
+[[nodiscard]] Language language_of(const std::filesystem::path& path, std::string_view text);
 
 struct SourceFile {
   std::filesystem::path path;

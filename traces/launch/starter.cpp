@@ -79,7 +79,7 @@ std::string placeholder(const Parameter& parameter, const std::string& declarati
   const auto scalar = parameter.scalar_type();
   if (scalar && is_floating(*scalar)) return "1.0";
   if (parameter.variable.array) return "0";
-  if (type.ends_with("**")) return toml_string(text_of("{}ptr[4]=each({}[n])", label, element_in(type)));
+  if (type.find("**") != std::string::npos) return toml_string(text_of("{}ptr[4]=each({}[n])", label, element_in(type)));
   if (parameter.variable.bytes == 8 && (type.empty() || type.find('*') != std::string::npos))
     return toml_string(text_of("{}{}[n]", label, element_in(type)));
   return parameter.variable.bytes >= 4 ? "\"n\"" : "1";
@@ -104,8 +104,9 @@ std::string numba_lines(const ptx::Function& kernel) {
   return covered == kernel.parameter_count && lines.find("numba(") != std::string::npos ? lines : "";
 }
 
-std::string case_text(const ptx::Module& module, const ptx::Function& kernel, const SourceFile& source) {
-  const std::string name = toml_string(short_name(module, kernel));
+std::string case_text(const ptx::Module& module, const ptx::Function& kernel, const SourceFile& source,
+                      const std::string& known_as) {
+  const std::string name = toml_string(known_as);
   const Dim3 block = kernel.required_block.value_or(Dim3{std::clamp(kernel.max_threads.value_or(256), 1U, 256U)});
   std::string text = text_of("\n[[case]]\nname = {0}\nkernel = {0}\ngrid = [\"cdiv(n, {1})\"]\n", name, block.count());
   text += block.y * block.z == 1 ? text_of("block = [{}]\n", block.x)
@@ -123,10 +124,28 @@ std::string case_text(const ptx::Module& module, const ptx::Function& kernel, co
     std::string comment = declared[i].empty()           ? type
                           : mentions(declared[i], type) ? declared[i]
                                                         : declared[i] + " (" + type + ")";
-    if (parameters[i].variable.array) comment += ": a struct, written like \"{i32(4), f32[n]}\"";
+    if (parameters[i].variable.array && !parameters[i].scalar_type())
+      comment += ": a struct, written like \"{i32(4), f32[n]}\"";
     text += text_of("  {:<28} # {}\n", placeholder(parameters[i], declared[i]) + ",", comment);
   }
   return text + "]\n";
+}
+
+// A template has no parameter types before it has arguments.
+std::string template_hints(const SourceFile& source) {
+  const std::string_view text = source.text;
+  std::string hints;
+  for (std::size_t at = text.find("template"); source.language == Language::cuda && at != std::string::npos;) {
+    const std::size_t end = text.find_first_of("{;", at);
+    std::string head(trimmed(text.substr(at, end - at)));
+    std::ranges::replace_if(
+        head, [](unsigned char letter) { return letter < ' '; }, ' ');
+    if (mentions(head, "__global__"))
+      hints +=
+          text_of("\n# {}\n# For a case of this template, run init again with --kernel 'NAME<ARGUMENTS>'.\n", head);
+    at = text.find("template", end);
+  }
+  return hints;
 }
 
 std::string symbol_lines(const ptx::Module& module) {
@@ -135,7 +154,7 @@ std::string symbol_lines(const ptx::Module& module) {
     const bool settable = variable.space == ptx::StateSpace::constant || variable.space == ptx::StateSpace::global;
     const std::string name = signature_of(variable.name).name;
     if (settable && variable.initial.empty() && variable.bytes > 1 && is_identifier(name))
-      lines += text_of("# symbols.{} = \"u8[{}]\"\n", name, variable.bytes);
+      lines += text_of("# symbols.{} = \"f32[{}]\"  # {} bytes\n", name, (variable.bytes + 3) / 4, variable.bytes);
   }
   return lines;
 }
@@ -171,16 +190,20 @@ std::string starter_cases(const Sources& sources, const InputOptions& options) {
   Memory memory(scratch, options.limits);
   Arguments arguments(memory, {}, {}, {});
   StepContext context{sources, options, arguments};
-  const auto built = sources.build(sources.input(), first_request(sequence.steps[0], sources.input(), context));
+  const toolkit::CompileRequest request = first_request(sequence.steps[0], sources.input(), context);
+  const auto built = sources.build(sources.input(), request);
   const ptx::Module& module = built->compiled.module;
+  const SourceFile& source = sources.input();
   std::string cases;
   for (const ptx::Function& function : module.functions)
-    if (function.kernel && function.defined && !options.kernel) cases += case_text(module, function, sources.input());
+    if (function.kernel && function.defined && !options.kernel)
+      cases += case_text(module, function, source, short_name(module, function));
+  if (!options.kernel) cases += template_hints(source);
   if (cases.empty()) {
     const std::string& instance = built->compiled.instance;
-    cases =
-        case_text(module, find_kernel(module, {instance.empty() ? options.kernel.value_or("") : instance, spec.place}),
-                  sources.input());
+    const ptx::Function& kernel =
+        find_kernel(module, {instance.empty() ? options.kernel.value_or("") : instance, spec.place});
+    cases = case_text(module, kernel, source, instance.empty() ? short_name(module, kernel) : request.instance);
   }
   return "params = { n = 1048576 }\n" + symbol_lines(module) + cases;
 }

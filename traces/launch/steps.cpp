@@ -26,7 +26,8 @@ class KernelStep {
   KernelStep(const PlannedStep& step, const SourceFile& source, StepContext& context)
       : step_(step), settings_(step.settings), source_(source), context_(context) {
     if (source.language == Language::cuda)
-      option_macros_ = option_macros(step, source, context.options, context.arguments.memory());
+      option_macros_ =
+          option_macros(step, source, context.options, context.sources.folder(), context.arguments.memory());
   }
 
   Launch launch(std::size_t turn) {

@@ -47,6 +47,9 @@ class Compiler {
   [[noreturn]] void undefined(const Node& node) const;
 
   void run_block(const Statements& statements);
+  void show(const Statements* statements) {
+    if (shown_.insert(statements).second) shown_order_.push_back(statements);
+  }
   void run_statement(const Statement& statement);
   void declare(const Statement& statement, Variable variable);
   void assign(const Statement& statement);
@@ -99,6 +102,7 @@ class Compiler {
   std::map<std::string, std::size_t, std::less<>> arrays_;
   std::vector<std::map<std::string, Variable, std::less<>>> scopes_;
   std::map<std::pair<const Statement*, std::string>, Holder> widened_;  // what earlier attempts at a loop learned
+  std::vector<const Statements*> shown_order_;
   std::set<const Statements*> shown_;   // bodies whose accesses already have their place among the sites
   std::int64_t size_ = 0, effort_ = 0;  // operations kept, and operations ever written
   bool polling_ = false, unreached_ = false;

@@ -192,9 +192,7 @@ Sum Integers::remainder(const Sum& a, const Sum& b) {
   if (divisor <= 0 || (own.low < 0 && !is_power_of_two(divisor))) return binary("rem", false, a, b, result);
   if (own.low >= 0 && is_power_of_two(divisor)) return low_bits(a, divisor - 1);
   const Sum rest = a.plus(divide(a, b), -divisor);
-  if (range(rest).within(result)) return rest;
-  const Width width = width_for(result);
-  return Sum::of(code_.compute(width == Width::word ? "mov.b32" : "mov.b64", width, {sized(rest, width)}, result));
+  return range(rest).within(result) ? rest : gathered(rest, result);
 }
 
 Sum Integers::shift(bool left, const Sum& a, const Sum& b) {
@@ -231,11 +229,22 @@ Sum Integers::extreme(bool least, const Sum& a, const Sum& b) {
                       : Range{std::max(x.low, y.low), std::max(x.high, y.high)});
 }
 
+// Every term holds a register until the sum is computed.
+Sum Integers::shortened(const Sum& sum) {
+  constexpr std::size_t most_terms = 12;
+  return sum.terms.size() <= most_terms ? sum : gathered(sum, range(sum));
+}
+
+Sum Integers::gathered(const Sum& sum, Range known) {
+  const Width width = width_for(known);
+  return Sum::of(code_.compute(width == Width::word ? "mov.b32" : "mov.b64", width, {sized(sum, width)}, known));
+}
+
 Sum Integers::apply(Operator op, const Sum& a, const Sum& b) {
   if (constant(a) && constant(b)) return {compute(op, *constant(a), *constant(b))};
   switch (op) {
-    case Operator::add: return a.plus(b);
-    case Operator::subtract: return a.plus(b, -1);
+    case Operator::add: return shortened(a.plus(b));
+    case Operator::subtract: return shortened(a.plus(b, -1));
     case Operator::negate: return a.times(-1);
     case Operator::bit_not: return Sum{-1}.plus(a, -1);
     case Operator::multiply: return multiply(a, b);

@@ -55,6 +55,9 @@ class Integers {
   // "s32", "u32" or "s64": the narrowest that holds every value of the range.
   [[nodiscard]] static std::string type_for(const Range& range);
   [[nodiscard]] Sum binary(const std::string& name, bool by_bits, const Sum& a, const Sum& b, Range result);
+  [[nodiscard]] Sum shortened(const Sum& sum);
+  // The sum in one register, whose value is known to lie in that range.
+  [[nodiscard]] Sum gathered(const Sum& sum, Range known);
   [[nodiscard]] Sum multiply(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide_by(const Sum& a, std::int64_t divisor);

@@ -159,11 +159,9 @@ std::vector<Launch> Launcher::launches(const launch::PlannedStep& step, const la
       result.push_back(std::move(launch));
     }
   }
-  for (Expectation expectation : sketch.expectations) {
-    expectation.parameters = definitions_of(layout_in(0));
-    const auto is_same = [&](const Expectation& other) { return other.place.text() == expectation.place.text(); };
-    if (std::ranges::none_of(expectations_, is_same)) expectations_.push_back(std::move(expectation));
-  }
+  if (sources_seen_.insert(source.path.string()).second)
+    for (const Expectation& expectation : sketch.expectations)
+      expectations_.emplace_back(expectation).parameters = definitions_of(layout_in(0));
   return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ class Launcher {
 
   launch::StepContext& context_;
   std::map<std::string, std::uint32_t> buffers_;
+  std::set<std::string> sources_seen_;
   std::vector<Expectation> expectations_;
 };
 

@@ -57,7 +57,7 @@ struct Compiler::Loop {
   std::int64_t size = 0;
   std::vector<std::string> names;
   std::vector<Holder> holders;
-  std::set<const Statements*> shown;
+  std::vector<const Statements*> shown;
   // Of a counted loop: what it sets before its first turn.
   Operand counter;
   Sum first;
@@ -71,7 +71,7 @@ Compiler::Loop Compiler::write_loop(const Statement& statement, const Turn& turn
     loop.holders.push_back(widened_.try_emplace({&statement, loop.names[i]}, holder_for(before[i])).first->second);
     widen(loop.holders.back(), before[i]);
   }
-  const std::set<const Statements*> shown_before = shown_;
+  const std::size_t shown_before = shown_order_.size();
   for (int tries = 0, outgrown = 1; outgrown != 0; ++tries) {
     const std::int64_t size_before = size_;
     code_.open(true);
@@ -98,7 +98,9 @@ Compiler::Loop Compiler::write_loop(const Statement& statement, const Turn& turn
                {again});
     loop.body = code_.close();
     loop.size = std::exchange(size_, size_before) - size_before;
-    loop.shown = std::exchange(shown_, shown_before);
+    loop.shown.assign(shown_order_.begin() + static_cast<std::ptrdiff_t>(shown_before), shown_order_.end());
+    for (const Statements* body : loop.shown) shown_.erase(body);
+    shown_order_.resize(shown_before);
   }
   set_values(loop.names, before);
   return loop;
@@ -117,7 +119,7 @@ void Compiler::keep_loop(Loop loop, const Operand& enters, bool may_unroll) {
     watch(loop.holders[i]);
     find_variable(loop.names[i])->value = held_by(loop.holders[i]);
   }
-  shown_ = std::move(loop.shown);
+  for (const Statements* body : loop.shown) show(body);
   size_ += loop.size;
 }
 

@@ -49,6 +49,12 @@ class Parser {
   [[nodiscard]] bool at_separator() const { return cursor_.peek().kind == Token::Kind::line_end || cursor_.at(";"); }
   [[nodiscard]] bool at_block_end() const { return cursor_.at_end() || cursor_.at("}"); }
 
+  void refuse_more(std::size_t count, std::string_view what) const {
+    constexpr std::size_t most = 250;  // a kernel's parameters must fit 4 KiB
+    if (count >= most)
+      throw InputError{cursor_.place(), text_of("the sketch has more than {} {}", most, what), "split it in two"};
+  }
+
   bool accept_comma() {
     if (!cursor_.accept(",")) return false;
     cursor_.skip_line_ends();
@@ -136,6 +142,7 @@ class Parser {
 
   void read_parameters() {
     do {
+      refuse_more(sketch_.parameters.size(), "parameters");
       std::string name = declare("param n = 4096", true);
       cursor_.expect("=", "param n = 4096");
       sketch_.parameters.push_back({std::move(name), parse_expression(cursor_)});
@@ -143,6 +150,7 @@ class Parser {
   }
 
   void read_expectation() {
+    refuse_more(sketch_.expectations.size(), "expectations");
     Expectation expectation;
     if (cursor_.accept("on")) {
       const std::size_t start = cursor_.peek().offset;
@@ -175,6 +183,7 @@ class Parser {
       throw InputError{type_place, "an array needs a type and a name", text_of("write it like {}", example)};
     do {
       Declaration array{.placement = placement, .type = type, .number = arrays_declared_++, .place = cursor_.place()};
+      refuse_more(sketch_.arrays.size(), "arrays");
       array.name = declare(example, true);
       if (!cursor_.at("[")) cursor_.unexpected("'['", example);
       while (cursor_.accept("[")) {

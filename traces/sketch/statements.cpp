@@ -60,7 +60,7 @@ void Compiler::spend(const Place& place) {
 }
 
 void Compiler::run_block(const Statements& statements) {
-  shown_.insert(&statements);
+  show(&statements);
   scopes_.emplace_back();
   for (const Statement& statement : statements) run_statement(statement);
   scopes_.pop_back();

@@ -67,6 +67,19 @@ launch = [{ kernel = "step<32>", for = "i in 0 .. t + 1", args = ["f32[8]", "10 
   EXPECT_EQ(work->buffers.size(), 1U);
 }
 
+TEST_F(LaunchFiles, ABufferIsMadeAgainOnlyInATurnThatChangesIt) {
+  const auto buffers_for = [&](const std::string& argument) {
+    return launch_file(std::string(heading) +
+                       "kernel = 'axpy'\nbuffers = { a = 'u8[9]' }\n[[case]]\nfor = 't in 0 .. 3'\nargs = ['" +
+                       argument + "']")
+        .load()
+        .work->buffers.size();
+  };
+  EXPECT_EQ(buffers_for("ptr[2]=each(u8[4]=fill(i))"), 3U);
+  EXPECT_EQ(buffers_for("u8[4]=fill(t)"), 3U);
+  EXPECT_EQ(buffers_for("{$a+t, u8[4]}[2]"), 1U + 2 + 3);
+}
+
 TEST_F(LaunchFiles, ANamedBufferIsACudaArrayUnlessAKernelHasItsAddress) {
   const auto memory_with = [&](const std::string& second) {
     return launch_file(std::string(heading) + "kernel = 'axpy'\nbuffers = { a = 'f32[64,64]' }\n[[case]]\n" +
