@@ -137,6 +137,7 @@ class Layout {
       locate.loop = node.locate.loop;
       locate.immediate = node.offset;
       locate.moves_data = moves;
+      locate.only_traces = locate.traced && !moves && locate.lanes == all_lanes;
       code_->ops.push_back(locate);
     }
     if (!liveness_.live[n]) return;

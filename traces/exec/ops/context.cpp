@@ -70,14 +70,6 @@ void Context::blend(Slot slot, Wide base, Wide stride, Word pattern) {
   write_lanes(slot, fresh.data());
 }
 
-Wide Context::read(Slot slot, unsigned lane) const {
-  if (slot.width() == Width::predicate) return predicate(slot) >> lane & 1;
-  Value& value = at(slot);
-  if ((value.form & Value::lanes_only) != 0) return slot.wide() ? value.lanes<Wide>()[lane] : value.lanes<Word>()[lane];
-  const Wide result = lane_of(value.line, lane);
-  return slot.wide() ? result : static_cast<Word>(result);
-}
-
 Lanes<Wide> Context::read(Slot slot) const {
   Lanes<Wide> result;
   if (slot.width() == Width::predicate) {

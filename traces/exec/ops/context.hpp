@@ -163,13 +163,28 @@ struct Context {
     at(slot).line.base = (predicate(slot) & kept) | (bits & ~kept);
   }
   void write_lanes(Slot slot, const void* lanes);
+  // For loops that do not read the slot: where to put the lanes before calling wrote_lanes().
+  [[nodiscard]] void* room_for(Slot slot, void* spare) const {
+    return keep[slot.bank()] == 0 ? at(slot).lanes() : spare;
+  }
+  void wrote_lanes(Slot slot, const void* room) {
+    if (keep[slot.bank()] != 0) return write_lanes(slot, room);
+    at(slot).form = Value::lanes_only;
+  }
   void blend(Slot slot, Wide base, Wide stride, Word pattern);
   [[nodiscard]] Wide lane_of(const Line& line, unsigned lane) const {
     return line.base + line.stride * (*patterns)[line.pattern].steps[lane];
   }
 
   // For slots of any width, at some cost.
-  [[nodiscard]] Wide read(Slot slot, unsigned lane) const;
+  [[nodiscard]] Wide read(Slot slot, unsigned lane) const {
+    if (slot.width() == Width::predicate) return predicate(slot) >> lane & 1;
+    Value& value = at(slot);
+    if ((value.form & Value::lanes_only) != 0)
+      return slot.wide() ? value.lanes<Wide>()[lane] : value.lanes<Word>()[lane];
+    const Wide result = value.line.stride == 0 ? value.line.base : lane_of(value.line, lane);
+    return slot.wide() ? result : static_cast<Word>(result);
+  }
   [[nodiscard]] Lanes<Wide> read(Slot slot) const;
   void write_any(Slot slot, const Lanes<Wide>& lanes);
   void write_uniform(Slot slot, Wide value);

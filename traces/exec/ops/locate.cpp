@@ -236,6 +236,10 @@ template <class T>
   if (op.traced) add_offsets_access(op, context, site, first, record_offsets(context));
 }
 
+WARPCAST_INLINE Context::Recorded& recorded_for(Context& context, const Pattern& pattern, Word stride) {
+  return context.recorded[(pattern.hash + stride * 0x9E3779B1) >> 28];
+}
+
 // A whole warp on a pattern is checked by its two ends, and its offsets enter a chunk of the trace only once.
 template <class T>
 WARPCAST_INLINE void locate_pattern(const MicroOp& op, Context& context, SiteId site, Address first, Extent extent,
@@ -250,7 +254,7 @@ WARPCAST_INLINE void locate_pattern(const MicroOp& op, Context& context, SiteId 
     return locate_lanes<T>(op, context, site, first, extent);
   const auto step = static_cast<Word>(stride);
   const Wide key = Wide{line.pattern} << 32 | step;
-  Context::Recorded& recorded = context.recorded[(pattern.hash + step * 0x9E3779B1) >> 28];
+  Context::Recorded& recorded = recorded_for(context, pattern, step);
   const bool known = recorded.pattern_and_stride == key && recorded.era == context.era;
   if (!known || op.moves_data) context.loops.offsets(context.located.offsets.data(), &pattern, &step, nullptr);
   context.located.shape = Shape::offsets;
@@ -262,7 +266,7 @@ WARPCAST_INLINE void locate_pattern(const MicroOp& op, Context& context, SiteId 
 
 // `Kind` is global, generic, or shared for any other space that the instruction names.
 template <class T, Area Kind>
-void locate(const MicroOp& op, Context& context) {
+[[gnu::noinline]] void locate_any(const MicroOp& op, Context& context) {
   const LaneMask active = context.passing(op) & op.lanes;
   context.located.active = active;
   if (active == 0) return trace_nothing(op, context);
@@ -289,6 +293,41 @@ void locate(const MicroOp& op, Context& context) {
       first + static_cast<Address>(stride * span) - extent.begin > extent.last)
     return locate_each_lane(op, context);
   accept_strided(op, context, site, first - static_cast<Address>(stride * lane), static_cast<std::int32_t>(stride));
+}
+
+// The commonest case by far, with nothing in it that the others need: a whole warp on a line, with offsets that are
+// in the trace already and room for one more access.
+template <class T, Area Kind>
+[[gnu::flatten]] void locate(const MicroOp& op, Context& context) {
+  const Value& value = context.at(op.in[0]);
+  const Line& line = value.line;
+  std::vector<Access>& accesses = context.trace->accesses;
+  const Allocation* likely = Kind == Area::global ? __atomic_load_n(&op.likely, __ATOMIC_RELAXED) : nullptr;
+  if (Kind == Area::generic || !op.only_traces || (value.form & Value::lanes_only) != 0 ||
+      context.passing(op) != all_lanes || (Kind == Area::global && likely == nullptr) ||
+      accesses.data() + accesses.size() == accesses.data() + accesses.capacity())
+    return locate_any<T, Kind>(op, context);
+  const Address base = static_cast<T>(line.base + op.immediate),
+                start = base - (Kind == Area::global ? likely->address : 0);
+  const Wide bytes = Kind == Area::global ? likely->bytes : context.launch->area_bytes[static_cast<int>(op.area)];
+  const std::int64_t stride = static_cast<std::make_signed_t<T>>(line.stride);
+  const Address farthest = std::max(start, start + static_cast<Address>(stride) * line.span);
+  if (stride != static_cast<std::int32_t>(stride) || ((base | line.stride) & (op.bytes - 1U)) != 0 ||
+      farthest >= (bytes & (0 - Wide{op.bytes})))
+    return locate_any<T, Kind>(op, context);
+  if (line.pattern == 0 || stride == 0) {
+    add_access(*context.trace, op.site, all_lanes, base, op.flags).stride = static_cast<std::int32_t>(stride);
+    return;
+  }
+  const Pattern& pattern = (*context.patterns)[line.pattern];
+  const Context::Recorded& recorded = recorded_for(context, pattern, static_cast<Word>(stride));
+  if (recorded.era != context.era ||
+      recorded.pattern_and_stride != (Wide{line.pattern} << 32 | static_cast<Word>(stride)))
+    return locate_any<T, Kind>(op, context);
+  Access& access =
+      add_access(*context.trace, op.site, all_lanes, base + static_cast<Address>(stride) * pattern.steps[0], op.flags);
+  access.form = Access::Form::offsets;
+  access.first_word = recorded.first_word;
 }
 
 template <class T>

@@ -108,6 +108,7 @@ struct MicroOp {
   std::uint8_t bytes = 0, checked_bytes = 0, flags = 0;
   Area area = Area::global;
   bool traced = false, writes = false, moves_data = false;
+  bool only_traces = false;  // for all 32 lanes, and moves no data
 
   bool guarded = false;
   std::uint8_t outputs = 0, inputs = 0;

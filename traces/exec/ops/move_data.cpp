@@ -48,12 +48,22 @@ WARPCAST_INLINE void visit_lanes(const Context& context, LaneMask lanes, InBuffe
       const Frames frames = frames_of(context, area_of(generic));
       in_frame(n, frames.start + n * frames.step + static_cast<Word>(generic));
     });
-  } else if (located.area == Area::global) {
+    return;
+  }
+  // One of the two terms is zero. Copies in locals are not read again after each store through a pointer.
+  static constexpr Lanes<std::int32_t> no_offsets{};
+  const bool strided = located.shape == Shape::strided;
+  const std::int32_t* offsets = strided ? no_offsets.data() : located.offsets.data();
+  const std::int64_t stride = strided ? located.stride : 0;
+  if (located.area == Area::global) {
     Allocation& allocation = *located.allocation;
-    for_lanes(lanes, [&](unsigned n) { in_buffer(n, allocation, located.address(n) - allocation.address); });
+    const Wide base = located.base - allocation.address;
+    for_lanes(lanes, [&](unsigned n) { in_buffer(n, allocation, base + static_cast<Wide>(stride * n + offsets[n])); });
   } else {
     const Frames frames = frames_of(context, located.area);
-    for_lanes(lanes, [&](unsigned n) { in_frame(n, frames.start + n * frames.step + located.address(n)); });
+    const Wide base = located.base, step = frames.step + static_cast<Wide>(stride);
+    for_lanes(lanes,
+              [&](unsigned n) { in_frame(n, frames.start + (base + step * n + static_cast<Wide>(offsets[n]))); });
   }
 }
 
@@ -100,11 +110,12 @@ void load(const MicroOp& op, Context& context) {
   const Located& located = context.located;
   if (located.active == 0) return;
   Spare spare;
-  alignas(64) Lanes<Lane> values;
+  alignas(64) Lanes<Lane> staging;
   if (op.outputs == 1 && contiguous(op, located)) {
     const std::byte* from = stretch(op, context, spare);
+    Lane* __restrict values = static_cast<Lane*>(context.room_for(op.out, staging.data()));
     for (unsigned n = 0; n < warp_size; ++n) values[n] = static_cast<Lane>(read_as<T>(from + n * sizeof(T)));
-    return context.write_lanes(op.out, values.data());
+    return context.wrote_lanes(op.out, values);
   }
   Lanes<const std::byte*> from;
   const unsigned first = std::countr_zero(located.active);
@@ -119,8 +130,9 @@ void load(const MicroOp& op, Context& context) {
   find_sources(op, context, located.active, from, spare);
   for (unsigned k = 0; k < op.outputs; ++k) {
     if (op.output(k).is_sink()) continue;
+    Lane* values = static_cast<Lane*>(context.room_for(op.output(k), staging.data()));
     for (unsigned n = 0; n < warp_size; ++n) values[n] = static_cast<Lane>(read_as<T>(from[n] + k * sizeof(T)));
-    context.write_lanes(op.output(k), values.data());
+    context.wrote_lanes(op.output(k), values);
   }
 }
 

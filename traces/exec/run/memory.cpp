@@ -18,6 +18,20 @@ constexpr std::uint64_t huge_page_bytes = 2 << 20;
 // Larger buffers get larger pages, so that no page table has more entries than this.
 constexpr unsigned most_table_bits = 20;
 
+constexpr std::uint64_t passes_before_keeping = 3, always_kept_bytes = 256 << 10;
+
+// Each thread remembers a little of what it generated, for lanes that walk through data an element at a time.
+struct RecentStretch {
+  static constexpr std::uint64_t bytes = 256;
+  std::uint64_t serial = 0, start = 0;
+  std::array<std::byte, bytes> contents;
+};
+
+RecentStretch& recent_stretch(std::uint64_t serial, std::uint64_t start) {
+  thread_local std::vector<RecentStretch> stretches(1024);
+  return stretches[(start / RecentStretch::bytes + (serial << 40)) * 0x9E3779B97F4A7C15 >> 54];
+}
+
 constexpr std::byte zero_page[Memory::page_bytes] = {};
 
 std::uint64_t to_page_end(std::uint64_t offset) { return Memory::page_bytes - offset % Memory::page_bytes; }
@@ -46,6 +60,8 @@ void Contents::generate(std::uint64_t offset, std::span<std::byte> out) const {
 
 Allocation& Memory::add(std::string name, Address address, std::uint64_t bytes, Contents contents) {
   Allocation& added = *allocations_.emplace_back(std::make_unique<Allocation>());
+  static std::atomic<std::uint64_t> serials = 0;
+  added.serial_ = ++serials;
   added.name = std::move(name);
   added.address = address;
   added.bytes = bytes;
@@ -103,22 +119,17 @@ std::byte* Memory::take(std::uint64_t bytes, bool cleared) {
 
 Allocation::Page& Memory::page_of(Allocation& allocation, std::uint64_t offset) {
   if (allocation.pages_ == nullptr) {
+    const std::lock_guard lock(mutex_);
     const std::uint64_t count = (allocation.bytes >> allocation.page_bits_) + 1;
-    allocation.pages_ = reinterpret_cast<Allocation::Page*>(take(count * sizeof(Allocation::Page), /*cleared=*/true));
+    if (allocation.pages_ == nullptr)
+      allocation.pages_ = reinterpret_cast<Allocation::Page*>(take(count * sizeof(Allocation::Page), /*cleared=*/true));
   }
   return allocation.pages_.load()[offset >> allocation.page_bits_];
 }
 
-const std::byte* Memory::view_fresh(Allocation& from, std::uint64_t offset, std::span<std::byte> spare) {
-  if (from.contents.zeros()) return zero_page;
+const std::byte* Memory::keep_page(Allocation& from, Allocation::Page& page, std::uint64_t offset) {
   const std::uint64_t size = std::uint64_t{1} << from.page_bits_;
-  // Generated data can be made again, so past a share of the limit it is no longer kept.
-  if (generated_ + size > limit_ / 4) {
-    generate_padded(from, offset, spare);
-    return spare.data();
-  }
   std::unique_lock lock(mutex_);
-  Allocation::Page& page = page_of(from, offset);
   std::byte* fresh = take(size);
   generated_ += size;
   lock.unlock();
@@ -126,6 +137,36 @@ const std::byte* Memory::view_fresh(Allocation& from, std::uint64_t offset, std:
   const std::byte* other = nullptr;
   if (page.current.compare_exchange_strong(other, fresh)) page.first = fresh;
   return fresh + (offset & (size - 1));
+}
+
+// Fresh host memory costs more than generating its contents, so data that streams past is not kept.
+const std::byte* Memory::view_fresh(Allocation& from, std::uint64_t offset, std::span<std::byte> spare) {
+  if (from.contents.zeros()) return zero_page;
+  const std::uint64_t within = offset % RecentStretch::bytes, start = offset - within;
+  RecentStretch* recent = spare.size() < RecentStretch::bytes / 2 && within + spare.size() <= RecentStretch::bytes
+                              ? &recent_stretch(from.serial_, start)
+                              : nullptr;
+  if (recent == nullptr || recent->serial != from.serial_ || recent->start != start) {
+    Allocation::Page& page = page_of(from, offset);
+    const std::uint64_t size = std::uint64_t{1} << from.page_bits_,
+                        so_far = page.generated.load(std::memory_order_relaxed);
+    if ((so_far >= passes_before_keeping * size || from.bytes <= always_kept_bytes) && generated_ + size <= limit_ / 4)
+      return keep_page(from, page, offset);
+    page.generated.store(so_far + (recent != nullptr ? RecentStretch::bytes : spare.size()), std::memory_order_relaxed);
+    if (recent == nullptr) {
+      generate_padded(from, offset, spare);
+      return spare.data();
+    }
+    recent->serial = 0;
+    generate_padded(from, start, recent->contents);
+    recent->serial = from.serial_;
+    recent->start = start;
+  }
+  if (spare.size() == 4)
+    std::memcpy(spare.data(), &recent->contents[within], 4);
+  else
+    std::memcpy(spare.data(), &recent->contents[within], spare.size());
+  return spare.data();
 }
 
 std::byte* Memory::edit_fresh(Allocation& to, std::uint64_t offset) {

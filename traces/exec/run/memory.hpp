@@ -1,4 +1,4 @@
-// Global memory. A page costs nothing until a live access touches it.
+// Global memory. A page costs nothing until live accesses write it or keep reading it.
 #pragma once
 
 #include <atomic>
@@ -38,10 +38,12 @@ class Allocation {
     std::atomic<const std::byte*> current;
     const std::byte* first;  // kept over a rewind
     std::byte* written;
+    std::atomic<std::uint64_t> generated;  // bytes of it so far, while it is not kept
   };
 
   std::atomic<Page*> pages_ = nullptr;
   unsigned page_bits_ = 12;
+  std::uint64_t serial_ = 0;  // no other allocation ever has it
 };
 
 // Any number of threads may read while none writes.
@@ -87,6 +89,7 @@ class Memory {
 
  private:
   const std::byte* view_fresh(Allocation& from, std::uint64_t offset, std::span<std::byte> spare);
+  const std::byte* keep_page(Allocation& from, Allocation::Page& page, std::uint64_t offset);
   std::byte* edit_fresh(Allocation& to, std::uint64_t offset);
   Allocation::Page& page_of(Allocation& allocation, std::uint64_t offset);
   std::byte* take(std::uint64_t bytes, bool cleared = false);

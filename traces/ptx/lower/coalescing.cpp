@@ -1,6 +1,7 @@
 // Leaves SSA form: every phi becomes copies through a register of its own, and then registers that never hold different
 // values at once are made one.
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -56,6 +57,7 @@ class Coalescer {
   }
 
   void run() {
+    delay_steps();
     for (Block& block : code_.blocks) untie(block);
     for (Block& block : code_.blocks) replace_phis(block);
     find_copies();
@@ -76,6 +78,32 @@ class Coalescer {
     Node node = make_move(like, to, unset ? immediate(0) : reg(from), code_.registers[to]);
     node.ghost = unset;
     return node;
+  }
+
+  // A counter that is stepped after its last use needs no second register.
+  void delay_steps() {
+    std::vector<bool> carried(code_.registers.size());
+    for (BlockId id = 0; id < code_.size(); ++id)
+      for (const Phi& phi : code_.blocks[id].phis)
+        for (const Phi::Input& input : phi.inputs) carried[input.value] = carried[input.value] || input.from >= id;
+    const auto is_step = [&](const Node& node) {
+      return node.opcode == Opcode::add && node.result() != no_index && carried[node.result()] &&
+             node.operand(2).form == Form::integer;
+    };
+    for (Block& block : code_.blocks) {
+      if (std::ranges::none_of(block.nodes, is_step)) continue;
+      std::map<Register, Node> held;
+      for (Node& node : std::exchange(block.nodes, {})) {
+        for_each_use(node, [&](Register r) {
+          if (auto step = held.extract(r)) block.nodes.push_back(std::move(step.mapped()));
+        });
+        if (const Register result = node.result(); is_step(node))
+          held.emplace(result, std::move(node));
+        else
+          block.nodes.push_back(std::move(node));
+      }
+      for (auto& step : held) block.nodes.push_back(std::move(step.second));
+    }
   }
 
   void untie(Block& block) {

@@ -258,6 +258,7 @@ class Merger {
                           like.has_result ? std::vector{data, address} : std::vector{address, data});
     node.statement.guard = like.statement.guard;
     node.fresh = like.fresh;
+    node.merged = static_cast<std::uint8_t>(span.bytes > like.bytes() ? span.bytes / like.bytes() - 1 : like.merged);
     if (like.previous.empty()) return node;
     for_each_result(node, [&](Register kept) {
       std::size_t n = 0;

@@ -77,6 +77,7 @@ struct Node {
   bool ghost = false;                // only the machine does this; it is left out of the PTX
   bool has_reciprocal = false;       // a division whose last operand is a ghost's result
   std::uint8_t cost = 0;             // its machine instructions, after estimate_costs()
+  std::uint8_t merged = 0;           // how many other accesses it took in
   std::uint32_t origin = 0;          // its place in program order
   std::vector<Register> previous;    // in SSA form: what each result of a guarded node holds where the guard fails
   std::vector<Instruction> machine;  // after selection

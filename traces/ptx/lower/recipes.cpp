@@ -23,6 +23,15 @@ std::string_view integer_division(const Node& node) {
   return quotient ? "WVMAAaAAA" : "WVMAAAAA";
 }
 
+std::string_view single_division(const Node& node) {
+  const bool flushes = node.has("ftz"), constant = node.operand(2).form != Form::reg;
+  if (node.has("full"))
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "AFS" : "aAFFS") : flushes ? "FF" : "FFF";
+  if (node.has("approx"))
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "S" : "AFS") : flushes ? "F" : "FF";
+  return node.ghost ? (constant ? "vVFF" : "SFF") : "usFFFCc";
+}
+
 std::string_view float_special(const Node& node) {
   const bool flushes = node.has("ftz"), approximate = node.has("approx");
   if (is_half(node)) return node.type.bytes == 4 ? "sSA" : "S";
@@ -34,8 +43,7 @@ std::string_view float_special(const Node& node) {
   }
   if (node.is("tanh")) return "S";
   if (node.is("sin") || node.is("cos")) return "FS";
-  if (node.opcode == Opcode::div && node.has("full")) return flushes ? "AfFSF" : "aAffFFSF";
-  if (node.opcode == Opcode::div) return !approximate ? "uSsFFFFFCc" : flushes ? "SF" : "AfFSF";
+  if (node.opcode == Opcode::div) return single_division(node);
   if (approximate) return flushes ? "S" : node.is("rcp") ? "aAAAFSF" : "AFSF";
   return node.is("rcp") ? "uAAACSFFFc" : "uaaSCfFFFc";
 }

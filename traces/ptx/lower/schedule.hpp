@@ -19,9 +19,6 @@ struct Schedule {
   std::vector<std::uint32_t> pressure;     // by block: the most registers alive at once
 };
 
-// How many 32-bit vector registers each value takes.
-[[nodiscard]] std::vector<std::uint8_t> register_sizes(const Code& code);
-
 // Takes the nodes out of `code`, whose instructions must be selected.
 [[nodiscard]] Schedule schedule(Code& code, std::uint32_t registers);
 

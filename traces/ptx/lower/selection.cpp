@@ -162,13 +162,41 @@ class Selector {
     node.machine.assign(work.instructions, product);
   }
 
+  // Data must lie in registers, and a vector in as many different ones as it is long.
+  [[nodiscard]] std::size_t copies_for(const Operand& data) const {
+    std::vector<Register> distinct;
+    for_each_register(data, [&](Register r) { add_once(distinct, r); });
+    if (data.form == Form::list)
+      return distinct.empty() || is_zero(data.parts[0]) ? 0 : data.parts.size() - distinct.size();
+    return data.form <= Form::real && distinct.empty() && data.value != 0 && data.value != 1 ? 1 : 0;
+  }
+
+  [[nodiscard]] bool is_zero(const Operand& operand) const {
+    const Node* writer = operand.form == Form::reg ? definitions_.node[operand.index] : nullptr;
+    return writer != nullptr && writer->opcode == Opcode::mov && writer->operand(1).form != Form::reg &&
+           writer->operand(1).value == 0;
+  }
+
+  [[nodiscard]] bool starts_copies(const Node& copy) const {
+    for (const Node* at = &copy; at != code_.blocks[block_].nodes.data();) {
+      if ((--at)->is("cp")) return false;
+      if (at->is_barrier()) return true;
+    }
+    return true;
+  }
+
   void add_effect(Node& node, Instruction effect) {
     if (node.effect == Effect::load && effect.writes.empty()) effect.writes = {code_.add_register({})};
     if (node.is("tex") || node.is("tld4")) {
       effect.width = static_cast<std::uint8_t>(4 * std::min<std::size_t>(effect.writes.size(), 4));
       // Coordinates must lie in neighbouring registers, which usually takes a copy.
       if (!node.has("1d")) node.machine.push_back({.unit = Unit::move});
+      // The handle is fetched again in each block.
+      if (std::exchange(textured_block_, block_) != block_) cook(node, "uu", {}, {});
     }
+    if (node.writes_memory()) cook(node, std::string(copies_for(node.statement.operands.back()), 'v'), {}, {});
+    // Before its first asynchronous copy, a run of them waits for earlier shared loads through three idle ones.
+    if (effect.asynchronous && starts_copies(node)) cook(node, "uuu", {}, {});
     if (node.is("cp") && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});
     if (node.accesses_memory() && node.space != StateSpace::shared && (node.has("release") || node.has("acq_rel")))
       node.machine.push_back({.unit = Unit::fence, .amount = node.has("cta") ? 0U : 1U});
@@ -206,7 +234,7 @@ class Selector {
   Divergence divergence_;
   Fusion fusion_;
   std::vector<bool> needed_;
-  BlockId block_ = 0, unpaired_block_ = 0;
+  BlockId block_ = 0, unpaired_block_ = 0, textured_block_ = no_index;
   Node* unpaired_clear_ = nullptr;
   bool uses_global_ = false, uses_shared_ = false;
 };

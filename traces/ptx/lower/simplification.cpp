@@ -87,6 +87,7 @@ class Simplifier {
     if (is_plain_integer(node)) simplify_integer(node);
     if (node.type.kind == Kind::predicate) simplify_predicate(node);
     if (node.opcode == Opcode::selp) simplify_select(node);
+    if (node.opcode == Opcode::div || node.opcode == Opcode::rem) split_reciprocal(node);
     if (node.opcode == Opcode::cvta && node.space == StateSpace::global && node.operand(1).form == Form::reg)
       become(node, node.operand(1));
     const bool copies = node.opcode == Opcode::mov && !node.keeps_old_value() && is_plain_register(node.operand(1)) &&
@@ -182,16 +183,30 @@ class Simplifier {
         (operands[1].form == Form::integer || (operands[2].form == Form::reg && operands[1].index > operands[2].index)))
       std::swap(operands[1], operands[2]);
     if (node.opcode == Opcode::cvt) return simplify_conversion(node);
+    if (node.opcode == Opcode::bit_or && operands[2].form == Form::reg) return turn_into_sum(node);
     if (inputs == 3 && operands[2].form == Form::integer && operands[1].form == Form::reg && !node.has("wide") &&
         !node.has_reciprocal)
       simplify_with_constant(node, static_cast<std::uint64_t>(operands[2].value));
-    if ((node.opcode == Opcode::div || node.opcode == Opcode::rem) && !node.has_reciprocal && node.type.bytes == 4) {
-      // The divisor's reciprocal is a value of its own, which is shared and hoisted like any other.
-      const Operand divisor = node.operand(2);
-      node.statement.operands.push_back(
-          reg(values_.compute(node, "div." + node.statement.modifiers[0], {}, {divisor, divisor})));
-      node.has_reciprocal = true;
-    }
+  }
+
+  // The divisor's reciprocal is a value of its own, which is shared and hoisted like any other.
+  void split_reciprocal(Node& node) {
+    if (node.has_reciprocal || node.type.bytes != 4 || node.statement.operands.size() != 3) return;
+    std::string name = "div";
+    for (const std::string& word : node.statement.modifiers) name += "." + word;
+    const Operand divisor = node.operand(2);
+    node.statement.operands.push_back(reg(values_.compute(node, name, {}, {divisor, divisor})));
+    node.has_reciprocal = true;
+  }
+
+  // A shift and an addition are one instruction, and a shift and an or are two.
+  void turn_into_sum(Node& node) const {
+    const Node *left = values_.writer(node.operand(1)), *right = values_.writer(node.operand(2));
+    if (left == nullptr || right == nullptr || (left->opcode != Opcode::shl && right->opcode != Opcode::shl)) return;
+    const std::uint64_t zeros =
+        values_.bits(node.operand(1).index).zeros() | values_.bits(node.operand(2).index).zeros();
+    if (truncated(~zeros, node.type.bytes) == 0)
+      rewrite(node, make_node(node, "add." + type_name('s', node.type.bytes), node.statement.operands));
   }
 
   void simplify_conversion(Node& node) const {

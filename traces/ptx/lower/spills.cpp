@@ -7,8 +7,8 @@
 
 #include "traces/ptx/lower/flow.hpp"
 #include "traces/ptx/lower/passes.hpp"
+#include "traces/ptx/lower/pressure.hpp"
 #include "traces/ptx/lower/recipes.hpp"
-#include "traces/ptx/lower/schedule.hpp"
 
 namespace warpcast::ptx {
 namespace {

@@ -8,8 +8,10 @@
 namespace warpcast::ptx {
 namespace {
 
-// The first is in operations before any are fused, the others in machine instructions.
-constexpr unsigned largest_body = 50, largest_full_unroll = 2300, largest_partial_unroll = 310;
+// The largest body that ptxas unrolls, in operations. It goes further where there are loads to overlap.
+constexpr unsigned largest_body = 26, largest_with_global_loads = 50, largest_with_shared_loads = 100;
+// In machine instructions.
+constexpr unsigned largest_full_unroll = 2300, largest_partial_unroll = 310;
 constexpr std::size_t most_added_nodes = 100'000;
 
 class Unroller {
@@ -127,16 +129,20 @@ class Unroller {
 };
 
 struct Size {
-  unsigned cost = 0, operations = 0;
+  unsigned cost = 0, operations = 0, limit = largest_body;
   std::size_t nodes = 0;
   bool forbidden = false;
 };
 
+// As ptxas counts before it fuses or merges anything: an address's offset is an addition.
 unsigned operations_of(const Node& node) {
-  if (node.is("cp")) return 4;
   if (node.opcode == Opcode::mov) return 0;
-  const bool global = node.accesses_memory() && node.space == StateSpace::global;
-  return std::max<unsigned>(node.cost, 1) + (global ? 1 : 0);
+  if (node.is("tex")) return 4;
+  if (!node.accesses_memory()) return node.has_reciprocal ? node.cost : 1;
+  unsigned operations = 2U * node.merged + 1 + (node.type.bytes < 4 && node.lanes > 1 ? 2U * node.lanes : 0);
+  for (const Operand& operand : node.statement.operands)
+    operations += operand.form == Form::address && operand.value != 0 ? 1 : 0;
+  return operations;
 }
 
 Size size_of(const Code& code, const Loop& loop) {
@@ -147,6 +153,9 @@ Size size_of(const Code& code, const Loop& loop) {
       size.cost += node.cost;
       size.operations += operations_of(node);
       size.forbidden |= node.cost == Node::branching_cost || node.opcode == Opcode::call;
+      if (node.effect == Effect::load && !(node.is_volatile && node.memory == shared_memory))
+        size.limit =
+            std::max(size.limit, node.memory == shared_memory ? largest_with_shared_loads : largest_with_global_loads);
       ++size.nodes;
     });
   }
@@ -163,7 +172,7 @@ std::uint32_t constant_factor(const Code& code, const Loop& loop, const CountedL
         same_operand(node.operand(0), node.operand(1)))
       overhead += node.cost;
   const unsigned work = std::max(size.cost, overhead + 1) - overhead;
-  const bool small = size.operations <= largest_body && loop.blocks.size() == 1;
+  const bool small = size.operations <= size.limit && loop.blocks.size() == 1;
   if (*counted.turns * work <= (small ? largest_full_unroll : largest_partial_unroll)) return *counted.turns;
   std::uint32_t factor = std::max(largest_partial_unroll / work, 1U);
   while (*counted.turns % factor != 0) --factor;
@@ -190,7 +199,7 @@ bool unroll_loops(Code& code) {
     if ((factor > 1 || counted->turns == 1) && factor * size.nodes <= most_added_nodes) {
       Unroller(code, loop, *counted).unroll_by(factor);
       added += factor * size.nodes;
-    } else if (size.operations <= largest_body) {
+    } else if (size.operations <= size.limit) {
       Unroller(code, loop, *counted).unroll_with_remainder();
       added += 6 * size.nodes;
     }
