@@ -2,3 +2,5 @@ warpcast_library(validate FOLDERS . USES analysis gpu)
 target_link_libraries(warpcast_validate PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 warpcast_library(calibrate FOLDERS calibrate USES validate)
+target_link_libraries(warpcast_calibrate PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+warpcast_embed(warpcast_calibrate embedded_probes ${PROJECT_SOURCE_DIR}/gpu/probes/ptx/*.ptx)

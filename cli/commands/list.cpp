@@ -14,7 +14,7 @@ std::vector<Command> all_commands() {
       measure_command(),
       validate_command(),
 
-      // calibrate
+      calibrate_command(),
 
       compare_command(),
       init_command(),

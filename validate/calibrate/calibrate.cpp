@@ -1,0 +1,99 @@
+#include "validate/calibrate/calibrate.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "models/catalog.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/format.hpp"
+#include "traces/support/parallel.hpp"
+#include "traces/support/text.hpp"
+#include "validate/calibrate/stages.hpp"
+
+namespace warpcast {
+namespace calibration {
+
+std::vector<const ProbeResult*> probes_named(const Calibration& result, std::string_view pattern) {
+  std::vector<const ProbeResult*> found;
+  for (const ProbeResult& one : result.probes)
+    if (one.measured && matches_pattern(pattern, one.probe.name)) found.push_back(&one);
+  return found;
+}
+
+void set_found(Calibration& result, std::string_view key, const std::string& text, Provenance provenance) {
+  try {
+    GpuModel changed = result.gpu;
+    set_model_text(changed, key, text, std::move(provenance));
+    check_model(changed);
+    result.gpu = std::move(changed);
+  } catch (const InputError& error) {
+    warn_inherited(result, key, error.what());
+  }
+}
+
+void warn_inherited(Calibration& result, std::string_view keys, std::string_view reason) {
+  result.warnings.push_back(text_of("{} left as in {}: {}", keys, result.base.name, reason));
+}
+
+std::string rounded_text(double number) {
+  return text_of("{}", std::strtod(text_of("{:.4g}", number).c_str(), nullptr));
+}
+
+}  // namespace calibration
+
+namespace {
+
+void require_sizes(const Device& device, const std::string& origin) {
+  constexpr unsigned most_sms = 4096;
+  if (device.sms == 0 || device.sms > most_sms || device.l2_bytes == 0)
+    throw InputError({origin}, text_of("a GPU with {} SMs and {} bytes of L2 cannot be probed", device.sms, device.l2_bytes),
+                     "--from takes a file that calibrate --save-probes wrote");
+}
+
+void simulate_every_probe(Calibration& result, unsigned threads) {
+  parallel_for(result.probes.size(), threads, [&](std::size_t i) {
+    ProbeResult& one = result.probes[i];
+    try {
+      if (one.measured) one.simulated = calibration::simulated_cost(one.probe, result.gpu);
+    } catch (const InputError&) {
+      one.simulated.reset();  // the base lacks what the probe uses, such as tensor cores
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> Calibration::found_keys() const {
+  std::vector<std::string> keys;
+  for (const ModelValue& value : model_values(gpu))
+    if (value.provenance.origin != Origin::inherited) keys.push_back(value.key);
+  return keys;
+}
+
+Measurement run_probes(MeasureOptions options) {
+  const Device device = describe_device(options.device);
+  require_sizes(device, device.name);
+  std::vector<std::shared_ptr<const Case>> cases;
+  for (const calibration::Probe& probe : calibration::probes_for(device))
+    for (const std::uint64_t length : {probe.lengths.shorter, probe.lengths.longer})
+      if (length != 0) cases.push_back(calibration::case_of(probe, device.sms, length));
+  options.counters = false;
+  return measure(cases, options);
+}
+
+Calibration calibrate(const Measurement& data, const std::string& origin, const GpuModel& base,
+                      const CalibrateOptions& options) {
+  require_sizes(data.device, origin);
+  Calibration result{data.device, base, derive_model(base, options.name)};
+  result.gpu.description = text_of("{}, calibrated from {}", data.device.name, base.name);
+  if (data.device.major != 0) result.gpu.compute_capability = text_of("{}.{}", data.device.major, data.device.minor);
+  result.warnings = data.notes;
+  calibration::read_probes(result, data, origin);
+  calibration::take_queried_values(result);
+  calibration::take_steps(result);
+  calibration::take_fits(result, options);
+  if (options.simulate_all) simulate_every_probe(result, options.threads);
+  return result;
+}
+
+}  // namespace warpcast

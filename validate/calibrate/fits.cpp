@@ -1,0 +1,106 @@
+// Works through the table of fits.
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "models/catalog.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/format.hpp"
+#include "traces/support/parallel.hpp"
+#include "traces/support/text.hpp"
+#include "validate/calibrate/fit_table.hpp"
+#include "validate/calibrate/least_squares.hpp"
+#include "validate/calibrate/stages.hpp"
+
+namespace warpcast::calibration {
+namespace {
+
+constexpr double least_uncertainty = 0.002;  // where the fit stops
+constexpr double most_uncertainty = 1;
+
+std::vector<std::string> words_in(std::string_view list) {
+  std::istringstream in{std::string(list)};
+  std::vector<std::string> words;
+  for (std::string word; in >> word;) words.push_back(word);
+  return words;
+}
+
+// Whether the card has what the fit is about.
+bool applies(const Fit& fit, const Calibration& result) {
+  if (fit.keys == "l2.far_latency") return result.gpu.l2.partitions > 1;
+  return !fit.probes.starts_with("tensor_") || result.device.major >= 8;
+}
+
+// A value that the base has no use for starts from the default model's.
+Unknown unknown_for(const std::string& key, const GpuModel& gpu) {
+  const ModelValue value = model_value(gpu, key);
+  double start = model_number(gpu, key);
+  if (start <= 0) start = model_number(load_model(default_model), key);
+  return {start > 0 ? start : 1, value.least, value.most};
+}
+
+void follow_leader(Calibration& result, std::string_view key) {
+  for (const Follower& follower : followers) {
+    if (follower.leader != key) continue;
+    const double scale = model_number(result.gpu, key) / model_number(result.base, key);
+    if (std::abs(scale - 1) < 0.1) continue;
+    set_found(result, follower.key, rounded_text(scale * model_number(result.base, follower.key)),
+              {Origin::assumed, text_of("the base's, scaled as {} is", key)});
+  }
+}
+
+std::vector<std::optional<Estimate>> estimate(const std::vector<std::string>& keys,
+                                              const std::vector<const ProbeResult*>& points, GpuModel trial,
+                                              unsigned threads) {
+  std::vector<Unknown> unknowns;
+  for (const std::string& key : keys) unknowns.push_back(unknown_for(key, trial));
+  std::vector<double> noise;
+  for (const ProbeResult* point : points) noise.push_back(point->noise);
+  return least_squares(unknowns, noise, [&](const std::vector<double>& values) {
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      set_model_number(trial, keys[i], std::clamp(values[i], unknowns[i].least, unknowns[i].most));
+    check_model(trial);
+    std::vector<double> residuals(points.size());
+    parallel_for(points.size(), threads, [&](std::size_t i) {
+      residuals[i] = std::log(std::max(simulated_cost(points[i]->probe, trial) / *points[i]->measured, 1e-6));
+    });
+    return residuals;
+  });
+}
+
+void take_fit(Calibration& result, const Fit& fit, unsigned threads) {
+  const std::vector<std::string> keys = words_in(fit.keys);
+  std::vector<const ProbeResult*> points;
+  for (const std::string& pattern : words_in(fit.probes)) {
+    const std::vector<const ProbeResult*> named = probes_named(result, pattern);
+    if (named.empty()) return warn_inherited(result, joined(keys), text_of("{} has no result", pattern));
+    points.insert(points.end(), named.begin(), named.end());
+  }
+  const auto estimates = estimate(keys, points, result.gpu, threads);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!estimates[i] || estimates[i]->uncertainty > most_uncertainty) {
+      warn_inherited(result, keys[i], text_of("it hardly changes the cost of {}", fit.probes));
+      continue;
+    }
+    set_found(result, keys[i], rounded_text(estimates[i]->value),
+              {keys.size() == 1 ? Origin::measured : Origin::fitted, text_of("probes: {}", fit.probes),
+               std::max(estimates[i]->uncertainty, least_uncertainty)});
+    follow_leader(result, keys[i]);
+  }
+}
+
+}  // namespace
+
+void take_fits(Calibration& result, const CalibrateOptions& options) {
+  double done = 0;
+  for (const Fit& fit : fit_table) {
+    try {
+      if (applies(fit, result)) take_fit(result, fit, options.threads);
+    } catch (const InputError& error) {
+      warn_inherited(result, joined(words_in(fit.keys)), error.what());
+    }
+    if (options.progress) options.progress(++done / std::size(fit_table));
+  }
+}
+
+}  // namespace warpcast::calibration

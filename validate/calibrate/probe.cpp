@@ -1,0 +1,86 @@
+#include "validate/calibrate/probe.hpp"
+
+#include <stdexcept>
+
+#include "sim/sampling.hpp"
+#include "traces/exec/executor.hpp"
+#include "traces/launch/parameters.hpp"
+#include "traces/support/embedded.hpp"
+#include "traces/support/format.hpp"
+#include "validate/calibrate/probes.hpp"
+
+namespace warpcast {
+std::span<const EmbeddedFile> embedded_probes();
+}
+
+namespace warpcast::calibration {
+namespace {
+
+// No kernel that fills the GPU takes more, so registers never limit a probe.
+constexpr std::uint32_t probe_registers = 32;
+
+std::shared_ptr<const ptx::Module> module_with(const std::string& kernel) {
+  static const auto modules = [] {
+    std::vector<std::shared_ptr<const ptx::Module>> parsed;
+    for (const EmbeddedFile& file : embedded_probes())
+      parsed.push_back(std::make_shared<ptx::Module>(ptx::parse(std::string(file.text), std::string(file.name))));
+    return parsed;
+  }();
+  for (const auto& module : modules)
+    if (module->find(kernel) != nullptr) return module;
+  throw std::logic_error("no probe kernel is called " + kernel);
+}
+
+}  // namespace
+
+std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length) {
+  const ProbeLaunch& spec = probe.launch;
+  const Scope scope = scope_of({{"n", std::to_string(length)}, {"sms", std::to_string(sms)}});
+  const auto work = std::make_shared<Case>(Case{probe.case_name(length)});
+  const Place place{work->name};
+  const Limits limits;
+  launch::Memory memory(*work, limits);
+  launch::Arguments reader(memory, {}, scope, {});
+  std::vector<launch::Given> given;
+  for (const std::string& text : spec.arguments) {
+    const std::string name = text_of("arg{}", given.size());
+    given.push_back(reader.read({text, place}, {name, given.size(), name}, scope));
+  }
+  const auto module = module_with(spec.kernel);
+  work->steps.emplace_back(Launch{
+      .place = place,
+      .module = module,
+      .kernel = spec.kernel,
+      .grid = {static_cast<std::uint32_t>(evaluate_integer(spec.blocks, scope, place))},
+      .block = {spec.threads},
+      .shared_bytes = static_cast<std::uint32_t>(spec.shared_bytes),
+      .carveout_percent = spec.carveout_percent,
+      .arguments =
+          launch::fit_arguments(given, launch::parameters_of(*module->find(spec.kernel)), {spec.kernel, place}, reader),
+      .resources = KernelResources{probe_registers}});
+  memory.finish();
+  return work;
+}
+
+double simulated_cost(const Probe& probe, const GpuModel& gpu) {
+  // Where each SM has work of its own, a slice of the GPU shows the same cost.
+  const GpuModel machine = probe.launch.blocks.starts_with("sms") ? slice_of(gpu) : gpu;
+  const auto time_us = [&](std::uint64_t length) {
+    if (length == 0) return 0.0;
+    const auto workload = execute(case_of(probe, machine.sm.count, length));
+    return simulate(*workload, machine, {.cache = probe.cache, .exact = true, .threads = 1}).time_us;
+  };
+  const auto [shorter, longer] = probe.simulated_lengths.value_or(probe.lengths);
+  return (time_us(longer) - time_us(shorter)) * gpu.sm.clock_mhz / (static_cast<double>(longer - shorter) * probe.units);
+}
+
+std::vector<Probe> probes_for(const Device& device) {
+  ProbeList list;
+  add_sm_probes(device, list);
+  add_step_probes(device, list);
+  add_chip_probes(device, list);
+  add_dram_probes(device, list);
+  return std::move(list.probes);
+}
+
+}  // namespace warpcast::calibration

@@ -1,0 +1,82 @@
+#include "traces/support/format.hpp"
+#include "validate/calibrate/probes.hpp"
+
+namespace warpcast::calibration {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr double unrolled = 16;  // steps in a round of most kernels
+
+// Each step of a warp waits for its last.
+Probe chain(std::string kernel, Arguments arguments, unsigned warps = 1, double steps = unrolled) {
+  return {{std::move(kernel), "1", 32 * warps, std::move(arguments)}, {64, 1088}, steps, "step", {{32, 64}}};
+}
+
+// A block whose warps keep one unit busy.
+Probe flood(std::string kernel, Arguments arguments, unsigned warps = 32, double steps = unrolled) {
+  return {{std::move(kernel), "1", 32 * warps, std::move(arguments)}, {16, 272}, warps * steps, "instruction", {{8, 24}}};
+}
+
+void add_pipes(const Device& device, ProbeList& list) {
+  const Arguments arguments = {"u64[8192]", "n"};
+  for (const std::string pipe : {"alu", "fma", "multiply", "wide", "half", "fp64", "special", "convert", "shuffle"}) {
+    list.add(pipe + "_chain", chain(pipe + "_chain", arguments));
+    list.add(pipe + "_rate", flood(pipe + "_rate", arguments, 32, 4 * unrolled));
+  }
+  if (device.major < 8) return;  // the shape of mma.sync that the kernels use came with 8.0
+  list.add("tensor_chain", chain("mma_chain", arguments, 1, 8));
+  list.add("tensor_rate", flood("mma_rate", arguments, 16, 32));
+}
+
+void add_control(ProbeList& list) {
+  const std::vector<unsigned> warps = {1, 4, 8, 16, 32};
+  list.add_curve("loop", "warps", warps, [](unsigned x) { return chain("tight_loop", {"f32[1024]", "16*n"}, x); });
+  list.add_curve("untaken_branch", "warps", warps,
+                 [](unsigned x) { return chain("untaken_branches", {"f32[1024]", "n"}, x); });
+  list.add_curve("barrier", "warps", warps, [](unsigned x) { return chain("barriers", {"n"}, x); });
+  list.add("fence", chain("fences", {"u32[65536]", "n"}, 1, 1));
+}
+
+void add_shared_and_l1(ProbeList& list) {
+  const std::string out = "u32[1024]";
+  list.add("shared_chain", chain("shared_chase", {out, "n"}));
+  list.add_curve("shared_rate", "warps", {1, 4, 32}, [&](unsigned x) { return flood("shared_rate", {out, "1", "n"}, x); });
+  list.add_curve("shared_atomic", "stride, words", {0, 1, 4},
+                 [&](unsigned x) { return flood("shared_add_rate", {out, std::to_string(x), "n"}); });
+  list.add_curve("shared_float_atomic", "warps", {1, 8},
+                 [&](unsigned x) { return chain("shared_float_add_rate", {out, "1", "n"}, x); });
+  list.add("l1_chain", chain("l1_chase", {out, out, "n"}));
+  list.add_curve("l1_rate", "stride, words", {0, 1, 2, 8, 32, 33},
+                 [&](unsigned x) { return flood("l1_rate", {out, "u32[8192]", std::to_string(x), "n"}); });
+  list.add("l1_rate_16b", flood("l1_rate_16b", {out, "u32x4[8192]", "1", "n"}));
+}
+
+void add_constant_and_texture(ProbeList& list) {
+  const std::string out = "u32[1024]";
+  list.add("constant_chain", chain("constant_chase", {out, "16", "127", "n"}));
+  list.add("constant_miss_chain", chain("constant_chase", {out, "16", "4095", "n"}));
+  const auto constants = [&](unsigned stride, unsigned words) {
+    return flood("constant_rate", {out, std::to_string(stride), std::to_string(words - 1), "n"});
+  };
+  list.add_curve("constant_rate", "distinct addresses", {1, 2, 4, 32}, [&](unsigned x) { return constants(1, x); });
+  list.add_curve("constant_miss_rate", "KiB", {2, 4, 16, 32}, [&](unsigned x) { return constants(0, 256 * x); });
+  list.add_curve("constant_scatter", "KiB", {1, 2, 4, 16}, [&](unsigned x) { return constants(16, 256 * x); });
+  list.add("texture_chain", chain("texture_chase_1d", {out, "tex1d(u32[1024])", "n"}));
+  list.add("array_chain", chain("texture_chase_2d", {out, "tex2d(f32[64,64])", "n"}));
+  list.add("filtered_chain", chain("texture_chase_2d", {out, "tex2d(f32[64,64], linear)", "n"}));
+  list.add("texture_rate", flood("texture_rate", {out, "tex2d(f32[64,64])", "n"}));
+  list.add("filtered_rate", flood("texture_rate", {out, "tex2d(f32[64,64], linear)", "n"}));
+  list.add("texture_rate_16b", flood("texture_rate_4", {out, "tex2d(f32x4[64,64])", "n"}));
+}
+
+}  // namespace
+
+void add_sm_probes(const Device& device, ProbeList& list) {
+  add_pipes(device, list);
+  add_control(list);
+  add_shared_and_l1(list);
+  add_constant_and_texture(list);
+}
+
+}  // namespace warpcast::calibration

@@ -1,0 +1,178 @@
+// Sizes and rules, from where the curves step.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "models/catalog.hpp"
+#include "traces/support/format.hpp"
+#include "validate/calibrate/probes.hpp"
+#include "validate/calibrate/stages.hpp"
+
+namespace warpcast::calibration {
+namespace {
+
+using Curve = std::vector<const ProbeResult*>;
+
+// Costs that differ by less than this factor are on one level.
+constexpr double least_step = 1.2;
+
+// A step may hide behind a missing point, so a curve counts only whole.
+Curve curve_named(const Calibration& result, const std::string& name) {
+  for (const ProbeResult& one : result.probes)
+    if (!one.measured && one.probe.curve() == name) return {};
+  const Curve alone = probes_named(result, name);
+  return alone.empty() ? probes_named(result, name + "/*") : alone;
+}
+
+std::optional<double> mean_cost(const Curve& curve) {
+  double sum = 0;
+  for (const ProbeResult* point : curve) sum += *point->measured;
+  return curve.empty() ? std::nullopt : std::optional(sum / static_cast<double>(curve.size()));
+}
+
+// The last x before the cost is a quarter of the way from hits to misses.
+std::optional<double> capacity_of(const Curve& curve) {
+  if (curve.empty()) return std::nullopt;
+  const double hit = *curve.front()->measured, miss = *curve.back()->measured;
+  if (miss < least_step * hit) return std::nullopt;
+  const auto first_miss =
+      std::ranges::find_if(curve, [&](const ProbeResult* point) { return *point->measured > hit + (miss - hit) / 4; });
+  return (*std::prev(first_miss))->probe.x;
+}
+
+// As the stride doubles so does the cost's rise, until every step misses. A flat curve missed from its start.
+std::optional<double> granule_of(const Curve& curve) {
+  if (curve.empty()) return std::nullopt;
+  double granule = curve.front()->probe.x, most = (least_step - 1) / 2 * *curve.front()->measured;
+  for (std::size_t i = 1; i < curve.size(); ++i) {
+    const double rise = *curve[i]->measured - *curve[i - 1]->measured;
+    if (rise <= most) continue;
+    most = rise;
+    granule = curve[i]->probe.x;
+  }
+  return granule;
+}
+
+class StepReader {
+ public:
+  explicit StepReader(Calibration& result) : result_(result), gpu_(result.gpu) {}
+
+  void read_l1() {
+    const auto alone = capacity("l1_size"), squeezed = capacity("l1_beside_shared");
+    if (!alone) return unknown("l1.size", "l1_size");
+    // Beside the largest carve-out, a pooled L1 may be too small for even the first point.
+    const bool pooled = squeezed ? *squeezed < 0.6 * *alone : gpu_.l1.pooled;
+    // Tags and requests in flight take a little of the room, so the size is rounded up to one that is built.
+    const std::uint64_t unit = pooled ? 32 * kib : 8 * kib;
+    const std::uint64_t seen = static_cast<std::uint64_t>(*alone) * kib;
+    const std::uint64_t size = (std::max(seen, pooled ? gpu_.shared.carveouts.back() : 0) + unit - 1) / unit * unit;
+    if (!pooled) rule("l1.pooled", "false", "l1_beside_shared");
+    found("l1.size", size, "l1_size");
+    if (pooled) rule("l1.pooled", "true", "l1_beside_shared");
+  }
+
+  // In one cache, a walk that is half texture holds no more than either kind alone.
+  void read_texture_cache() {
+    const auto l1 = capacity("l1_size"), texture = capacity("texture_size"), mixed = capacity("mixed_size");
+    if (!l1 || !texture || !mixed) return unknown("texture.size", "l1_size, texture_size and mixed_size");
+    const bool shared = *mixed < 1.4 * *texture && *texture > 0.6 * *l1;
+    if (shared != (gpu_.texture.size == 0))
+      contradict(text_of("textures {} on this card, but not", shared ? "share L1" : "have a cache of their own"));
+    found("texture.size", shared ? 0 : static_cast<std::uint64_t>(*texture) * kib, "mixed_size");
+  }
+
+  void read_sizes() {
+    const std::tuple<const char*, const char*, std::optional<double>> sizes[] = {
+        {"constant.line", "constant_line", granule("constant_line")},
+        {"constant.size", "constant_size", capacity("constant_size")},
+        {"banks.count", "bank_stride", granule("bank_stride")},
+        {"dram.fetch", "dram_fetch", granule("dram_fetch")}};
+    for (const auto& [key, curve, size] : sizes)
+      size ? found(key, static_cast<std::uint64_t>(*size), curve) : unknown(key, curve);
+    if (gpu_.banks.count != result_.base.banks.count)
+      contradict(text_of("shared memory has {} banks on this card, but {}", gpu_.banks.count, result_.base.banks.count));
+  }
+
+  void read_sector() {
+    const auto sector = granule("l1_sector");
+    const double expected = gpu_.coalescer.rule == Coalescing::lines || gpu_.coalescer.rule == Coalescing::segments ? 128 : 32;
+    if (sector && *sector != expected)
+      contradict(text_of("a miss in L1 brings {} bytes on this card, but {} under coalescer.rule", *sector, expected));
+  }
+
+  void read_load_path() {
+    const auto plain = mean("plain_chain"), hit = mean("l1_chain"), miss = mean("l2_chain");
+    if (!plain || !hit || !miss) return unknown("paths.global_in_l1", "plain_chain, l1_chain and l2_chain");
+    const bool on_request = *hit < 0.7 * *miss, always = on_request && *plain < (*hit + *miss) / 2;
+    rule("paths.global_in_l1", always ? "always" : on_request ? "on-request" : "never", "plain_chain");
+  }
+
+  void read_banks() {
+    const Curve sharers = curve_named(result_, "wide_sharers");
+    if (sharers.empty()) return unknown("banks.rule", "wide_sharers");
+    const bool paired = *sharers.front()->measured > least_step * *sharers.back()->measured;
+    if (paired != (gpu_.banks.rule == Banking::paired)) rule("banks.rule", paired ? "paired" : "multicast", "wide_sharers");
+  }
+
+  // Timing tells a sector's shape, but not the order of the sectors in a line.
+  void read_texture_sector() {
+    const auto width = granule("sector_width_4b"), height = granule("sector_height_4b");
+    const auto byte_height = granule("sector_height_1b");
+    if (!width || !height || !byte_height) return unknown("layout.tiling", "sector_width_4b and sector_height_*");
+    if (*width == 32 && *height == 1) return rule("layout.tiling", "rows", "sector_height_4b");
+    if (*width != 16 || *height != 2)
+      return contradict(text_of("a texture miss brings {} bytes by {} rows on this card, and no layout does so", *width, *height));
+    if (*byte_height == 4) return rule("layout.tiling", "tall-byte-sectors", "sector_height_1b");
+    if (gpu_.layout.tiling != Tiling::rotated_sectors) rule("layout.tiling", "stacked-sectors", "sector_height_1b");
+  }
+
+  void read_l2() {
+    // Where lines are copied between partitions, L2 holds as little as half its size.
+    if (const auto percent = capacity("l2_size"); percent && *percent < 30)
+      result_.warnings.push_back(
+          text_of("only about {}% of the L2 that the driver reports holds data; is the GPU shared?", *percent));
+    const auto near = mean("l2_chain"), home = mean("home_chain");
+    if (!near || !home) return unknown("l2.partitions", "l2_chain and home_chain");
+    rule("l2.partitions", *home > 1.12 * *near ? "2" : "1", "home_chain");
+  }
+
+ private:
+  std::optional<double> capacity(const char* name) const { return capacity_of(curve_named(result_, name)); }
+  std::optional<double> granule(const char* name) const { return granule_of(curve_named(result_, name)); }
+  std::optional<double> mean(const char* name) const { return mean_cost(curve_named(result_, name)); }
+
+  void found(std::string_view key, std::uint64_t value, std::string_view curve) {
+    set_found(result_, key, std::to_string(value), {Origin::measured, text_of("probes: the step in {}", curve), 0});
+  }
+
+  void rule(std::string_view key, const std::string& text, std::string_view curve) {
+    if (const std::string was = model_value(gpu_, key).text; was != text)
+      contradict(text_of("{} is {} on this card, but {}", key, text, was));
+    set_found(result_, key, text, {Origin::measured, text_of("probes: {}", curve), 0});
+  }
+
+  void contradict(const std::string& claim) { result_.contradictions.push_back(claim + " in " + result_.base.name); }
+
+  void unknown(std::string_view key, std::string_view curves) {
+    warn_inherited(result_, key, text_of("no step was found in {}", curves));
+  }
+
+  Calibration& result_;
+  const GpuModel& gpu_;
+};
+
+}  // namespace
+
+void take_steps(Calibration& result) {
+  StepReader reader(result);
+  reader.read_l1();
+  reader.read_texture_cache();
+  reader.read_sizes();
+  reader.read_sector();
+  reader.read_load_path();
+  reader.read_banks();
+  reader.read_texture_sector();
+  reader.read_l2();
+}
+
+}  // namespace warpcast::calibration
