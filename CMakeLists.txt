@@ -5,7 +5,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT WARPCAST_SANITIZE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
@@ -15,9 +15,10 @@ option(WARPCAST_INSTALL "Add the rules for installing and packaging" ${PROJECT_I
 option(WARPCAST_UNITY "Compile each target as one file: a faster first build, a slower one after an edit" ON)
 include(cli/packaging/checked_builds.cmake)
 
-# A project that chose no build type would otherwise get a simulator that is ten times slower.
+# A project that chose no build type would otherwise get a simulator that is ten times slower. A sanitized build
+# chooses none, and so keeps its assertions.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  add_compile_options(-O2)
+  add_compile_options($<IF:$<BOOL:${WARPCAST_SANITIZE}>,-O1,-O2>)
 endif()
 
 # One binary serves a laptop and a GPU server, so whatever can be is linked statically.

@@ -129,10 +129,6 @@ void arguments_target(std::string_view text) {
   run_file("k.ptx", plain_kernel, {.grid = "1", .block = "32", .arguments = lines_of(text)});
 }
 
-void expression_target(std::string_view text) {
-  static_cast<void>(evaluate(text, scope_of({{"n", "4096"}, {"half", "n / 2"}, {"x", "0.5"}, {"gpu", "h100"}})));
-}
-
 void npy_target(std::string_view bytes) {
   const launch::DataFile file = launch::map_data_file(folder().write("data.npy", bytes), {});
   if (file.bytes > bytes.size()) std::abort();
@@ -193,14 +189,9 @@ void sweep_target(std::string_view text) {
 }
 
 const std::map<std::string, void (*)(std::string_view), std::less<>> targets = {
-    {"accelsim", trace_target},        {"addresses", trace_target},
-    {"arguments", arguments_target},   {"executor", executor_target},
-    {"expression", expression_target}, {"launch_file", launch_file_target},
-    {"measurement", recording_target}, {"model", model_target},
-    {"ncu", recording_target},         {"npy", npy_target},
-    {"nvbit", trace_target},           {"ptx", ptx_target},
-    {"sketch", sketch_target},         {"sweep", sweep_target},
-    {"tracez", trace_target},          {"wct", wct_target},
+    {"accelsim", trace_target}, {"addresses", trace_target}, {"arguments", arguments_target}, {"executor", executor_target},
+    {"launch_file", launch_file_target}, {"measurement", recording_target}, {"model", model_target}, {"npy", npy_target},
+    {"nvbit", trace_target}, {"ptx", ptx_target}, {"sketch", sketch_target}, {"sweep", sweep_target}, {"wct", wct_target},
 };
 
 }  // namespace

@@ -178,7 +178,7 @@ std::string substituted(const Text& text, const Scope& scope) {
 
 }  // namespace launch
 
-Scope scope_of(Definitions definitions) {
+Scope scope_of(const Definitions& definitions) {
   const auto values =
       std::make_shared<const std::map<std::string, Value, std::less<>>>(launch::Resolver(definitions).run());
   return {[values](std::string_view name) {

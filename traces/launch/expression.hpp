@@ -27,7 +27,7 @@ struct Scope {
 };
 
 // Each value is a number, an expression over the others, or else a word.
-[[nodiscard]] Scope scope_of(Definitions definitions);
+[[nodiscard]] Scope scope_of(const Definitions& definitions);
 
 // C's operators on 64-bit integers and doubles, with `and`, `or`, `not`, min, max, abs, cdiv, floor, ceil, sqrt, log2
 // and pow. In `gpu == h100` a name that the scope lacks is a word. Throws InputError.

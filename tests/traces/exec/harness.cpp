@@ -47,7 +47,7 @@ Launch& Scenario::add(const std::string& body, std::uint32_t threads, std::uint3
 }
 
 Scenario& Scenario::fill(std::uint32_t buffer, Words words) {
-  work.buffers[buffer].fill = [words](std::uint64_t offset, std::span<std::byte> out) {
+  work.buffers[buffer].fill = [words = std::move(words)](std::uint64_t offset, std::span<std::byte> out) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(words));
     for (std::size_t n = 0; n < out.size(); ++n) out[n] = bytes[(offset + n) % bytes.size()];
   };

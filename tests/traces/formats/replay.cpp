@@ -78,7 +78,7 @@ std::string refusal_of(std::string bytes) {
   }
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
+std::string replaced(const std::string& text, std::string_view from, std::string_view to) {
   std::string result;
   std::size_t start = 0;
   for (std::size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())

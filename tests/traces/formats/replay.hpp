@@ -35,6 +35,6 @@ struct Replayed {
 // The message of the InputError that replaying throws, or "accepted".
 [[nodiscard]] std::string refusal_of(std::string bytes);
 
-[[nodiscard]] std::string replaced(std::string text, std::string_view from, std::string_view to);
+[[nodiscard]] std::string replaced(const std::string& text, std::string_view from, std::string_view to);
 
 }  // namespace warpcast::testing

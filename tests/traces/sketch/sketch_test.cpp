@@ -78,7 +78,8 @@ std::string random_expression(std::mt19937& random, int depth) {
                                                  "({} > 3 ? 7 : -{})",
                                                  "(({} * 32 + lane) / 32 + {} * 4 % 8)"};
   if (depth == 0) return leaves[random() % leaves.size()];
-  const std::string form = forms[random() % forms.size()], left = random_expression(random, depth - 1);
+  const std::string& form = forms[random() % forms.size()];
+  const std::string left = random_expression(random, depth - 1);
   const std::string right =
       "(" + random_expression(random, static_cast<int>(random() % static_cast<unsigned>(depth))) + ")";
   return format_erased(form, fmt::make_format_args(left, right));

@@ -126,7 +126,7 @@ void check_surface(const MicroOp& op, const Context& context, LaneMask lanes, co
     const Word alignment = d == 0 ? op.bytes - 1 : 0,
                limit = static_cast<Word>(std::clamp<std::int64_t>(extents[d], 0, 1 << 30));
     for (unsigned n = 0; n < warp_size; ++n)
-      doubtful |= lane_bits[n] & ((at[n] >= limit) | ((at[n] & alignment) != 0) ? all_lanes : 0);
+      doubtful |= lane_bits[n] & (((at[n] >= limit) | ((at[n] & alignment) != 0)) ? all_lanes : 0);
   }
   for_lanes(lanes & doubtful, [&](unsigned lane) { static_cast<void>(surface_offset(op, context, lane, texture)); });
 }
