@@ -12,7 +12,7 @@ namespace {
 constexpr Tick slack = 2 * Wheel::bucket_width;
 constexpr std::uint32_t block_event = 1U << 31;
 // Over this long a scheduler's load is averaged.
-constexpr Tick load_window = ticks(256);
+constexpr Tick scheduler_window = ticks(256);
 
 double others_share(const Engine::Setting& setting) {
   const SmSpec& sm = setting.gpu.sm;
@@ -194,7 +194,7 @@ inline void Engine::issue(Warp& warp, const Stage& stage, Tick now) {
     served = std::max(served, other);
     started = std::max(started, other - stage.other);
   }
-  if (now - scheduler.window_start >= load_window) measure_load(scheduler, now);
+  if (now - scheduler.window_start >= scheduler_window) measure_load(scheduler, now);
   Tick delay = std::max((started - warp.time) * contention_ / ticks_per_cycle, stage.stalls * scheduler.stall_wait);
   if (stage.parameters != 0)
     delay = std::max(delay, memory_.read_parameters(warp.sm, now, stage.parameters) - warp.time);
