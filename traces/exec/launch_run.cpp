@@ -9,6 +9,9 @@
 namespace warpcast::exec {
 namespace {
 
+// What cooperative groups keep in the shared memory that the driver reserves for each block. Occupancy counts it there.
+constexpr Word group_scratch_bytes = 288;
+
 void add_regions(std::vector<Region>& regions, const std::vector<ptx::Variable>& variables,
                  const std::vector<std::uint32_t>& offsets, std::uint32_t dynamic_bytes) {
   for (std::size_t n = 0; n < variables.size(); ++n) {
@@ -44,8 +47,12 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
   state_.limits = plan.options.limits;
   const Wide shared = launch_.shared_bytes == 0 ? lowered.static_shared_bytes
                                                 : Wide{lowered.dynamic_shared_offset} + launch_.shared_bytes;
-  state_.area_bytes = {0, static_cast<Word>(std::min<Wide>(shared, 1 << 30)), kernel_.graph.frame_bytes,
-                       lowered.constant_bytes, kernel_.graph.parameter_bytes};
+  Word shared_end = state_.own_shared_bytes = static_cast<Word>(std::min<Wide>(shared, 1 << 30));
+  if (kernel_.graph.uses_reserved_shared) {
+    shared_end = state_.reserved_shared_offset() + group_scratch_bytes;
+    info_.regions.push_back({"reserved", Space::shared, state_.reserved_shared_offset(), group_scratch_bytes});
+  }
+  state_.area_bytes = {0, shared_end, kernel_.graph.frame_bytes, lowered.constant_bytes, kernel_.graph.parameter_bytes};
   state_.grid_workspace = launch_.cooperative ? memory[plan.objects.workspace].address : 0;
   for (const auto& [variable, buffer] : step_.symbols) memory.assign(memory[variable], memory[buffer]);
   set_parameters();

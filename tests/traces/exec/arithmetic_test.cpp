@@ -49,7 +49,22 @@ TEST(Arithmetic, Integers) {
 TEST(Arithmetic, CarryChains) {
   expect_words({{"add.cc.u32 %r2, -1, 1; addc.cc.u32 %r2, -1, 0; addc.u32 %r1, 5, 0", 6},
                 {"sub.cc.u32 %r2, 0, 1; subc.u32 %r1, 5, 2", 2},
+                {"sub.cc.u32 %r2, 1, 1; subc.u32 %r1, 5, 2", 3},
+                {"sub.cc.u32 %r2, 0, 1; addc.u32 %r1, 0, 0", 0},
+                {"sub.cc.u32 %r2, 1, 0; subc.cc.u32 %r2, 0, 0; addc.u32 %r1, 0, 0", 1},
                 {"mad.lo.cc.u32 %r2, -1, -1, -1; madc.hi.u32 %r1, -1, -1, 0", 0xFFFFFFFF}});
+}
+
+TEST(Arithmetic, NarrowProductsContractUnlessTheyNameARounding) {
+  // (1 + 2^-7)^2 is 1 + 2^-6 + 2^-14, and only an fma keeps the last term.
+  const auto after = [](const std::string& statements) {
+    return word_of("mov.b32 %r2, 0x3F813F81; mov.b32 %r3, 0x3F823F82; mov.b32 %r5, 0xBF82BF82;" + statements);
+  };
+  EXPECT_EQ(after("mul.bf16x2 %r4, %r2, %r2; add.bf16x2 %r1, %r4, %r5"), 0x38803880);
+  EXPECT_EQ(after("mul.bf16x2 %r4, %r2, %r2; sub.bf16x2 %r1, %r4, %r3"), 0x38803880);
+  EXPECT_EQ(after("mul.bf16x2 %r4, %r2, %r2; sub.bf16x2 %r1, %r3, %r4"), 0xB880B880);
+  EXPECT_EQ(after("mul.rn.bf16x2 %r4, %r2, %r2; sub.bf16x2 %r1, %r4, %r3"), 0);
+  EXPECT_EQ(after("mul.bf16x2 %r4, %r2, %r2; sub.rn.bf16x2 %r1, %r4, %r3"), 0);
 }
 
 TEST(Arithmetic, Bits) {

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <cstring>
 
 #include "tests/traces/exec/harness.hpp"
+#include "traces/support/format.hpp"
 
 namespace warpcast::testing {
 namespace {
@@ -64,6 +66,28 @@ TEST(Warp, ALockTakenWithinAWarpMakesProgress) {
                        guarded_increment)
                   .outputs(1),
               ElementsAre(32));
+}
+
+TEST(Warp, ALockIsReleasedBeforeItsHolderWaitsForTheOtherLanes) {
+  for (const std::string then :
+       {"bar.sync 0", "shfl.sync.bfly.b32 %r3, %t, 1, 31, -1; xor.b32 %r3, %r3, %t; bar.sync 0"})
+    EXPECT_THAT(results(".shared .b32 lock, sum; st.shared.b32 [lock], 0; st.shared.b32 [sum], 0; bar.sync 0;"
+                        "L: atom.shared.cas.b32 %r1, [lock], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra L;"
+                        "ld.volatile.shared.u32 %r2, [sum]; add.u32 %r2, %r2, 1; st.volatile.shared.u32 [sum], %r2;"
+                        "atom.shared.exch.b32 %r2, [lock], 0; mov.b32 %r3, 1;" +
+                            then + "; ld.volatile.shared.u32 %r1, [sum]; mul.lo.u32 %r1, %r1, %r3",
+                        64),
+                Each(64))
+        << then;
+}
+
+TEST(Memory, ReservedSharedMemoryLiesApartFromTheKernelsOwn) {
+  EXPECT_THAT(results(".shared .b32 s[5]; mov.u32 %r2, %reserved_smem_offset_1; st.shared.b32 [s], 1; st.shared.b32 "
+                      "[s+16], 2; st.shared.b64 [%r2], 30; st.shared.b32 [%r2+284], 400; ld.shared.b32 %r3, [s];"
+                      "ld.shared.b32 %r4, [s+16]; ld.shared.b32 %r5, [%r2]; ld.shared.b32 %r6, [%r2+284];"
+                      "mad.lo.u32 %r1, %total_smem_size, 1000, %r3; add.u32 %r1, %r1, %r4; add.u32 %r1, %r1, %r5;"
+                      "add.u32 %r1, %r1, %r6"),
+              Each(20433));
 }
 
 TEST(Barriers, OrderSharedMemoryAndIgnoreThreadsThatLeft) {
@@ -165,6 +189,51 @@ TEST(Matrices, Multiply) {
   EXPECT_EQ(results("mov.b32 %r2, -1; mov.b32 %r3, 0; mma.sync.aligned.m8n8k16.row.col.s32.s8.u8.s32 {%r4, %r1}, "
                     "{%r2}, {%t}, {%r3, %r3}"),
             for_each_thread(32, [](Lane n) { return 0 - ((n % 4 * 2 + 1) * 16 + 6); }));
+}
+
+// An M by N product over K of small whole numbers, with each of A, B and C stored by rows or by columns.
+template <class Sum, class Encode>
+void expect_wmma_products(Lane m, Lane n, Lane k, const std::string& input, Lane a_registers, Lane b_registers,
+                          Encode encode) {
+  const auto fragment = [](const char* name, Lane count) {
+    std::string text = text_of("{{{}0", name);
+    for (Lane r = 1; r < count; ++r) text += text_of(",{}{}", name, r);
+    return text + "}";
+  };
+  const auto value = [](Lane at) { return static_cast<double>(at * at % 61); };
+  std::vector<decltype(encode(0))> stored;
+  for (Lane at = 0; at < 1024; ++at) stored.push_back(encode(value(at)));
+  Words words(stored.size() * sizeof stored[0] / 4);
+  std::memcpy(words.data(), stored.data(), 4 * words.size());
+  for (unsigned form = 0; form < 8; ++form) {
+    const auto layout = [&](unsigned bit) { return (form & bit) != 0 ? "col" : "row"; };
+    const auto at = [&](unsigned bit, Lane row, Lane column, Lane rows, Lane columns) {
+      return (form & bit) != 0 ? column * rows + row : row * columns + column;
+    };
+    const Words out = Scenario(text_of(R"(.reg .b{0} a<8>, b<8>, c<8>; wmma.load.a.sync.aligned.{3}.{1}.{2} {6}, [%in];
+          wmma.load.b.sync.aligned.{4}.{1}.{2} {7}, [%in+{9}]; wmma.load.c.sync.aligned.{5}.{1}.f{0} {8}, [%extra];
+          wmma.mma.sync.aligned.{3}.{4}.{1}.f{0}.{2}.{2}.f{0} {8}, {6}, {7}, {8};
+          wmma.store.d.sync.aligned.{5}.{1}.f{0} [%out], {8};)",
+                                       8 * sizeof(Sum), text_of("m{}n{}k{}", m, n, k), input, layout(1), layout(2),
+                                       layout(4), fragment("a", a_registers), fragment("b", b_registers),
+                                       fragment("c", m * n / 32), 512 * sizeof stored[0]))
+                          .fill(1, words)
+                          .outputs(m * n * sizeof(Sum) / 4);
+    std::vector<Sum> found(m * n), expected(m * n);
+    std::memcpy(found.data(), out.data(), 4 * out.size());
+    for (Lane i = 0; i < m; ++i)
+      for (Lane j = 0; j < n; ++j)
+        for (Lane step = 0; step < k; ++step)
+          expected[at(4, i, j, m, n)] += value(at(1, i, step, m, k)) * value(512 + at(2, step, j, k, n));
+    EXPECT_EQ(found, expected) << input << ", form " << form;
+  }
+}
+
+TEST(Matrices, WideAndDoubleTilesMultiplyInEveryLayout) {
+  const auto bfloat = [](double value) { return static_cast<std::uint16_t>(bits(value) >> 16); };
+  expect_wmma_products<float>(8, 32, 16, "bf16", 2, 8, bfloat);
+  expect_wmma_products<float>(32, 8, 16, "bf16", 8, 2, bfloat);
+  expect_wmma_products<double>(8, 8, 4, "f64", 1, 1, [](double value) { return value; });
 }
 
 // Samples a 4 by 2 image that holds 0 to 7.

@@ -130,10 +130,12 @@ void carry_chain(Builder& b, bool carries_out) {
                                          : b.integer("mul.hi", type, type, {left, right});
     right = b.source(3, type);
   }
-  const Reg incoming = carries_in ? b.extended_to(b.carry(), Type::u32, width_of(type)) : b.constant(0, type);
-  const Reg outgoing = b.integer(subtracts ? ":borrow" : ":carry", type, Type::u32, {left, right, incoming});
-  const VectorOp op = subtracts ? VectorOp::subtract : VectorOp::add;
-  b.assign(b.vector(op, type, {b.vector(op, type, {left, right}), incoming}), type);
+  // The hardware subtracts by adding the complement, so the flag means "no borrow". nvcc's 128-bit division reads it
+  // with addc.
+  if (subtracts) right = b.vector(VectorOp::bit_xor, type, {right, b.constant(~Wide{0}, type)});
+  const Reg incoming = carries_in ? b.extended_to(b.carry(), Type::u32, width_of(type)) : b.constant(subtracts, type);
+  const Reg outgoing = b.integer(":carry", type, Type::u32, {left, right, incoming});
+  b.assign(b.vector(VectorOp::add, type, {b.vector(VectorOp::add, type, {left, right}), incoming}), type);
   if (carries_out) b.assign_carry(outgoing);
 }
 

@@ -278,6 +278,7 @@ Reg Builder::special_register(const std::string& name) {
       {"%dynamic_smem_size", Special::dynamic_shared},
       {"%total_smem_size", Special::total_shared},
       {"%aggr_smem_size", Special::total_shared},
+      {"%reserved_smem_offset_1", Special::reserved_shared},
       {"%envreg1", Special::workspace, launch_bank, 32},
       {"%envreg2", Special::workspace},
       {"%clock", Special::clock},
@@ -302,6 +303,7 @@ Reg Builder::special_register(const std::string& name) {
     if (known.name != stem) continue;
     const Reg value = special(known.which, known.type, known.varies, known.immediate + dimension);
     if (known.which == Special::workspace) last().origins = origin::of(origin::workspace);
+    graph.uses_reserved_shared |= known.which == Special::reserved_shared;
     if (last().role != Role::pure) return value;
     shared_between_statements_[value] = true;
     return specials_[name] = value;

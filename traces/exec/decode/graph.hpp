@@ -78,7 +78,7 @@ struct Graph {
   std::vector<NamedOrigin> named_origins;
   Origins exposed = 0;  // pointers that a load from the parameter space may give
   Word parameter_bytes = 0, frame_bytes = 0;
-  bool prints = false, has_barriers = false;
+  bool prints = false, has_barriers = false, uses_reserved_shared = false;
 };
 
 // What translation needs to know of the case.

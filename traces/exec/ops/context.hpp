@@ -45,10 +45,13 @@ struct LaunchState {
   Audit* audit = nullptr;
   Limits limits;
   std::array<Word, 5> area_bytes{};  // by Area
+  Word own_shared_bytes = 0;         // static and dynamic
   std::vector<std::byte> parameters, constants;
   Address grid_workspace = 0;
   Writers writers;
   alignas(64) std::atomic<std::uint64_t> instructions = 0;
+
+  [[nodiscard]] Word reserved_shared_offset() const { return (own_shared_bytes + 15) / 16 * 16; }
 };
 
 struct BlockState {

@@ -198,7 +198,6 @@ constexpr ScalarOp integer_table[] = {
      [](In in, How m) {
        return static_cast<Wide>((Huge{raw(in, 0, m)} + raw(in, 1, m) + (in[2] & 1)) >> bits_of(m.type));
      }},
-    {":borrow", "ttt", [](In in, How m) -> Wide { return Huge{raw(in, 0, m)} < Huge{raw(in, 1, m)} + (in[2] & 1); }},
     {":exch", "tt", [](In in, How) { return in[1]; }},
     {":cas", "ttt", [](In in, How m) { return raw(in, 0, m) == raw(in, 1, m) ? in[2] : in[0]; }},
     {":inc", "tt", [](In in, How m) { return raw(in, 0, m) >= raw(in, 1, m) ? 0 : in[0] + 1; }},

@@ -79,7 +79,8 @@ Wide special_value(const MicroOp& op, const Context& context, unsigned lane) {
     case Special::lanes_from: return ~low_bits(lane);
     case Special::multiprocessor: return context.block->number % nominal_multiprocessors;
     case Special::dynamic_shared: return info.dynamic_shared_bytes;
-    case Special::total_shared: return context.launch->area_bytes[static_cast<int>(Area::shared)];
+    case Special::total_shared: return context.launch->own_shared_bytes;
+    case Special::reserved_shared: return context.launch->reserved_shared_offset();
     case Special::workspace: return context.launch->grid_workspace >> op.immediate;
     case Special::clock: return context.warp->instructions * 4 >> op.immediate;
     default: return context.mask;

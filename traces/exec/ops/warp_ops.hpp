@@ -24,6 +24,7 @@ enum class Special : std::uint8_t {
   multiprocessor,
   dynamic_shared,
   total_shared,
+  reserved_shared,
   workspace,
   clock,
   active_lanes,

@@ -26,6 +26,7 @@ void optimise_values(Code& code) {
   enter_ssa(code);
   simplify(code);
   remove_dead_code(code);
+  contract_narrow_products(code);
   hoist_invariants(code);
   if (reuse_loaded_values(code)) simplify(code);
   remove_dead_code(code);

@@ -21,6 +21,7 @@ void leave_ssa(Code& code);
 // In SSA form.
 void simplify(Code& code);
 void remove_dead_code(Code& code);
+void contract_narrow_products(Code& code);
 void hoist_invariants(Code& code);
 void sink_to_uses(Code& code);
 bool reuse_loaded_values(Code& code);
@@ -34,7 +35,7 @@ bool unroll_loops(Code& code);
 void expand_warp_matrices(Code& code);
 void combine_warp_atomics(Code& code);
 
-// Sets Block::spins.
+// Sets Block::spins. Around a lock it also splits blocks, which tidy() would join again.
 void find_spin_waits(Code& code);
 
 // Fills in Node::machine.

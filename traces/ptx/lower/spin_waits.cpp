@@ -79,12 +79,34 @@ bool spins(const Code& code, const Loop& loop) {
   return waits && exit_is_polled;
 }
 
+bool takes_lock(const Block& block) {
+  return block.spins && std::ranges::count(block.nodes, Opcode::atom, &Node::opcode) != 0;
+}
+
+bool gathers_lanes(const Node& node) { return node.is("bar") || node.is("barrier") || node.has("sync"); }
+
+// The executor gathers a warp at the start of a block that needs all its lanes. A lane that holds a lock would wait
+// there for lanes that spin on it, so what follows a possible release becomes a block of its own.
+void split_after_releases(Code& code) {
+  for (BlockId id = 0; id < code.size(); ++id) {
+    std::vector<Node>& nodes = code.blocks[id].nodes;
+    const auto cut = std::find_if(std::ranges::find_if(nodes, &Node::writes_memory), nodes.end(), gathers_lanes);
+    if (cut == nodes.end() || code.blocks[id].spins) continue;
+    Block rest{.nodes = {cut, nodes.end()}, .end = code.blocks[id].end, .next = code.blocks[id].next};
+    nodes.erase(cut, nodes.end());
+    code.blocks[id].jump_to(code.size());
+    code.blocks.push_back(std::move(rest));
+  }
+  reorder(code);
+}
+
 }  // namespace
 
 void find_spin_waits(Code& code) {
   for (const Loop& loop : Loops(code, Dominators(code)).all)
     if (spins(code, loop))
       for (const BlockId id : loop.blocks) code.blocks[id].spins = true;
+  if (std::ranges::any_of(code.blocks, takes_lock)) split_after_releases(code);
 }
 
 }  // namespace warpcast::ptx

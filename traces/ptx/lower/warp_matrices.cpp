@@ -22,7 +22,24 @@ std::optional<Shape> shape_of(const Node& node) {
   if (node.has("m16n16k16")) return Shape{16, 16, 16};
   if (node.has("m32n8k16")) return Shape{32, 8, 16};
   if (node.has("m16n16k8")) return Shape{16, 16, 8};
+  if (node.has("m8n8k4")) return Shape{8, 8, 4};
   return std::nullopt;
+}
+
+// An 8 by 32 product is the transpose of a 32 by 8 one, in which A and B change places.
+Node transposed(Node node) {
+  std::vector<std::string>& words = node.statement.modifiers;
+  constexpr std::pair<std::string_view, std::string_view> opposites[] = {
+      {"a", "b"}, {"row", "col"}, {"m8n32k16", "m32n8k16"}};
+  std::vector<std::string*> types;
+  for (std::string& word : words) {
+    if (type_named(word)) types.push_back(&word);
+    for (const auto& [one, other] : opposites)
+      if (word == one || word == other) word = word == one ? other : one;
+  }
+  if (types.size() == 4) std::swap(*types[1], *types[2]);
+  if (node.has("mma") && node.statement.operands.size() == 4) std::swap(node.operand(1), node.operand(2));
+  return node;
 }
 
 class FragmentMover {
@@ -42,13 +59,13 @@ class FragmentMover {
     const unsigned rows = node_.has("b") ? shape_.k : shape_.m, columns = a ? shape_.k : shape_.n;
     straight_ = by_rows_ != node_.has("b");
     std::vector<Tile> tiles;
-    const unsigned width = input ? 16 / size_ : 8, height = node_.has("b") ? 8 : 16;
+    if (size_ == 0 || size_ > 8 || (size_ == 8) != (shape_.m == 8)) return false;
+    const unsigned width = input ? std::max(16 / size_, 4U) : 8, height = node_.has("b") ? 8 : std::min(rows, 16U);
     for (unsigned outer = 0; outer < (node_.has("b") ? columns : rows); outer += height)
       for (unsigned inner = 0; inner < (node_.has("b") ? rows : columns); inner += width)
         for (unsigned half = 0; half < height; half += 8) tiles.push_back({outer + half, inner});
     const std::size_t needed = tiles.size() * (input || size_ == 2 ? 1 : 2);
-    if (size_ > 4 || (size_ == 1 && !straight_) || registers_.size() < needed || node_.address()->parts.size() != 1)
-      return false;
+    if ((size_ == 1 && !straight_) || registers_.size() < needed || node_.address()->parts.size() != 1) return false;
     stride_ = node_.statement.operands.size() > 2 ? node_.operand(2) : immediate(by_rows_ ? columns : rows);
     lane_ = build_.special("%laneid");
     if (input && node_.space == StateSpace::shared && (straight_ || size_ == 2) &&
@@ -115,16 +132,17 @@ class FragmentMover {
   // Lane l holds `run` neighbouring elements of row l / 4 of each tile.
   void move_tiles(const std::vector<Tile>& tiles, unsigned run) {
     const Operand row = lane_field(2, 7, 1), column = lane_field(0, 3, run);
-    const unsigned words = run * size_ / 4;
+    const unsigned words = run * size_ / std::max(size_, 4U);
+    const std::string word = size_ == 8 ? "b64" : "b32";
     auto data = registers_.begin();
     for (const Tile tile : tiles) {
       const Operand outer = immediate(tile.outer), inner = immediate(tile.inner);
       if (straight_) {
-        move(words == 2 ? "v2.b32" : "b32", words == 2 ? list_of({data, data + 2}) : *data,
+        move(words == 2 ? "v2." + word : word, words == 2 ? list_of({data, data + 2}) : *data,
              address_of(plus(row, outer), plus(column, inner)));
-      } else if (size_ == 4) {
+      } else if (size_ >= 4) {
         for (unsigned n = 0; n < words; ++n)
-          move("b32", data[n], address_of(plus(column, immediate(tile.inner + n)), plus(row, outer)));
+          move(word, data[n], address_of(plus(column, immediate(tile.inner + n)), plus(row, outer)));
       } else {
         constexpr std::string_view transpose = "movmatrix.sync.aligned.m8n8.trans.b16";
         const Operand flipped = node_.has_result ? reg(code_.add_register({})) : build_.compute(transpose, {*data});
@@ -145,7 +163,15 @@ class FragmentMover {
   Operand stride_, lane_;
 };
 
+// Doubles have one mma of the same shape.
+bool expand_double_product(Code& code, const Node& node, std::vector<Node>& out) {
+  if (!node.has("f64") || node.has("rz") || node.has("rm") || node.has("rp")) return false;
+  Builder(code, node, out).add("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64", node.statement.operands);
+  return true;
+}
+
 bool expand_product(Code& code, const Node& node, Shape shape, std::vector<Node>& out) {
+  if (shape.m == 8) return expand_double_product(code, node, out);
   std::vector<std::string> types;
   for (const std::string& word : node.statement.modifiers)
     if (type_named(word)) types.push_back(word);
@@ -181,13 +207,15 @@ bool expand_product(Code& code, const Node& node, Shape shape, std::vector<Node>
 void expand_warp_matrices(Code& code) {
   Replacements replacements;
   for (const Block& block : code.blocks) {
-    for (const Node& node : block.nodes) {
-      const std::optional<Shape> shape = node.is("wmma") ? shape_of(node) : std::nullopt;
+    for (const Node& written : block.nodes) {
+      if (!written.is("wmma")) continue;
+      const Node node = written.has("m8n32k16") ? transposed(written) : written;
+      const std::optional<Shape> shape = shape_of(node);
       if (!shape || node.guarded() || node.statement.operands.size() < 2 || node.effect == Effect::fence) continue;
       std::vector<Node> nodes;
       if (node.has("mma") ? expand_product(code, node, *shape, nodes)
                           : FragmentMover(code, node, *shape, nodes).expand())
-        replacements[&node] = std::move(nodes);
+        replacements[&written] = std::move(nodes);
     }
   }
   replace_nodes(code, replacements);
