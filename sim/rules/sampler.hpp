@@ -34,9 +34,10 @@ class Sampler {
   LaneMask active_;
 };
 
-// The lanes that make one request: a quad, or 8 where each brings only one coordinate or needs no sampler.
+// The lanes that make one request: a quad, or 8 where each needs no sampler, or brings one coordinate for a narrow
+// texel.
 [[nodiscard]] inline unsigned texel_group_size(const Image& image, Space space) {
-  return space == Space::surface || (image.dimensions == 1 && !image.filtered) ? 8 : 4;
+  return space == Space::surface || (image.dimensions == 1 && !image.filtered && image.texel_bytes < 16) ? 8 : 4;
 }
 
 }  // namespace warpcast

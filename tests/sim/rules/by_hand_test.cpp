@@ -176,6 +176,9 @@ TEST(Texels, RequestsSectorsAndWavefrontsCountedOnTheH100) {
             (Counts{8, 32, 32}));
   EXPECT_EQ(counts(fetch({.texel_bytes = 16, .width = 512, .height = 512}, lane, zero)), (Counts{8, 32, 16}));
   EXPECT_EQ(counts(fetch(linear, lane, zero)), (Counts{4, 4, 4}));
+  EXPECT_EQ(
+      counts(fetch({.memory = ImageMemory::linear, .dimensions = 1, .texel_bytes = 16, .width = 512}, lane, zero)),
+      (Counts{8, 16, 8}));
   EXPECT_EQ(counts(fetch(
                 linear, [](int n) { return 8 * n; }, zero)),
             (Counts{4, 32, 8}));
