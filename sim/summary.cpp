@@ -62,7 +62,8 @@ double work_of(const SiteTotals& site, const Totals& totals, const GpuModel& gpu
       counts[Count::wavefronts] * wavefront + std::max(counts[Count::tag_passes], counts[Count::data_passes]);
   double work = on_sm / gpu.sm.count + counts[Count::l2] * sector_cycles / gpu.l2.bandwidth_gbs;
   if (site.site.op == Op::load) return work + counts[Count::dram] * sector_cycles / gpu.dram.bandwidth_gbs;
-  const double changed = std::max(1.0, totals.flows[Flow::l2_writes] + totals.flows[Flow::l2_updates]);
+  const double changed =
+      std::max({1.0, totals.flows[Flow::l2_writes] + totals.flows[Flow::l2_updates], totals.flows[Flow::dram_writes]});
   work += totals.flows[Flow::dram_writes] * counts[Count::l2] / changed * sector_cycles / gpu.dram.bandwidth_gbs;
   if (site.site.op == Op::atomic)
     work += totals.busy[Busy::atomic] * counts[Count::l2] / std::max(1.0, totals.flows[Flow::l2_updates]);
