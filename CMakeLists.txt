@@ -17,8 +17,10 @@ include(cli/packaging/checked_builds.cmake)
 
 # A project that chose no build type would otherwise get a simulator that is ten times slower. A sanitized build
 # chooses none, and so keeps its assertions.
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  add_compile_options($<IF:$<BOOL:${WARPCAST_SANITIZE}>,-O1,-O2>)
+if(NOT CMAKE_BUILD_TYPE AND WARPCAST_SANITIZE)
+  add_compile_options(-O1)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)
 endif()
 
 # One binary serves a laptop and a GPU server, so whatever can be is linked statically.

@@ -168,7 +168,8 @@ TEST_F(Sweep, MeasuresBesideThePrediction) {
   const FakeGpu gpu;
   const json rows = results("warpcast sweep t.sketch --axis cache=cold,warm --measure");
   EXPECT_EQ(rows[0]["point"]["cache"], "warm");
-  EXPECT_NEAR(rows[1]["measured_us"].get<double>() - rows[0]["measured_us"].get<double>(), 4, 0.01);
+  EXPECT_NEAR(rows[0]["measured_us"], 6, 0.3);
+  EXPECT_NEAR(rows[1]["measured_us"], 10, 0.3);
   EXPECT_DOUBLE_EQ(rows[0]["error_percent"],
                    (rows[0]["time_us"].get<double>() / rows[0]["measured_us"].get<double>() - 1) * 100);
 }

@@ -120,7 +120,10 @@ class Arguments::Reader {
     if (earlier != owner_.made_.end()) return {.kind = Kind::buffer, .buffer = earlier->second};
     const bool named = origin_.identity.starts_with('$') && !in_texture_;
     const std::uint32_t buffer = memory_.add_buffer(origin_.name, shape, place, named);
+    // Later turns skip this, so the names that it looks up must not reach the key of a table around it.
+    const std::size_t seen = values_seen_.size();
     complete(buffer);
+    values_seen_.resize(seen);
     owner_.made_.emplace(std::move(key), buffer);
     return {.kind = Kind::buffer, .buffer = buffer};
   }

@@ -40,7 +40,7 @@ inline constexpr Fit fit_table[] = {
     {"texture.array_latency", "array_chain"},
 
     {"l2.latency", "l2_chain/*"},
-    {"l2.far_latency", "home_chain/*"},
+    {"l2.far_latency", "atomic_chain"},
     {"l1.miss_interval", "port_read_sectors"},
     {"l1.fill_bytes_per_cycle", "port_read"},
     {"l1.store_bytes_per_cycle", "port_write"},

@@ -88,8 +88,8 @@ TEST(Findings, MisalignedIsToldFromUncoalescedOnEveryGeneration) {
 }
 
 TEST(Findings, PartialStore) {
-  const std::string head = "grid 8192; block 256; global f32 out[2097152]\n";
-  expect_gain("partial-store", head + "if lane % 2 == 0 { store out[tid] }", head + "store out[tid]", 1.05);
+  const std::string head = "grid 1024; block 256; global f32 out[8][262144]\nfor i in 0 .. 8 { ";
+  expect_gain("partial-store", head + "if lane % 2 == 0 { store out[i][tid] } }", head + "store out[i][tid] }");
 }
 
 TEST(Findings, ConstantDivergence) {
