@@ -51,12 +51,12 @@ std::string curves_html(const std::vector<ProbeResult>& probes) {
 
 std::string calibration_page(const Calibration& calibration) {
   Page page("calibrate", calibration_title(calibration), "");
-  page.add(tiles_html(
-      {{"Values found", std::to_string(calibration.found_keys().size()),
-        text_of("of {}; the others are inherited", model_keys().size())},
-       {"Mean error on the probes", text_of("{:.1f}%", mean_probe_error_percent(calibration)),
-        "over " + counted(calibration.probes.size(), "probe") + ", some of them fitted to"},
-       {"Contradictions", std::to_string(calibration.contradictions.size()), "of the rules of " + calibration.base.name}}));
+  page.add(tiles_html({{"Values found", std::to_string(calibration.found_keys().size()),
+                        text_of("of {}; the others are inherited", model_keys().size())},
+                       {"Mean error on the probes", text_of("{:.1f}%", mean_probe_error_percent(calibration)),
+                        "over " + counted(calibration.probes.size(), "probe") + ", some of them fitted to"},
+                       {"Contradictions", std::to_string(calibration.contradictions.size()),
+                        "of the rules of " + calibration.base.name}}));
   page.add_section("Warnings", bullets(calibration.warnings));
   page.add_section("Contradictions", bullets(calibration.contradictions));
   const std::string values = page.section("Values", table_html(calibrated_values_table(calibration)));

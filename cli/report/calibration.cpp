@@ -80,7 +80,8 @@ double mean_probe_error_percent(const Calibration& calibration) {
 }
 
 std::string calibration_text(const Calibration& calibration) {
-  const Table values = calibrated_values_table(calibration), misfits = probes_table(calibration, notable_misfit_percent);
+  const Table values = calibrated_values_table(calibration),
+              misfits = probes_table(calibration, notable_misfit_percent);
   std::string text = styled(Style::bold, one_line(calibration_title(calibration))) + "\n";
   text += wrapped("", text_of("{} found and {} inherited. On the {} probes the model is off by {:.1f}% on average.",
                               counted(values.rows.size(), "value"), model_keys().size() - values.rows.size(),
@@ -89,7 +90,8 @@ std::string calibration_text(const Calibration& calibration) {
   for (const std::string& contradiction : calibration.contradictions) text += wrapped("  - ", contradiction);
   text += heading("Values") + table_text(values, 2);
   if (!misfits.rows.empty())
-    text += heading(text_of("Probes that the model misses by {}% or more", notable_misfit_percent)) + table_text(misfits, 2);
+    text += heading(text_of("Probes that the model misses by {}% or more", notable_misfit_percent)) +
+            table_text(misfits, 2);
   return text;
 }
 

@@ -189,9 +189,19 @@ void sweep_target(std::string_view text) {
 }
 
 const std::map<std::string, void (*)(std::string_view), std::less<>> targets = {
-    {"accelsim", trace_target}, {"addresses", trace_target}, {"arguments", arguments_target}, {"executor", executor_target},
-    {"launch_file", launch_file_target}, {"measurement", recording_target}, {"model", model_target}, {"npy", npy_target},
-    {"nvbit", trace_target}, {"ptx", ptx_target}, {"sketch", sketch_target}, {"sweep", sweep_target}, {"wct", wct_target},
+    {"accelsim", trace_target},
+    {"addresses", trace_target},
+    {"arguments", arguments_target},
+    {"executor", executor_target},
+    {"launch_file", launch_file_target},
+    {"measurement", recording_target},
+    {"model", model_target},
+    {"npy", npy_target},
+    {"nvbit", trace_target},
+    {"ptx", ptx_target},
+    {"sketch", sketch_target},
+    {"sweep", sweep_target},
+    {"wct", wct_target},
 };
 
 }  // namespace

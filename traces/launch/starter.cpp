@@ -79,7 +79,8 @@ std::string placeholder(const Parameter& parameter, const std::string& declarati
   const auto scalar = parameter.scalar_type();
   if (scalar && is_floating(*scalar)) return "1.0";
   if (parameter.variable.array) return "0";
-  if (type.find("**") != std::string::npos) return toml_string(text_of("{}ptr[4]=each({}[n])", label, element_in(type)));
+  if (type.find("**") != std::string::npos)
+    return toml_string(text_of("{}ptr[4]=each({}[n])", label, element_in(type)));
   if (parameter.variable.bytes == 8 && (type.empty() || type.find('*') != std::string::npos))
     return toml_string(text_of("{}{}[n]", label, element_in(type)));
   return parameter.variable.bytes >= 4 ? "\"n\"" : "1";

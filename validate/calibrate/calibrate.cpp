@@ -46,7 +46,8 @@ namespace {
 void require_sizes(const Device& device, const std::string& origin) {
   constexpr unsigned most_sms = 4096;
   if (device.sms == 0 || device.sms > most_sms || device.l2_bytes == 0)
-    throw InputError({origin}, text_of("a GPU with {} SMs and {} bytes of L2 cannot be probed", device.sms, device.l2_bytes),
+    throw InputError({origin},
+                     text_of("a GPU with {} SMs and {} bytes of L2 cannot be probed", device.sms, device.l2_bytes),
                      "--from takes a file that calibrate --save-probes wrote");
 }
 

@@ -18,15 +18,19 @@ void add_launches(const Device& device, ProbeList& list) {
   const std::vector<unsigned> sizes = {32, 128, 256, 512, 1024};
   for (const std::string work : {"empty", "store", "copy"}) {
     const auto turns = [&](unsigned threads, std::uint64_t shared_bytes, Lengths simulated) {
-      return Probe{short_blocks(work, "sms*n", threads, shared_bytes), {64, 576}, 1, "block", simulated, CacheState::warm};
+      return Probe{
+          short_blocks(work, "sms*n", threads, shared_bytes), {64, 576}, 1, "block", simulated, CacheState::warm};
     };
-    list.add_curve("launch_" + work, "threads a block", sizes,
-                   [&](unsigned x) { return Probe{short_blocks(work, "n", x), {0, 8}, 1.0 / 8, "launch"}; });
+    list.add_curve("launch_" + work, "threads a block", sizes, [&](unsigned x) {
+      return Probe{short_blocks(work, "n", x), {0, 8}, 1.0 / 8, "launch"};
+    });
     list.add_curve("dispatch_" + work, "threads a block", sizes, [&](unsigned x) { return turns(x, 0, {32, 96}); });
-    list.add_curve("turn_" + work, "threads a block, one resident", sizes,
-                   [&](unsigned x) { return turns(x, shared_for(device, 1), {8, 24}); });
-    list.add_curve("turns_" + work, "resident blocks of 256 threads", {2, 3, 4},
-                   [&](unsigned x) { return turns(256, shared_for(device, x), {24, 72}); });
+    list.add_curve("turn_" + work, "threads a block, one resident", sizes, [&](unsigned x) {
+      return turns(x, shared_for(device, 1), {8, 24});
+    });
+    list.add_curve("turns_" + work, "resident blocks of 256 threads", {2, 3, 4}, [&](unsigned x) {
+      return turns(256, shared_for(device, x), {24, 72});
+    });
   }
 }
 
@@ -115,7 +119,8 @@ void add_atomics(const Device& device, ProbeList& list) {
   const std::vector<unsigned> spans = {32, 128, 1024, 16384, 262144};
   const unsigned blocks = std::min(device.sms, 64U);
   list.add_curve("dense_atomics", "bytes", spans, [&](unsigned x) { return updates("float", blocks, x / 4, true); });
-  list.add_curve("sparse_atomics", "bytes", spans, [&](unsigned x) { return updates("integer", blocks, x / 4, false); });
+  list.add_curve("sparse_atomics", "bytes", spans,
+                 [&](unsigned x) { return updates("integer", blocks, x / 4, false); });
 }
 
 }  // namespace

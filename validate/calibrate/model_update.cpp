@@ -48,7 +48,8 @@ std::string entries_of(const GpuModel& gpu, const std::vector<std::string>& keys
   std::istringstream in{model_toml(gpu)};
   for (std::string line; std::getline(in, line);) {
     if (line.starts_with('[')) section = line.substr(1, line.size() - 2) + ".";
-    if (std::ranges::find(keys, section + line.substr(0, line.find(' '))) != keys.end()) entries += section + line + "\n";
+    if (std::ranges::find(keys, section + line.substr(0, line.find(' '))) != keys.end())
+      entries += section + line + "\n";
   }
   return entries;
 }

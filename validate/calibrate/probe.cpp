@@ -71,7 +71,8 @@ double simulated_cost(const Probe& probe, const GpuModel& gpu) {
     return simulate(*workload, machine, {.cache = probe.cache, .exact = true, .threads = 1}).time_us;
   };
   const auto [shorter, longer] = probe.simulated_lengths.value_or(probe.lengths);
-  return (time_us(longer) - time_us(shorter)) * gpu.sm.clock_mhz / (static_cast<double>(longer - shorter) * probe.units);
+  return (time_us(longer) - time_us(shorter)) * gpu.sm.clock_mhz /
+         (static_cast<double>(longer - shorter) * probe.units);
 }
 
 std::vector<Probe> probes_for(const Device& device) {

@@ -39,7 +39,8 @@ void take_sm_count(Calibration& result) {
   const unsigned groups = sms == base.count ? base.groups : std::clamp(a_partition * partitions, 1U, sms);
   result.gpu.sm.count = sms;
   if (groups != base.groups)
-    set_found(result, "sm.groups", std::to_string(groups), {Origin::assumed, "the base's, scaled by the number of SMs"});
+    set_found(result, "sm.groups", std::to_string(groups),
+              {Origin::assumed, "the base's, scaled by the number of SMs"});
   set_found(result, "sm.count", std::to_string(sms), from_driver());
 }
 

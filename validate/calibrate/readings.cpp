@@ -28,9 +28,10 @@ void find_clock(Calibration& result, const Measurement& data) {
   set_found(result, "sm.clock_mhz", rounded_text(median),
             {Origin::measured, "cycles counted between probes", std::max(swing / 4, 0.001)});
   if (swing > most_clock_swing)
-    result.warnings.push_back(text_of("the clock moved between {:.0f} and {:.0f} MHz while the probes ran, so values "
-                                      "in cycles are less sure; let the GPU cool, or lock its clock",
-                                      low, high));
+    result.warnings.push_back(
+        text_of("the clock moved between {:.0f} and {:.0f} MHz while the probes ran, so values "
+                "in cycles are less sure; let the GPU cool, or lock its clock",
+                low, high));
 }
 
 ProbeResult reading_of(Probe probe, const Measurement& data, double clock_mhz) {
@@ -47,7 +48,8 @@ ProbeResult reading_of(Probe probe, const Measurement& data, double clock_mhz) {
   };
   const auto [shorter, longer] = result.probe.lengths;
   const double longer_us = time_us(longer), difference_us = longer_us - time_us(shorter);
-  if (result.failure.empty() && difference_us <= 0) result.failure = "the longer run took no more time than the shorter";
+  if (result.failure.empty() && difference_us <= 0)
+    result.failure = "the longer run took no more time than the shorter";
   if (!result.failure.empty()) return result;
   result.measured = difference_us * clock_mhz / (static_cast<double>(longer - shorter) * result.probe.units);
   result.noise = noise_us / difference_us;

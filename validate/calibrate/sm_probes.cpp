@@ -15,7 +15,8 @@ Probe chain(std::string kernel, Arguments arguments, unsigned warps = 1, double 
 
 // A block whose warps keep one unit busy.
 Probe flood(std::string kernel, Arguments arguments, unsigned warps = 32, double steps = unrolled) {
-  return {{std::move(kernel), "1", 32 * warps, std::move(arguments)}, {16, 272}, warps * steps, "instruction", {{8, 24}}};
+  return {
+      {std::move(kernel), "1", 32 * warps, std::move(arguments)}, {16, 272}, warps * steps, "instruction", {{8, 24}}};
 }
 
 void add_pipes(const Device& device, ProbeList& list) {
@@ -32,8 +33,9 @@ void add_pipes(const Device& device, ProbeList& list) {
 void add_control(ProbeList& list) {
   const std::vector<unsigned> warps = {1, 4, 8, 16, 32};
   list.add_curve("loop", "warps", warps, [](unsigned x) { return chain("tight_loop", {"f32[1024]", "16*n"}, x); });
-  list.add_curve("untaken_branch", "warps", warps,
-                 [](unsigned x) { return chain("untaken_branches", {"f32[1024]", "n"}, x); });
+  list.add_curve("untaken_branch", "warps", warps, [](unsigned x) {
+    return chain("untaken_branches", {"f32[1024]", "n"}, x);
+  });
   list.add_curve("barrier", "warps", warps, [](unsigned x) { return chain("barriers", {"n"}, x); });
   list.add("fence", chain("fences", {"u32[65536]", "n"}, 1, 1));
 }
@@ -41,14 +43,19 @@ void add_control(ProbeList& list) {
 void add_shared_and_l1(ProbeList& list) {
   const std::string out = "u32[1024]";
   list.add("shared_chain", chain("shared_chase", {out, "n"}));
-  list.add_curve("shared_rate", "warps", {1, 4, 32}, [&](unsigned x) { return flood("shared_rate", {out, "1", "n"}, x); });
-  list.add_curve("shared_atomic", "stride, words", {0, 1, 4},
-                 [&](unsigned x) { return flood("shared_add_rate", {out, std::to_string(x), "n"}); });
-  list.add_curve("shared_float_atomic", "warps", {1, 8},
-                 [&](unsigned x) { return chain("shared_float_add_rate", {out, "1", "n"}, x); });
+  list.add_curve("shared_rate", "warps", {1, 4, 32}, [&](unsigned x) {
+    return flood("shared_rate", {out, "1", "n"}, x);
+  });
+  list.add_curve("shared_atomic", "stride, words", {0, 1, 4}, [&](unsigned x) {
+    return flood("shared_add_rate", {out, std::to_string(x), "n"});
+  });
+  list.add_curve("shared_float_atomic", "warps", {1, 8}, [&](unsigned x) {
+    return chain("shared_float_add_rate", {out, "1", "n"}, x);
+  });
   list.add("l1_chain", chain("l1_chase", {out, out, "n"}));
-  list.add_curve("l1_rate", "stride, words", {0, 1, 2, 8, 32, 33},
-                 [&](unsigned x) { return flood("l1_rate", {out, "u32[8192]", std::to_string(x), "n"}); });
+  list.add_curve("l1_rate", "stride, words", {0, 1, 2, 8, 32, 33}, [&](unsigned x) {
+    return flood("l1_rate", {out, "u32[8192]", std::to_string(x), "n"});
+  });
   list.add("l1_rate_16b", flood("l1_rate_16b", {out, "u32x4[8192]", "1", "n"}));
 }
 

@@ -18,7 +18,8 @@ Probe walk(unsigned global_kib, unsigned texture_kib, std::uint32_t carveout_per
 }
 
 Probe constant_walk(unsigned stride, unsigned bytes) {
-  const std::vector<std::string> arguments = {"u32[32]", std::to_string(stride / 4), std::to_string(bytes / 4 - 1), "n"};
+  const std::vector<std::string> arguments = {"u32[32]", std::to_string(stride / 4), std::to_string(bytes / 4 - 1),
+                                              "n"};
   return {{"constant_chase", "1", 32, arguments}, {64, 192}, 16, "step"};
 }
 

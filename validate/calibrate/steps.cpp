@@ -75,7 +75,7 @@ class StepReader {
   void read_texture_cache() {
     const auto l1 = capacity("l1_size"), texture = capacity("texture_size"), mixed = capacity("mixed_size");
     if (!l1 || !texture || !mixed) return unknown("texture.size", "l1_size, texture_size and mixed_size");
-    const bool shared = *mixed < 1.4 * *texture && *texture > 0.6 * *l1;
+    const bool shared = *mixed<1.4 * *texture&& * texture> 0.6 * *l1;
     if (shared != (gpu_.texture.size == 0))
       contradict(text_of("textures {} on this card, but not", shared ? "share L1" : "have a cache of their own"));
     found("texture.size", shared ? 0 : static_cast<std::uint64_t>(*texture) * kib, "mixed_size");
@@ -90,12 +90,14 @@ class StepReader {
     for (const auto& [key, curve, size] : sizes)
       size ? found(key, static_cast<std::uint64_t>(*size), curve) : unknown(key, curve);
     if (gpu_.banks.count != result_.base.banks.count)
-      contradict(text_of("shared memory has {} banks on this card, but {}", gpu_.banks.count, result_.base.banks.count));
+      contradict(
+          text_of("shared memory has {} banks on this card, but {}", gpu_.banks.count, result_.base.banks.count));
   }
 
   void read_sector() {
     const auto sector = granule("l1_sector");
-    const double expected = gpu_.coalescer.rule == Coalescing::lines || gpu_.coalescer.rule == Coalescing::segments ? 128 : 32;
+    const double expected =
+        gpu_.coalescer.rule == Coalescing::lines || gpu_.coalescer.rule == Coalescing::segments ? 128 : 32;
     if (sector && *sector != expected)
       contradict(text_of("a miss in L1 brings {} bytes on this card, but {} under coalescer.rule", *sector, expected));
   }
@@ -111,7 +113,8 @@ class StepReader {
     const Curve sharers = curve_named(result_, "wide_sharers");
     if (sharers.empty()) return unknown("banks.rule", "wide_sharers");
     const bool paired = *sharers.front()->measured > least_step * *sharers.back()->measured;
-    if (paired != (gpu_.banks.rule == Banking::paired)) rule("banks.rule", paired ? "paired" : "multicast", "wide_sharers");
+    if (paired != (gpu_.banks.rule == Banking::paired))
+      rule("banks.rule", paired ? "paired" : "multicast", "wide_sharers");
   }
 
   // Timing tells a sector's shape, but not the order of the sectors in a line.
@@ -121,7 +124,8 @@ class StepReader {
     if (!width || !height || !byte_height) return unknown("layout.tiling", "sector_width_4b and sector_height_*");
     if (*width == 32 && *height == 1) return rule("layout.tiling", "rows", "sector_height_4b");
     if (*width != 16 || *height != 2)
-      return contradict(text_of("a texture miss brings {} bytes by {} rows on this card, and no layout does so", *width, *height));
+      return contradict(
+          text_of("a texture miss brings {} bytes by {} rows on this card, and no layout does so", *width, *height));
     if (*byte_height == 4) return rule("layout.tiling", "tall-byte-sectors", "sector_height_1b");
     if (gpu_.layout.tiling != Tiling::rotated_sectors) rule("layout.tiling", "stacked-sectors", "sector_height_1b");
   }

@@ -44,7 +44,8 @@ Measurement simulated_on(const GpuModel& gpu, const Device& device) {
     for (const std::uint64_t length : {probes[i].lengths.shorter, probes[i].lengths.longer}) {
       const double cycles = costs[i] * probes[i].units * static_cast<double>(length), us = cycles / gpu.sm.clock_mhz;
       if (length != 0)
-        data.cases.push_back({.name = probes[i].case_name(length), .time_us = us, .cycles = cycles, .warm_time_us = us});
+        data.cases.push_back(
+            {.name = probes[i].case_name(length), .time_us = us, .cycles = cycles, .warm_time_us = us});
     }
   }
   return data;
@@ -76,12 +77,30 @@ TEST(Probes, HaveDistinctNamesAndLoadOnCardsLargeAndSmall) {
 }
 
 TEST(Calibrate, RecoversAnAlteredModel) {
-  const std::vector<std::string> changes = {
-      "sm.count=8", "sm.groups=2", "sm.clock_mhz=1500", "issue.alu_latency=6", "issue.fp64_interval=16",
-      "shared.latency=31", "constant.size=4KiB", "l1.size=320KiB", "l1.latency=45", "texture.latency=70",
-      "banks.rule=multicast", "layout.tiling=tall-byte-sectors", "l2.size=1536KiB", "l2.slices=8", "l2.latency=210",
-      "l2.far_latency=150", "l2.bandwidth_gbs=420", "l2.requests_per_ns=7", "l2.write_gbs=330", "dram.channels=4",
-      "dram.fetch=32", "dram.bandwidth_gbs=170", "dram.latency=380", "launch.overhead_us=3.5"};
+  const std::vector<std::string> changes = {"sm.count=8",
+                                            "sm.groups=2",
+                                            "sm.clock_mhz=1500",
+                                            "issue.alu_latency=6",
+                                            "issue.fp64_interval=16",
+                                            "shared.latency=31",
+                                            "constant.size=4KiB",
+                                            "l1.size=320KiB",
+                                            "l1.latency=45",
+                                            "texture.latency=70",
+                                            "banks.rule=multicast",
+                                            "layout.tiling=tall-byte-sectors",
+                                            "l2.size=1536KiB",
+                                            "l2.slices=8",
+                                            "l2.latency=210",
+                                            "l2.far_latency=150",
+                                            "l2.bandwidth_gbs=420",
+                                            "l2.requests_per_ns=7",
+                                            "l2.write_gbs=330",
+                                            "dram.channels=4",
+                                            "dram.fetch=32",
+                                            "dram.bandwidth_gbs=170",
+                                            "dram.latency=380",
+                                            "launch.overhead_us=3.5"};
   const GpuModel truth = load_model("h100", changes);
   const std::vector<std::string> unprobed = {"l2.slices=8", "dram.channels=4"};
   Device device = recorded("h100").device;
@@ -105,8 +124,9 @@ TEST(Calibrate, AFailedProbeLeavesItsValueInheritedAndSaysSo) {
   EXPECT_EQ(found.gpu.l1.latency, base.l1.latency);
   EXPECT_EQ(found.gpu.provenance.at("l1.latency").origin, Origin::inherited);
   EXPECT_EQ(found.gpu.provenance.at("shared.latency").origin, Origin::measured);
-  EXPECT_THAT(found.warnings, AllOf(Contains("the GPU is busy"), Contains("no result from l1_chain: an illegal address"),
-                                    Contains(HasSubstr("l1.latency left as in t4"))));
+  EXPECT_THAT(found.warnings,
+              AllOf(Contains("the GPU is busy"), Contains("no result from l1_chain: an illegal address"),
+                    Contains(HasSubstr("l1.latency left as in t4"))));
 }
 
 TEST(Calibrate, ReportsTheRulesOfAnOldBaseThatTheCardBreaks) {
@@ -114,8 +134,7 @@ TEST(Calibrate, ReportsTheRulesOfAnOldBaseThatTheCardBreaks) {
                                           "bank_stride/*", "wide_sharers/*", "sector_*"});
   const Calibration found = calibrate(data, "probes", load_model("gtx580"));
   EXPECT_THAT(found.contradictions,
-              AllOf(
-                    Contains("textures share L1 on this card, but not in gtx580"),
+              AllOf(Contains("textures share L1 on this card, but not in gtx580"),
                     Contains(HasSubstr("a miss in L1 brings 32 bytes")), Contains(HasSubstr("banks.rule is paired"))));
   EXPECT_NO_THROW(check_model(found.gpu));
 }

@@ -19,9 +19,8 @@ TEST(LeastSquares, FindsTwoUnknownsFromAfar) {
 }
 
 TEST(LeastSquares, LeavesAPlateau) {
-  const auto estimates = least_squares({{1, 0, 1e3}}, {0}, [](const Values& x) {
-    return Values{std::log(std::max(x[0], 1.5) / 4)};
-  });
+  const auto estimates =
+      least_squares({{1, 0, 1e3}}, {0}, [](const Values& x) { return Values{std::log(std::max(x[0], 1.5) / 4)}; });
   EXPECT_NEAR(estimates[0].value().value, 4, 0.02);
 }
 
