@@ -56,7 +56,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.predicate_latency", gpu.issue.predicate_latency, 1, 1e3,
         "Cycles from a comparison to the branch that uses it");
   visit("issue.branch_latency", gpu.issue.branch_latency, 0, 1e3, "Cycles from a branch to the next instruction");
-  visit("issue.branch_interval", gpu.issue.branch_interval, 0.05, 1e3, "Cycles that a branch holds its scheduler");
+  visit("issue.branch_interval", gpu.issue.branch_interval, 0.05, 1e3,
+        "Cycles that a branch holds its scheduler's branch unit");
   visit("issue.special_register_latency", gpu.issue.special_register_latency, 1, 1e4,
         "Cycles to read threadIdx or blockIdx");
   visit("issue.barrier_latency", gpu.issue.barrier_latency, 0, 1e4,
@@ -65,6 +66,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles for an SM to count one warp's arrival at a barrier");
   visit("issue.memory_interval", gpu.issue.memory_interval, 0, 1e3,
         "Cycles between two memory instructions of one warp");
+  visit("issue.memory_port_interval", gpu.issue.memory_port_interval, 0, 1e3,
+        "Cycles between two memory instructions of one scheduler");
   visit("issue.contention", gpu.issue.contention, 0, 1,
         "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
   visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
@@ -88,7 +91,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("constant.latency", gpu.constant.latency, 1, 1e4, "Cycles for a hit");
   visit("constant.interval", gpu.constant.interval, 0.05, 1e3, "Cycles for each distinct address");
   visit("constant.miss_latency", gpu.constant.miss_latency, 0, 1e5, "Cycles that a miss adds");
-  visit("constant.miss_interval", gpu.constant.miss_interval, 0, 1e4, "Cycles between two misses of an SM");
+  visit("constant.miss_interval", gpu.constant.miss_interval, 0, 1e4, "Cycles that a miss holds the cache");
   visit("l1.size", gpu.l1.size, 0, 16777216, "L1 of an SM, with the shared memory if pooled; 0 if there is none");
   visit("l1.reserved", gpu.l1.reserved, 0, 16777216, "The part of it that data cannot use");
   visit("l1.pooled", gpu.l1.pooled, 0, 1, "The shared-memory carve-out is taken from l1.size");
@@ -98,6 +101,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l1.ways", gpu.l1.ways, 1, 64, "Lines in a set");
   visit("l1.victim_choices", gpu.l1.victim_choices, 1, 64,
         "The victim is the oldest of this many lines of the set: 1 is random, l1.ways is LRU");
+  visit("l1.sms_per_fill_port", gpu.l1.sms_per_fill_port, 1, 64, "SMs that pool their l1.fill_bytes_per_cycle");
   visit("l1.merged_store_lines", gpu.l1.merged_store_lines, 0, 16,
         "Lines in the buffer that merges an SM's stores on their way to L2");
   visit("l1.latency", gpu.l1.latency, 1, 1e4, "Cycles for a hit");
@@ -125,6 +129,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.slices", gpu.l2.slices, 1, 1024, "All partitions together");
   visit("l2.ways", gpu.l2.ways, 1, 16, "Lines in a set");
   visit("l2.victim_choices", gpu.l2.victim_choices, 1, 16, "As l1.victim_choices");
+  visit("l2.copy_age", gpu.l2.copy_age, 0, 1,
+        "How old a copy of the other partition's line counts when it arrives: at 1 it is the next victim");
   visit("l2.merged_reads", gpu.l2.merged_reads, 1, 64, "Reads of one line from a cluster's SMs that can travel as one");
   visit("l2.latency", gpu.l2.latency, 1, 1e5,
         "Cycles for a load that hits in the near partition, averaged over slices");

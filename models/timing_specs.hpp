@@ -26,7 +26,8 @@ struct IssueSpec {
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
   double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
          barrier_interval = 0;
-  double half_latency = 0, branch_interval = 0, memory_interval = 0, contention = 0, stall_wait = 0;
+  double half_latency = 0, branch_interval = 0, memory_interval = 0, memory_port_interval = 0, contention = 0,
+         stall_wait = 0;
 };
 
 struct SharedSpec {
@@ -44,7 +45,7 @@ struct ConstantSpec {
 struct L1Spec {
   std::uint64_t size = 0, reserved = 0;
   bool pooled = false, stores_allocate = false, local_write_back = false;
-  std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0;
+  std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0;
   double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0;
   double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
 };
@@ -60,7 +61,7 @@ struct L2Spec {
   std::uint32_t partitions = 0, slices = 0, ways = 0, victim_choices = 0, merged_reads = 0;
   double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
-  double dirty_share = 0, partial_share = 0, store_queue = 0, loaded_latency = 0;
+  double dirty_share = 0, partial_share = 0, copy_age = 0, store_queue = 0, loaded_latency = 0;
   double atomic_interval = 0, same_address_interval = 0;
 };
 

@@ -15,6 +15,8 @@ constexpr std::uint64_t most_waves = 48;
 constexpr double most_work_noise = 0.02;
 // Of the launch's time, what the slice may spend on fetching data that the whole GPU would have in L2.
 constexpr double most_excess_share = 0.03;
+// Of the requests to L2, those for lines that may or may not have been fetched by an SM outside the slice.
+constexpr double most_awaited_share = 0.5;
 
 std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
   return unit * std::max(1U, static_cast<std::uint32_t>(std::lround(count * share / unit)));
@@ -23,12 +25,14 @@ std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
 // Long runs keep the reuse between neighbouring blocks; several of them follow a trend over the grid.
 std::vector<BlockPlan::Run> spread_runs(std::uint64_t grid, std::uint64_t blocks, std::uint64_t row) {
   constexpr std::uint64_t most_runs = Folding::most_runs - 2;
+  // Uneven, because kernels pair blocks that lie half or a quarter of the grid apart, or mirror each other.
+  constexpr double nudges[most_runs] = {0.12, -0.18, -0.08, 0.14};
   const std::uint64_t inner = blocks - 2, runs = std::min(inner, most_runs);
   std::vector<BlockPlan::Run> result{{0, 1}};
   for (std::uint64_t i = 0; i < runs; ++i) {
     const std::uint64_t count = inner * (i + 1) / runs - inner * i / runs;
-    const auto middle = static_cast<std::uint64_t>(static_cast<double>(grid) * (static_cast<double>(i) + 0.5) /
-                                                   static_cast<double>(runs));
+    const double place = static_cast<double>(i) + 0.5 + (runs == most_runs && blocks < grid / 2 ? nudges[i] : 0);
+    const auto middle = static_cast<std::uint64_t>(static_cast<double>(grid) * place / static_cast<double>(runs));
     std::uint64_t first = middle - std::min(middle, count / 2);
     // Runs shorter than a row of the grid are staggered, or all would lie in the same columns.
     if (count < row && row < grid / runs / 2)
@@ -116,6 +120,10 @@ std::optional<std::vector<double>> smaller_footprints(const LaunchOutcome& outco
 bool representative(const LaunchOutcome& outcome, const Sample& sample, const std::vector<Folding::Census>& arrays,
                     const GpuModel& slice) {
   if (outcome.work_noise > most_work_noise) return false;
+  double awaited = 0;
+  for (const Folding::Census& array : arrays) awaited += array.awaited;
+  const double requests = outcome.totals.flows[Flow::l2_requests] / sample.count_scale;
+  if (awaited > most_awaited_share * requests) return false;
   const Amounts<Busy>& busy = outcome.totals.busy;
   if (busy[Busy::dram] < 0.6 * busy[Busy::elapsed]) return true;
   double borders = 0;

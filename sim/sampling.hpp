@@ -29,8 +29,9 @@ void note_sample(Totals& totals, const Sample& sample, const GpuModel& machine, 
                                                                     const std::vector<Folding::Census>& arrays,
                                                                     const GpuModel& slice);
 
-// Whether the slice's result stands for the whole GPU's. It does not where blocks do very unequal work, or where DRAM
-// is the limit and the sample's blocks lack neighbours that would have shared their data.
+// Whether the slice's result stands for the whole GPU's. It does not where blocks do very unequal work, where they
+// mostly read what others may have fetched before, or where DRAM is the limit and the sample's blocks lack neighbours
+// that would have shared their data.
 [[nodiscard]] bool representative(const LaunchOutcome& outcome, const Sample& sample,
                                   const std::vector<Folding::Census>& arrays, const GpuModel& slice);
 

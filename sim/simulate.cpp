@@ -28,7 +28,7 @@ std::optional<Totals> run_on_slice(Workload& workload, const GpuModel& gpu, cons
   const Sample sample = sample_for(launch_in(step)->info(), occupancy, slice, gpu);
   if (sample.count_scale == 1) return std::nullopt;
 
-  Folding folding(launch_in(step)->info().regions, sample.count_scale / sample.time_scale);
+  Folding folding(launch_in(step)->info().regions, sample.count_scale / sample.time_scale, gpu.sm.count);
   std::optional<Machine> machine(std::in_place, slice, gpu, options, folding);
   LaunchOutcome outcome;
   try {

@@ -16,7 +16,10 @@ constexpr std::size_t most_pages = 8192;
 
 }  // namespace
 
-Folding::Folding(const std::vector<Region>& regions, double machines) : machines_(machines) {
+Folding::Folding(const std::vector<Region>& regions, double machines, std::uint32_t whole_sms)
+    : machines_(machines),
+      aliases_(static_cast<std::uint32_t>(std::min(std::lround(machines), 64L))),
+      wide_groups_(whole_sms / group_blocks) {
   for (const Region& region : regions) {
     const bool off_chip =
         region.space == Space::global || region.space == Space::texture || region.space == Space::surface;
@@ -30,6 +33,16 @@ Folding::Folding(const std::vector<Region>& regions, double machines) : machines
   }
 }
 
+bool Folding::widely_used(std::uint64_t line, Visitor visitor) {
+  const Array* array = array_of(line);
+  if (array == nullptr) return true;
+  const std::unique_ptr<Page>& page = array->pages[(line - array->first) / page_lines];
+  if (!page) return false;
+  const Use& use = (*page)[(line - array->first) % page_lines];
+  const std::uint32_t later = (visitor.ordinal / group_blocks - use.first_group) % groups;
+  return (use.runs & ~(1U << visitor.run)) != 0 || (use.runs != 0 && later > wide_groups_ && later < groups / 2);
+}
+
 std::vector<Folding::Census> Folding::census() const {
   std::vector<Census> all;
   for (const Array& array : arrays_) {
@@ -40,7 +53,8 @@ std::vector<Folding::Census> Folding::census() const {
     Census& counts = all.emplace_back(Census{.size = static_cast<double>(array.lines),
                                              .touched = static_cast<double>(array.kept.size() + array.folded),
                                              .kept = static_cast<double>(array.kept.size()),
-                                             .coalesced = static_cast<double>(array.coalesced)});
+                                             .coalesced = static_cast<double>(array.coalesced),
+                                             .awaited = static_cast<double>(array.awaited)});
     for (unsigned runs = 1; runs < by_runs.size(); ++runs) {
       if (std::popcount(runs) == 1) counts.in_one_run += static_cast<double>(by_runs[runs]);
       if (std::popcount(runs) == 2) counts.in_two_runs += static_cast<double>(by_runs[runs]);
@@ -53,7 +67,7 @@ void Folding::restart(const std::vector<double>& footprints) {
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     Array& array = arrays_[i];
     array.budget = budget_for(footprints[i]);
-    array.folded = array.coalesced = 0;
+    array.folded = array.coalesced = array.awaited = 0;
     array.kept.clear();
     for (std::unique_ptr<Page>& page : array.pages) page.reset();
   }
@@ -74,7 +88,9 @@ void Folding::place(Array& array, std::uint64_t offset, Use& use, unsigned secto
   // In the order that they came, so that neighbours stay neighbours in DRAM.
   use.shift = static_cast<std::int32_t>(array.kept[array.folded % array.budget] - offset);
   use.twist = (array.folded++ / array.budget + 1) & 3;
-  if (coalesced) use.coarse_ready = static_cast<std::uint32_t>(std::min<Tick>(due >> 12, 0xFFFFFF));
+  if (!coalesced || due == 0) return;
+  use.coarse_ready = static_cast<std::uint32_t>(std::min<Tick>(due >> ready_shift, 0xFFFF));
+  ++array.awaited;
 }
 
 std::uint64_t Folding::budget_for(double footprint) const {

@@ -40,6 +40,7 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
   slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
   for (std::uint32_t side = 0; side < partition_count_; ++side)
     partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices, arena_);
+  copy_age_ = static_cast<unsigned>(std::lround(256 * l2.copy_age));
   dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
   partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
 
@@ -66,7 +67,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   counts_.sectors_read += sector_count(sectors);
   note_work(caller.now, read_time_[sector_count(sectors)]);
   Tick queue = path.near->tags.queue(caller.now, read_time_[sector_count(sectors)]), eviction = 0;
-  Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
+  Line& near = obtain(caller.side, caller.now, line, path, eviction).line();
   const unsigned missing = sectors & ~near.valid;
   counts_.sectors_hit += sector_count(sectors & ~missing);
   const Tick hit_time = caller.at + path.latency;
@@ -76,7 +77,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   const unsigned asked = fetched_for_[missing] & ~near.valid;
   near.valid |= asked;
   queue = std::max(queue, cross(path, caller.now, asked, read_time_[sector_count(asked)]));
-  Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
+  Line& home = obtain(path.home_side, caller.now, line, path, eviction).line();
   home.copied = 1;
   const Tick done =
       (missing & ~home.valid) == 0
@@ -98,11 +99,11 @@ L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, 
     queue = path.near->tags.queue(caller.now, time);
     if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, time));
   }
-  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path, queue);
   queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
   if (path.far) {
     home.line().copied = 1;
-    obtain(caller.side, caller.now, line, path.salt, queue).line().valid |= sectors & home.line().valid;
+    obtain(caller.side, caller.now, line, path, queue).line().valid |= sectors & home.line().valid;
   }
   return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
 }
@@ -115,7 +116,7 @@ L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors,
   Tick queue = path.near->tags.queue(caller.now, write_time_[count]);
   if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, write_time_[count]));
   queue = std::max(queue, serialise(caller.now, update));
-  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path, queue);
   const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
   const unsigned missing = sectors & ~home.line().valid;
   const Tick done = missing == 0 ? std::max(hit_time + queue, home.line().ready())
@@ -136,7 +137,7 @@ L2::Reply L2::bypass(const Caller& caller, std::uint64_t line, unsigned sectors,
 void L2::upload(Tick now, std::uint64_t line) {
   const Path path = path_to({}, line);
   Tick queue = 0;
-  obtain(path.home_side, now, line, path.salt, queue).line().valid = 15;
+  obtain(path.home_side, now, line, path, queue).line().valid = 15;
 }
 
 Tick L2::busiest_port() const {
@@ -199,9 +200,9 @@ inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Tick slice_t
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
-inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue) {
+inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, const Path& path, Tick& queue) {
   TagArray& tags = partitions_[side];
-  TagArray::Place place = tags.find(line, salt);
+  TagArray::Place place = tags.find(line, path.salt);
   if (place.found()) {
     TagArray::touch(place);
     return place;
@@ -215,6 +216,7 @@ inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t li
       TagArray::drop(copy);
   }
   TagArray::install(place, line);
+  if (side != path.home_side) tags.age(place, copy_age_);
   return place;
 }
 

@@ -88,7 +88,7 @@ class L2 {
   void note_work(Tick now, Tick time);
   Tick serialise(Tick now, const Update& update);
   Tick cross(const Path& path, Tick now, unsigned sectors, Tick slice_time);
-  TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue);
+  TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, const Path& path, Tick& queue);
   Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
   Tick soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors, std::uint32_t words);
   Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
@@ -110,6 +110,7 @@ class L2 {
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
   Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
+  unsigned copy_age_ = 0;                       // in 256ths
 };
 
 }  // namespace warpcast

@@ -28,7 +28,7 @@ MemorySystem::MemorySystem(const GpuModel& gpu, const GpuModel& whole, CacheObse
       l1_latency_(ticks(gpu.l1.latency)),
       request_(ticks(gpu.l1.request_interval)),
       miss_(ticks(gpu.l1.miss_interval)),
-      fill_sector_(ticks(sector_bytes / gpu.l1.fill_bytes_per_cycle)),
+      fill_sector_(ticks(sector_bytes / gpu.l1.fill_bytes_per_cycle / gpu.l1.sms_per_fill_port)),
       store_sector_(ticks(sector_bytes / gpu.l1.store_bytes_per_cycle)),
       merge_window_(ticks(gpu.l1.store_merge_window)),
       store_queue_(ticks(gpu.l2.store_queue)),
@@ -42,6 +42,7 @@ MemorySystem::MemorySystem(const GpuModel& gpu, const GpuModel& whole, CacheObse
   for (std::uint32_t i = 0; i < sms_.size(); ++i) {
     sms_[i].group = i % static_cast<std::uint32_t>(groups_.size());
     sms_[i].side = sms_[i].group % gpu.l2.partitions;
+    sms_[i].fill_port = i / gpu.l1.sms_per_fill_port * gpu.l1.sms_per_fill_port;
     sms_[i].texture_cluster = i / gpu.texture.sms_per_cache;
     sms_[i].constants = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways, arena_);
   }
@@ -78,8 +79,8 @@ MemorySystem::Answer MemorySystem::constant(const Requester& who, Request reques
   Sm& sm = sms_[who.sm];
   const ConstantSpec& spec = gpu_.constant;
   const Tick time = constant_ * static_cast<Tick>(request.data_passes);
-  const Tick passed = std::max(sm.constant.reserve(who.now, time), who.at + time);
-  Tick done = passed - constant_ + ticks(spec.latency);
+  Tick passed = std::max(sm.constant.reserve(who.now, time), who.at + time), done = 0;
+  const Tick latency = ticks(spec.latency) - constant_;
   for (unsigned i = 0; i < request.lines; ++i) {
     const std::uint64_t line = line_of(*lines++);
     TagArray::Place place = sm.constants.find(line);
@@ -88,12 +89,14 @@ MemorySystem::Answer MemorySystem::constant(const Requester& who, Request reques
     } else {
       sm.constants.choose_victim(place);
       TagArray::install(place, line);
-      const Tick queue = sm.constant_misses.queue(who.now, ticks(spec.miss_interval));
-      place.line().arrives(std::max(passed, who.at + queue) + ticks(spec.latency + spec.miss_latency));
+      place.line().arrives(passed + latency + ticks(spec.miss_latency));
     }
+    // A line that is still on its way is a miss too.
+    if (place.line().ready() > who.at + latency)
+      passed = std::max(passed, sm.constant.reserve(who.now, ticks(spec.miss_interval)));
     done = std::max(done, place.line().ready());
   }
-  return {done, std::max(who.at, passed - queue_depth_)};
+  return {std::max(done, passed + latency), std::max(who.at, passed - queue_depth_)};
 }
 
 MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, const Word*& lines) {
@@ -111,7 +114,8 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     const std::uint64_t line = first + line_of(*lines);
     const unsigned sectors = sectors_of(*lines);
     TagArray::Place place;
-    if (cache != nullptr) place = cache->find(line);
+    std::uint64_t name = line;
+    if (cache != nullptr) place = look_up(who, request, *cache, name);
     const unsigned missing = place.found() ? sectors & ~place.line().valid : sectors;
     if (observer_ != nullptr && cache != nullptr) observe(request, *cache, id, line, sectors, missing);
     if (place.found()) {
@@ -120,10 +124,10 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
       if (missing != sectors) answer.done = std::max(answer.done, place.line().ready());
     }
     if (missing == 0) continue;
-    const Tick filled = fetch(missing_at, request, sm, line, missing);
+    const Tick filled = fetch(missing_at, request, sm, line, name, missing);
     answer.done = std::max(answer.done, filled);
     if (cache == nullptr || keep == Route::Keep::never) continue;
-    if (!place.found()) place = make_room(who, request, *cache, id, place, line);
+    if (!place.found()) place = make_room(who, request, *cache, id, place, name);
     place.line().valid |= missing;
     place.line().arrives(filled);
   }
@@ -204,7 +208,7 @@ UnitTimes MemorySystem::unit_times() const {
     most.data = std::max(most.data, sm.data.busy());
     most.shared = std::max(most.shared, sm.shared_time);
     most.tags = std::max({most.tags, sm.tags.busy(), sm.misses.busy(), sm.fills.busy(), sm.stores.busy()});
-    most.constant = std::max({most.constant, sm.constant.busy(), sm.constant_misses.busy()});
+    most.constant = std::max(most.constant, sm.constant.busy());
   }
   for (const TextureCluster& cluster : textures_) most.texture = std::max(most.texture, cluster.unit.busy());
   return most;
@@ -233,7 +237,9 @@ inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Requ
   if (request.lines > 1) prefetch(who, request, lines);
   if (request.texture_unit) {
     const Tick time = quad_ * static_cast<Tick>(request.data_passes);
-    const Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
+    Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
+    if (gpu_.l1.pooled && gpu_.texture.size == 0)
+      passed = std::max(passed, sm.data.reserve(who.now, wavefront_ * static_cast<Tick>(request.data_passes)));
     return {passed - quad_ + texture_latency_ + (request.array ? array_latency_ : 0),
             std::max(who.at, passed - queue_depth_)};
   }
@@ -257,6 +263,18 @@ inline std::uint64_t MemorySystem::first_line(const Requester& who, Request requ
   return request.local ? first_local_line + who.warp_slot * frame_lines_ : 0;
 }
 
+// `name` is the line, and becomes what the cache knows it by.
+inline TagArray::Place MemorySystem::look_up(const Requester& who, Request request, TagArray& cache,
+                                             std::uint64_t& name) {
+  const TagArray::Place plain = cache.find(name);
+  if (plain.found() || folding_ == nullptr || request.local) return plain;
+  const std::uint64_t alias = folding_->alias(name, who.block);
+  const TagArray::Place own = cache.find(alias);
+  if (!own.found() && folding_->widely_used(name, who.block)) return plain;
+  name = alias;
+  return own;
+}
+
 inline TagArray::Place MemorySystem::make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
                                                TagArray::Place place, std::uint64_t line) {
   cache.choose_victim(place);
@@ -271,7 +289,8 @@ inline TagArray::Place MemorySystem::make_room(const Requester& who, Request req
   return place;
 }
 
-inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors) {
+inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, std::uint64_t name,
+                                unsigned sectors) {
   const unsigned count = sector_count(sectors);
   SiteTraffic& site = sites_[request.site];
   site.missed += count;
@@ -279,10 +298,11 @@ inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, s
   sectors_filled_ += count;
   // Time spent in the first stage's queue has let the later queues drain.
   const Tick waited = who.at - who.now;
-  const Tick queue = std::max(sm.misses.queue(who.now, miss_), sm.fills.queue(who.now, fill_sector_ * count));
+  const Tick queue =
+      std::max(sm.misses.queue(who.now, miss_), sms_[sm.fill_port].fills.queue(who.now, fill_sector_ * count));
   Group& group = groups_[sm.group];
-  OpenRead* open = group.open_reads.empty() ? nullptr : &group.open_reads[deal(line, open_reads_a_group)];
-  if (open != nullptr && open->line == line && open->done > who.at + l1_latency_ && (sectors & ~open->sectors) == 0 &&
+  OpenRead* open = group.open_reads.empty() ? nullptr : &group.open_reads[deal(name, open_reads_a_group)];
+  if (open != nullptr && open->line == name && open->done > who.at + l1_latency_ && (sectors & ~open->sectors) == 0 &&
       open->riders < gpu_.l2.merged_reads) {
     ++open->riders;
     return std::max(open->done, who.at + queue + ticks(gpu_.l2.latency));
@@ -294,7 +314,7 @@ inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, s
       request.l2 ? l2_.read(caller, use.line(line), use.sectors(sectors)) : l2_.bypass(caller, line, sectors, false);
   site.dram += dram_sectors() - dram_before;
   const Tick done = std::max(use.ready(), reply.done + std::max<Tick>(0, queue - reply.queue - waited));
-  if (open != nullptr) *open = {line, done, sectors, 1};
+  if (open != nullptr) *open = {name, done, sectors, 1};
   return done;
 }
 
@@ -304,7 +324,8 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
   std::uint32_t id = who.sm;
   TagArray* cache = cache_for(request, sm, id);
   if (cache == nullptr) return false;
-  TagArray::Place place = cache->find(line);
+  std::uint64_t name = line;
+  TagArray::Place place = look_up(who, request, *cache, name);
   const bool stays = request.local && gpu_.l1.local_write_back;
   if (!stays && !gpu_.l1.stores_allocate) {
     if (place.found()) TagArray::drop(place);
@@ -315,7 +336,7 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
   } else if (static_cast<Route::Keep>(request.keep) == Route::Keep::never) {
     return false;
   } else {
-    place = make_room(who, request, *cache, id, place, line);
+    place = make_room(who, request, *cache, id, place, name);
   }
   place.line().words |= words;
   place.line().valid |= stays ? sectors : whole_sectors(place.line().words);
@@ -349,7 +370,7 @@ L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm
   reply.done += std::max<Tick>(0, sending - reply.queue);
   reply.queue = std::max(reply.queue, sending);
   if (kept != 0) {
-    sm.pending[sm.next_store] = {line, who.at + merge_window_, reply.done, sectors};
+    sm.pending[sm.next_store] = {line, std::max(who.at, who.now + sending) + merge_window_, reply.done, sectors};
     if (++sm.next_store == kept) sm.next_store = 0;
   }
   return reply;

@@ -29,7 +29,7 @@ class MemorySystem {
   struct Requester {
     Tick now = 0, at = 0;
     std::uint32_t sm = 0, warp_slot = 0;  // the slot counts over the whole GPU
-    std::uint32_t run = 0;                // of the block plan
+    Folding::Visitor block{};
     bool first_wave = false;
   };
 
@@ -85,10 +85,11 @@ class MemorySystem {
   };
 
   struct Sm {
-    Port data, tags, misses, fills, stores, constant, constant_misses;
+    Port data, tags, misses, fills, stores, constant;
     Tick shared_time = 0;
     TagArray l1, constants;
     std::uint32_t group = 0, side = 0, texture_cluster = 0, next_store = 0;
+    std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
     std::array<PendingStore, 16> pending{};
   };
 
@@ -119,16 +120,17 @@ class MemorySystem {
   Answer first_stage(const Requester& who, Request request, Sm& sm, const Word* lines);
   TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
   [[nodiscard]] std::uint64_t first_line(const Requester& who, Request request) const;
+  TagArray::Place look_up(const Requester& who, Request request, TagArray& cache, std::uint64_t& name);
   TagArray::Place make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
                             TagArray::Place place, std::uint64_t line);
-  Tick fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors);
+  Tick fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, std::uint64_t name, unsigned sectors);
   L2::Reply send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                        std::uint32_t words);
   bool keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                   std::uint32_t words);
   Folding::Use fold(const Requester& who, std::uint64_t line, unsigned sectors) {
     return folding_ == nullptr ? Folding::Use{}
-                               : folding_->touch(line, sectors, who.run, who.first_wave ? who.at + miss_latency_ : 0);
+                               : folding_->touch(line, sectors, who.block, who.first_wave ? who.at + miss_latency_ : 0);
   }
   void observe(Request request, const TagArray& cache, std::uint32_t id, std::uint64_t line, unsigned sectors,
                unsigned missing);

@@ -38,6 +38,8 @@ TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices, 
   clear();
 }
 
-void TagArray::clear() { std::uninitialized_fill_n(sets_, set_count_, Set{}); }
+void TagArray::clear() {
+  std::uninitialized_fill_n(sets_, set_count_, Set{.doomed = static_cast<std::uint16_t>((1U << ways_) - 1)});
+}
 
 }  // namespace warpcast

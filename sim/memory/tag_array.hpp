@@ -115,6 +115,14 @@ class TagArray {
     touch(place);
   }
 
+  // Of a line just installed: takes that share of its life, in 256ths.
+  void age(const Place& place, unsigned share) const {
+    const unsigned shift = 4 * ((share * (ways_ - 1) + (place.index * 37 & 255)) >> 8);
+    const std::uint64_t younger = (std::uint64_t{1} << shift) - 1;
+    std::uint64_t& order = place.set->order;
+    order = (order & ~younger << 4) | (order >> 4 & younger) | static_cast<std::uint64_t>(place.way) << shift;
+  }
+
   static void doom(const Place& place) { place.set->doomed |= static_cast<std::uint16_t>(1U << place.way); }
   static void spare(const Place& place) { place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way)); }
 

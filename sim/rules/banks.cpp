@@ -187,7 +187,7 @@ unsigned bank_group_size(const LaneAddresses& lanes, LaneMask active, const Inst
 std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op) {
   const Columns columns(width, warp_size * word_bytes);
   const LaneKeys keys = keys_of(lanes, active, columns.shift);
-  const unsigned group = group_size(keys, columns, op == Op::load);
+  const unsigned group = group_size(keys, columns, op == Op::load && width < 16);
   return passes_of(keys, first_lanes(keys.data(), group), group, columns.count);
 }
 

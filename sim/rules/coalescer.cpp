@@ -129,6 +129,7 @@ void recount_by_groups(const LaneAddresses& lanes, LaneMask active, unsigned wid
 
 void add_costs(const Footprint& part, Footprint& total) {
   total.lines.insert(total.lines.end(), part.lines.begin(), part.lines.end());
+  total.requests += part.requests;
   total.transactions += part.transactions;
   total.ideal_transactions += part.ideal_transactions;
   total.bytes_moved += part.bytes_moved;

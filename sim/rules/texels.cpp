@@ -70,10 +70,12 @@ unsigned list_cells(const Sampler& sampler, const ImageLayout& layout, unsigned 
     LaneKeys cells;
     layout.cells_of(corner.x, corner.y, corner.z, cells);
     mark_idle(cells, corner.inside);
-    for (unsigned first = 0; first < warp_size; first += 4) {
-      std::copy_n(&cells[first], 4, &by_request[first * corners + 4 * c]);
+    for (unsigned first = 0; first < warp_size; first += 2) {
+      std::copy_n(&cells[first], 2, &by_request[first * corners + 2 * c]);
     }
   }
+  // A volume's eight texels a lane are looked up for two lanes at a time.
+  if (corners == most_corners) group = 2;
   unsigned count = 0;
   for (unsigned c = 0; c < corners; ++c) {
     const std::uint32_t* keys = &by_request[c * warp_size];

@@ -257,7 +257,7 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
       answer.accepted = memory_.idle(who);
     } else {
       if (plan_.runs() > 1) {
-        who.run = blocks_[warp.block].run;
+        who.block = {blocks_[warp.block].run, static_cast<std::uint32_t>(blocks_[warp.block].ordinal)};
         who.first_wave = blocks_[warp.block].ordinal < blocks_.size();
       }
       answer = request.kind == Request::load    ? memory_.load(who, request, warp.cursor)

@@ -45,6 +45,9 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
     case Unit::half: return {Pipe::fma, issue.half_interval, issue.half_latency};
     case Unit::fp64: return {Pipe::fp64, issue.fp64_interval, issue.fp64_latency};
     case Unit::special: return {Pipe::special, issue.special_interval, issue.special_latency};
+    case Unit::control: return {Pipe::branch, issue.branch_interval, issue.alu_latency};
+    case Unit::memory:
+    case Unit::shuffle: return {Pipe::memory, issue.memory_port_interval, issue.alu_latency};
     case Unit::uniform: return {std::nullopt, 0, issue.uniform_latency};
     case Unit::special_register: return {std::nullopt, 0, issue.special_register_latency};
     case Unit::parameter: return {std::nullopt, 0, gpu.constant.latency};
@@ -97,7 +100,7 @@ class Scheduler {
     const bool branch = instruction.unit == Unit::control;
     if (at > clock_ || branch || instructions_ == 0) ++stage_.stalls;
     if (instruction.unit == Unit::parameter) ++stage_.parameters;
-    issue_work_ += ticks(branch ? std::max(gpu_.issue.branch_interval, gpu_.issue.interval) : gpu_.issue.interval);
+    issue_work_ += ticks(gpu_.issue.interval);
     if (cost.pipe) {
       pipe_free_[static_cast<int>(*cost.pipe)] = at + ticks(cost.interval);
       pipe_work_[static_cast<int>(*cost.pipe)] += ticks(cost.interval);

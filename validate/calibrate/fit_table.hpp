@@ -56,7 +56,6 @@ inline constexpr Fit fit_table[] = {
     {"dram.latency", "dram_chain/*"},
     {"launch.overhead_us", "launch_store/* launch_copy/*"},
     {"dram.activate_ns", "read_pieces/32 read_pieces/64"},
-    {"dram.loaded_latency dram.turnaround_ns", "read_16b/16 read_16b/32 copy_16b/32 copy_16b/64 2to1_16b/64"},
 };
 
 // A value that no probe can saturate keeps the ratio that it has in the base to one that is probed.

@@ -32,13 +32,15 @@ class Unroller {
   void unroll_with_remainder() {
     code_.blocks[loop_.header].no_unroll = true;
     const Chain four = copy(4), two = copy(2);
-    const BlockId start = add_block(), middle = add_block(), rest = add_block();
+    const BlockId start = add_block(), after_four = add_block(), middle = add_block(), rest = add_block();
     enter_at(start);
     // The loop's own predicate says at `rest` whether turns remain; one always does if none has run.
     add(start, "mov.pred", counted_.repeats.index, {immediate(counted_.repeats.negated ? 0 : 1)});
     const Operand limit = limit_for(start, 4);
     branch_if_remaining(start, 4, limit, four.first, middle);
-    branch_if_remaining(four.last, 4, limit, four.first, middle);
+    branch_if_remaining(four.last, 4, limit, four.first, after_four);
+    repeat_test(after_four);
+    code_.blocks[after_four].jump_to(middle);
     branch_if_remaining(middle, 2, limit_for(middle, 2), two.first, rest);
     code_.blocks[two.last].jump_to(rest);
     code_.blocks[rest].branch(counted_.repeats, loop_.header, counted_.exit);
@@ -107,10 +109,22 @@ class Unroller {
     return compute(block, "add", clamped, number(rises() ? 0 - margin(turns) : margin(turns)));
   }
 
+  // What the last turn compared, or would have.
+  Operand last_compared(BlockId block) {
+    return compute(block, "add", reg(counted_.counter),
+                   number(counted_.offset - static_cast<std::uint64_t>(counted_.step)));
+  }
+
+  // Makes the loop's own test needless inside the unrolled turns.
+  void repeat_test(BlockId block) {
+    constexpr const char* names[] = {"eq", "ne", "lt", "ge", "gt", "le"};
+    const std::string name = names[static_cast<int>(counted_.comparison) ^ (counted_.repeats.negated ? 1 : 0)];
+    add(block, "setp." + name + "." + type_name(is_signed() ? 's' : 'u', counted_.type.bytes), counted_.repeats.index,
+        {last_compared(block), counted_.bound});
+  }
+
   void branch_if_remaining(BlockId block, unsigned turns, const Operand& limit, BlockId yes, BlockId no) {
-    // What the last turn compared, or would have.
-    const Operand last = compute(block, "add", reg(counted_.counter),
-                                 number(counted_.offset - static_cast<std::uint64_t>(counted_.step)));
+    const Operand last = last_compared(block);
     const Register enough = code_.add_register({Kind::predicate, 1});
     if (counted_.comparison == Comparison::ne) {
       const Operand distance = rises() ? compute(block, "sub", limit, last) : compute(block, "sub", last, limit);
