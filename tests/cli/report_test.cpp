@@ -95,6 +95,7 @@ TEST(Golden, ComparisonOfReportsReadBack) {
 }
 
 TEST(Text, OnlyStylesBecomeEscapes) {
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): such text is what is tested
   const std::string text = styled(Style::bad, "é\x1b[0m\t\xc2\x9b\xe2\x80\xae\xc0\xaf") + "\n";
   EXPECT_EQ(for_terminal(text), "é�[0m ����\n");
   EXPECT_EQ(for_terminal(text, true), "\x1b[31mé�[0m ����\x1b[0m\n");

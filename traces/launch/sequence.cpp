@@ -69,7 +69,7 @@ class Planner {
     if (!branch.loop) return visit_turn(branch);
     Definitions names = branch.names;
     for (std::size_t i = 0; i < values_.size(); ++i) names[names_[i]] = std::to_string(values_[i]);
-    const Scope scope = scope_of(std::move(names));
+    const Scope scope = scope_of(names);
     const __int128_t first = integer_of(branch.loop->first, scope), end = integer_of(branch.loop->end, scope),
                      step = integer_of(branch.loop->step, scope);
     if (step == 0)

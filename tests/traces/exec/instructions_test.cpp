@@ -184,7 +184,7 @@ TEST(Matrices, Multiply) {
                     "%r5, %r3, %r3; mov.b32 %r6, 0x3C003C00; mov.b32 %r7, 0f3F800000;"
                     "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%r8, %r9, %r1, %r10}, {%r4, %r5, %r4, %r5}, "
                     "{%r6, %r6}, {%r7, %r7, %r7, %r7}"),
-            for_each_thread(32, [](Lane n) { return bits(static_cast<double>(8 * (n / 4 * 16 + 6) + 1)); }));
+            for_each_thread(32, [](Lane n) { return bits(8.0 * ((n >> 2) * 16 + 6) + 1); }));
   // B[k][column] is the lane that holds it at every fourth k; A is all -1.
   EXPECT_EQ(results("mov.b32 %r2, -1; mov.b32 %r3, 0; mma.sync.aligned.m8n8k16.row.col.s32.s8.u8.s32 {%r4, %r1}, "
                     "{%r2}, {%t}, {%r3, %r3}"),
