@@ -152,11 +152,12 @@ TEST(Sampling, FollowsATriangle) {
       true);
 }
 
-TEST(Sampling, LeavesAloneWhatASliceWouldGetWrong) {
+TEST(Sampling, KeepsTheQueueAtOneAddress) {
   expect_sample_agrees("grid 20000; block 256; global f32 sum[1]; if lane == 0 { atomic sum[0] }; sync; flops 90",
-                       false);
-  expect_sample_agrees(copy_of(100), false);
+                       true);
 }
+
+TEST(Sampling, LeavesASmallGridAlone) { expect_sample_agrees(copy_of(100), false); }
 
 TEST(Sampling, InterpolatesALongSeriesOfLaunches) {
   const testing::ScratchFolder folder;
