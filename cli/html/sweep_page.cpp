@@ -114,7 +114,7 @@ std::vector<Tile> sweep_tiles(const Sweep& sweep, const Rows& rows) {
 }  // namespace
 
 std::string sweep_page(const Sweep& sweep) {
-  Page page("sweep", sweep_title(sweep), "");
+  Page page("sweep", sweep_title(sweep), sweep.standing);
   Rows rows;
   for (const SweepRow& row : sweep.rows)
     if (row.ok()) rows.push_back(&row);

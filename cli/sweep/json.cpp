@@ -95,6 +95,7 @@ Sweep read_sweep(const Parsed& json, const std::string& origin) {
     throw InputError({origin}, text_of("there is no shard {}/{}", sweep.shard.index, sweep.shard.count),
                      std::string(shard_remedy));
   sweep.measured = json.at("measured").get<bool>();
+  sweep.standing = json.value("standing", "");
   for (const Parsed& row : json.at("results")) sweep.rows.push_back(read_row(row, sweep.axes));
   return sweep;
 }
@@ -111,6 +112,7 @@ std::string sweep_json(const Sweep& sweep) {
   head["excluded"] = sweep.excluded;
   head["shard"] = {{"index", sweep.shard.index}, {"count", sweep.shard.count}};
   head["measured"] = sweep.measured;
+  head["standing"] = sweep.standing;
   std::string text = compact(head);
   text.back() = ',';
   text += "\"results\":[";

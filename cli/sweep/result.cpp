@@ -138,7 +138,9 @@ std::vector<std::string> sweep_notes(const Sweep& sweep) {
 }
 
 std::string sweep_text(const Sweep& sweep, std::uint64_t most_rows) {
-  std::string text = styled(Style::bold, sweep_title(sweep)) + "\n\n" + table_text(sweep_table(sweep, most_rows));
+  std::string text = styled(Style::bold, sweep_title(sweep)) + "\n";
+  if (!sweep.standing.empty()) text += wrapped("", sweep.standing);
+  text += "\n" + table_text(sweep_table(sweep, most_rows));
   if (most_rows < sweep.rows.size()) text += text_of("and {} more\n", format_count(sweep.rows.size() - most_rows));
   const std::vector<std::string> notes = sweep_notes(sweep);
   if (!notes.empty()) text += '\n';

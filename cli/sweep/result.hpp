@@ -49,6 +49,7 @@ struct Sweep {
   std::uint64_t points = 0, excluded = 0;  // of all shards: those that --where kept, and those that it did not
   Shard shard;
   bool measured = false;
+  std::string standing;        // which of its models were checked on hardware
   std::vector<SweepRow> rows;  // fastest first, then the failed ones
 
   void rank();

@@ -86,8 +86,10 @@ SweepRunner::SweepRunner(Input input, SweepSpace space, SweepOptions options)
   if (options_.measure && input_.kind() == InputKind::trace)
     throw InputError({input_.origin()}, "a trace cannot run on a GPU", "leave out --measure");
   if (options_.measure) static_cast<void>(describe_device(options_.measure->device));
-  outline_ = {identity(),        input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(), space_.size(),
-              space_.excluded(), options_.shard,  options_.measure.has_value()};
+  const std::vector<GpuLabel> gpus = gpu_labels();
+  outline_ = {
+      identity(gpus),    input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
+      space_.excluded(), options_.shard,  options_.measure.has_value(),         standing_text(gpus)};
 }
 
 GpuModel SweepRunner::model_of(const Setting& setting) {
@@ -100,24 +102,32 @@ GpuModel SweepRunner::model_of(const Setting& setting) {
   return gpu;
 }
 
+// A model that does not load is left to fail its own points.
+std::vector<GpuLabel> SweepRunner::gpu_labels() {
+  const std::vector<std::string> axes = space_.axes();
+  const auto gpu_axis = static_cast<std::size_t>(std::ranges::find(axes, "gpu") - axes.begin());
+  std::set<std::string> names;
+  if (!space_.chooses_gpu()) names.insert(space_.base().gpu);
+  for (std::uint64_t point = 0; space_.chooses_gpu() && point < space_.size(); ++point)
+    names.insert(space_.values(point)[gpu_axis]);
+  std::vector<GpuLabel> labels;
+  std::string ignored;
+  for (const std::string& name : names) attempt(ignored, [&] { labels.push_back(label_of(model_of({.gpu = name}))); });
+  if (!space_.setting(0).overrides.empty())
+    for (GpuLabel& label : labels) label = {.name = label.name, .title = "with changed values", .hash = label.hash};
+  return labels;
+}
+
 // No path goes in, because shards run in different folders.
-std::string SweepRunner::identity() {
+std::string SweepRunner::identity(const std::vector<GpuLabel>& gpus) const {
   const Setting& base = space_.base();
   Digest digest;
   digest.add(version()).add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
   digest.add(text_of("{} {} {}", options_.exact, base.cache == CacheState::warm, options_.measure.has_value()));
   add_options(base.input, digest);
-  const std::vector<std::string> axes = space_.axes();
-  digest.add(joined(axes, "\n"));
-  const auto gpu_axis = static_cast<std::size_t>(std::ranges::find(axes, "gpu") - axes.begin());
-  std::set<std::string> gpus;
-  for (std::uint64_t point = 0; point < space_.size(); ++point) {
-    const std::vector<std::string> values = space_.values(point);
-    digest.add(joined(values, "\n"));
-    gpus.insert(space_.chooses_gpu() ? values[gpu_axis] : base.gpu);
-  }
-  std::string ignored;
-  for (const std::string& gpu : gpus) attempt(ignored, [&] { digest.add(model_hash(model_of({.gpu = gpu}))); });
+  digest.add(joined(space_.axes(), "\n"));
+  for (std::uint64_t point = 0; point < space_.size(); ++point) digest.add(joined(space_.values(point), "\n"));
+  for (const GpuLabel& gpu : gpus) digest.add(gpu.hash);
   return digest.text();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/report/report.hpp"
 #include "cli/sweep/journal.hpp"
 #include "cli/sweep/space.hpp"
 #include "gpu/measure.hpp"
@@ -33,7 +34,8 @@ class SweepRunner {
 
  private:
   [[nodiscard]] GpuModel model_of(const Setting& setting);
-  [[nodiscard]] std::string identity();
+  [[nodiscard]] std::vector<GpuLabel> gpu_labels();
+  [[nodiscard]] std::string identity(const std::vector<GpuLabel>& gpus) const;
   [[nodiscard]] std::vector<SavedRow> predict_point(std::uint64_t point, unsigned threads, Journal& journal);
   void predict_case(const InputCase& one, const Setting& setting, unsigned threads, Journal& journal, SavedRow& saved);
   [[nodiscard]] std::vector<SavedRow> predict_all(Journal& journal);

@@ -84,6 +84,12 @@ TEST_F(Sweep, RanksWhatPredictGivesAndKeepsFailures) {
   EXPECT_EQ(output(sweep + " --csv --threads 1"), output(sweep + " --threads 3 -o all.csv; cat all.csv"));
 }
 
+TEST_F(Sweep, SaysWhichModelsWereCheckedOnHardware) {
+  EXPECT_THAT(output("warpcast sweep t.sketch --axis gpu=t4,h100 --json | warpcast sweep --merge -"),
+              HasSubstr("Models checked on hardware: h100. Models not checked on hardware: t4."));
+  EXPECT_THAT(output("warpcast sweep t.sketch --axis l2.size=32MiB,50MiB"), HasSubstr("not checked on hardware"));
+}
+
 TEST_F(Sweep, EachKindOfAxisMeansItsOption) {
   const json rows = results(
       "warpcast sweep t.sketch --axis gpu=T4,nonesuch --axis place.in=texture --axis l2.size=2MiB --axis cache=warm "
