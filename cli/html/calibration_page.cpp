@@ -35,7 +35,11 @@ std::string curve_plot(std::span<const ProbeResult> curve) {
     if (one.simulated) simulated.points.push_back(probe_point(one, one.probe.x, *one.simulated));
   }
   const bool wide = first.x > 0 && curve.back().probe.x > 16 * first.x;
-  return plot_html({{first.axis, wide}, {"cycles for each " + first.unit}, {measured, simulated}, first.curve()});
+  const std::string plot = plot_html({{first.axis, wide},
+                                      {"cycles for each " + first.unit},
+                                      {measured, simulated},
+                                      text_of("{}: cycles against {}.", first.curve(), first.axis)});
+  return plot.empty() ? "" : element("div", element("h3", escaped(first.curve())) + plot);
 }
 
 std::string curves_html(const std::vector<ProbeResult>& probes) {
@@ -59,8 +63,8 @@ std::string calibration_page(const Calibration& calibration) {
                         "of the rules of " + calibration.base.name}}));
   page.add_section("Warnings", bullets(calibration.warnings));
   page.add_section("Contradictions", bullets(calibration.contradictions));
-  const std::string values = page.section("Values", table_html(calibrated_values_table(calibration)));
-  page.add(side_by_side(values + page.section("Simulated against measured", all_probes_plot(calibration))));
+  page.add_section("Values", table_html(calibrated_values_table(calibration)));
+  page.add_section("Simulated against measured", all_probes_plot(calibration));
   page.add_section("Curves", curves_html(calibration.probes));
   page.add_section("Probes", folded("Every probe", table_html(probes_table(calibration, 0))));
   return page.finish();

@@ -47,7 +47,7 @@ class Chart {
     draw_unit({l2_x, y, unit_width, height}, "L2 cache", Limiter::l2,
               {gpu_->l2_bytes > 0 ? size_text(gpu_->l2_bytes) : "none on this GPU",
                hits_text("of sectors", traffic.l2_hit_rate),
-               traffic.between_partitions > 0 ? size_text(traffic.between_partitions) + " crosses over" : ""});
+               traffic.between_partitions > 0 ? size_text(traffic.between_partitions) + " crosses" : ""});
     draw_unit({dram_x, y, unit_width, height}, "DRAM", Limiter::dram,
               {format_number(gpu_->dram_gbs) + " GB/s at most"});
     draw_links(l1_x + unit_width, l2_x, y + height / 2, Limiter::l2, bytes_text(traffic.l2_to_l1),

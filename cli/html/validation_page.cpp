@@ -16,7 +16,7 @@ std::vector<Tile> summary_tiles(const ValidationSummary& summary) {
   const Tally& close = summary.within_15_percent;
   std::vector<Tile> tiles = {
       {"Mean time error", text_of("{:.1f}%", summary.mean_error_percent), "over " + counted(summary.compared, "case")},
-      {"Bias", format_change(summary.bias_percent), "above zero, predictions are too slow"},
+      {"Bias", format_change(summary.bias_percent), "the mean of the signed errors"},
       {"Within 15%", text_of("{} of {}", close.good, close.all), text_of("{:.0f}% of the cases", close.percent())}};
   if (summary.rank_correlation)
     tiles.push_back(

@@ -9,6 +9,7 @@
 #include "tests/helpers/paths.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "validate/recording.hpp"
 
 namespace warpcast::testing {
 namespace {
@@ -29,21 +30,32 @@ const std::string sketch =
 // What shows that the checks can fail: a script error, a file asked for, and nothing that a report has.
 constexpr std::string_view faulty_page = "<main><img src=absent.png></main><script>undefinedFunction()</script>";
 
-std::map<std::string, std::vector<std::string>> page_commands() {
+std::map<std::string, std::vector<std::string>> page_commands(const std::filesystem::path& folder) {
   const std::string labs = project_root() / "traces/examples/labs/labs.toml";
   return {{"predict", {"predict", "-e", sketch}},
           {"cases", {"predict", "-e", sketch, "--gpu", "gtx580,h100"}},
           {"explain", {"explain", "-e", sketch, "--gpu", "gtx280,h100"}},
           {"sweep", {"sweep", "-e", sketch, "--axis", "stride=1..=12", "--axis", "pad=0,1"}},
+          {"calibrate", {"calibrate", "--from", folder / "probes.json"}},
           {"validate",
            {"validate", labs, "--measured", project_root() / "validate/recorded/labs-h100.json", "--case", "stride_1",
             "--case", "stride_2"}}};
 }
 
+// A few probes make every part of the page, and all of them take long to fit.
+void write_probes(const ScratchFolder& folder) {
+  Measurement data = read_recording(project_root() / "validate/recorded/probes-h100.json").measurement;
+  std::erase_if(data.cases, [](const CaseMeasurement& one) {
+    return !matches_pattern("*_chain@*", one.name) && !matches_pattern("barrier/*", one.name);
+  });
+  folder.write("probes.json", measurement_json(data));
+}
+
 std::string write_pages(const ScratchFolder& folder) {
   std::string frames = "<iframe name=faulty src=faulty.html></iframe>";
   folder.write("faulty.html", faulty_page);
-  for (auto [name, words] : page_commands()) {
+  write_probes(folder);
+  for (auto [name, words] : page_commands(folder.path())) {
     const bool shows_source = words.front() == "predict" || words.front() == "explain";
     words.insert(words.end(), {"--html", folder.path() / (name + ".html")});
     const Outcome outcome = run_warpcast(words);
@@ -65,7 +77,8 @@ TEST(Browser, ReportsWorkOfflineWithoutErrors) {
                              "--user-data-dir=profile", "--allow-file-access-from-files", "--enable-logging=stderr",
                              "--dump-dom", "file://" + write_pages(folder)});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  for (const auto& page : page_commands()) EXPECT_THAT(outcome.out, HasSubstr("\n" + page.first + ": fine"));
+  for (const auto& page : page_commands(folder.path()))
+    EXPECT_THAT(outcome.out, HasSubstr("\n" + page.first + ": fine"));
   EXPECT_THAT(outcome.out, HasSubstr("faulty: asks for a resource, sorts nothing, has one theme, has no drawing"));
 
   std::vector<std::string> console = cli::lines_of(outcome.err);
