@@ -182,8 +182,14 @@ std::vector<Stretch> gaps_between(std::vector<Stretch> stretches, std::uint64_t 
 
 }  // namespace
 
-OutputCheck compare_outputs(const Case& work, const BufferReader& theirs, const Limits& limits) {
+OutputCheck compare_outputs(const Case& work, const OtherSide& other_side, const OutputOptions& options) {
   Differences differences(work);
+  std::size_t steps = work.steps.size();
+  const auto goes_on = [&](std::size_t done, std::uint64_t instructions) {
+    if (instructions > options.sequence_instructions) steps = done;
+    return done < steps;
+  };
+  BufferReader theirs;
   std::vector<std::byte> other, first;
   // The executor hands over small pages, and each read from a GPU has a price: so read ahead.
   std::uint32_t held_buffer = 0;
@@ -193,6 +199,7 @@ OutputCheck compare_outputs(const Case& work, const BufferReader& theirs, const 
       held_buffer = buffer;
       held_offset = offset;
       other.resize(std::min(piece_bytes, work.buffers[buffer].bytes - offset));
+      if (!theirs) theirs = other_side(steps);
       theirs(buffer, offset, other);
     }
     differences.compare(buffer, offset, ours, std::span(other).subspan(offset - held_offset, ours.size()));
@@ -205,7 +212,7 @@ OutputCheck compare_outputs(const Case& work, const BufferReader& theirs, const 
     for (std::uint64_t at = offset; at < end; at += piece_bytes)
       compare(buffer, at, bytes.subspan(at - offset, std::min(piece_bytes, end - at)));
   };
-  const OutputCaveats caveats = compute_outputs(work, sink, {limits});
+  const OutputCaveats caveats = compute_outputs(work, sink, {options.limits}, goes_on);
 
   // What the executor left alone, the GPU must have left alone too.
   for (std::uint32_t n = 0; n < work.buffers.size(); ++n) {
@@ -215,7 +222,9 @@ OutputCheck compare_outputs(const Case& work, const BufferReader& theirs, const 
       compare(n, gap.first, first);
     }
   }
-  return differences.verdict(caveats);
+  OutputCheck check = differences.verdict(caveats);
+  check.steps_left_out = work.steps.size() - steps;
+  return check;
 }
 
 }  // namespace warpcast

@@ -65,16 +65,19 @@ unsigned affordable_workers(std::span<const std::shared_ptr<const Case>> cases, 
 
 OutputCheck check_one(gpu::Context& context, const Case& original, const OutputOptions& options) {
   const Case work = with_random_data(original);
-  gpu::DeviceCase loaded(context, work);
-  {
+  Case part = work;
+  std::optional<gpu::DeviceCase> loaded;
+  const auto run_on_gpu = [&](std::size_t steps) -> BufferReader {
+    part.steps.resize(steps);
+    loaded.emplace(context, part);
     const gpu::Deadline deadline(options.timeout_s);
-    loaded.run();
+    loaded->run();
     gpu::synchronize();
-  }
-  const auto download = [&](std::uint32_t buffer, std::uint64_t offset, std::span<std::byte> out) {
-    loaded.memory().download(buffer, offset, out);
+    return [&](std::uint32_t buffer, std::uint64_t offset, std::span<std::byte> out) {
+      loaded->memory().download(buffer, offset, out);
+    };
   };
-  return compare_outputs(work, download, options.limits);
+  return compare_outputs(work, run_on_gpu, options);
 }
 
 }  // namespace
@@ -99,7 +102,7 @@ std::vector<OutputCheck> check_outputs(std::span<const std::shared_ptr<const Cas
     if (!context) context.emplace(options.device);
     const OutputCheck check = check_one(*context, *cases[index], options);
     return gpu::Message{std::to_string(static_cast<int>(check.verdict)), check.detail,
-                        std::to_string(check.bytes_compared)};
+                        std::to_string(check.bytes_compared), std::to_string(check.steps_left_out)};
   };
   std::vector<OutputCheck> checks(cases.size());
   std::size_t done = 0;
@@ -107,7 +110,7 @@ std::vector<OutputCheck> check_outputs(std::span<const std::shared_ptr<const Cas
   gpu::run_jobs(cases.size(), workers, job, [&](std::size_t index, const gpu::Reply& reply) {
     if (reply.error.empty())
       checks[index] = {static_cast<OutputCheck::Verdict>(std::stoi(reply.message[0])), reply.message[1],
-                       std::stoull(reply.message[2])};
+                       std::stoull(reply.message[2]), std::stoull(reply.message[3])};
     else
       checks[index] = {OutputCheck::Verdict::failed, reply.error};
     if (options.progress) options.progress(++done, cases.size());

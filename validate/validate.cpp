@@ -235,7 +235,14 @@ void add_output_checks(Validation& validation, const std::vector<Subject>& subje
     return rows[a.name]->measured_us > rows[b.name]->measured_us;
   });
   std::vector<OutputCheck> checks = check_outputs(runnable_cases(chosen), options);
-  for (std::size_t n = 0; n < chosen.size(); ++n) rows[chosen[n].name]->outputs = std::move(checks[n]);
+  for (std::size_t n = 0; n < chosen.size(); ++n) {
+    if (checks[n].steps_left_out != 0)
+      validation.notes.push_back(
+          text_of("{}: outputs were compared without the last {} steps, which would take long; --output-instructions "
+                  "allows more",
+                  chosen[n].name, checks[n].steps_left_out));
+    rows[chosen[n].name]->outputs = std::move(checks[n]);
+  }
   validation.summary = summarize(validation.cases);
 }
 

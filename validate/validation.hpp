@@ -24,6 +24,7 @@ struct OutputCheck {
   Verdict verdict = Verdict::equal;
   std::string detail;  // the first difference, or the reason
   std::uint64_t bytes_compared = 0;
+  std::uint64_t steps_left_out = 0;  // at the end of a long sequence
 
   [[nodiscard]] bool wrong() const { return verdict == Verdict::different || verdict == Verdict::failed; }
 };

@@ -50,6 +50,7 @@ void check_outputs_too(Validation& validation, const std::vector<Subject>& subje
   options.limits = limits_of(arguments);
   options.limits.memory_bytes = memory_bytes;
   options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+  options.sequence_instructions = arguments.count("output-instructions").value_or(options.sequence_instructions);
   add_output_checks(validation, subjects, options);
 }
 
@@ -69,7 +70,8 @@ Validation validate_live(const Arguments& arguments) {
 }
 
 Validation validation_of(const Arguments& arguments) {
-  refuse_with(arguments, "measured", {"only-outputs", "output", "device", "timing-only", "samples", "timeout"});
+  refuse_with(arguments, "measured",
+              {"only-outputs", "output-instructions", "output", "device", "timing-only", "samples", "timeout"});
   refuse_with(arguments, "only-outputs", {"no-outputs", "output", "max-error", "min-time"});
   const bool two_files = arguments.operands.size() == 1 && lower_case(arguments.operands[0]).ends_with(".json");
   const std::optional<std::string> path = arguments.value("measured");
@@ -135,6 +137,7 @@ Command validate_command() {
        {"output,o", "FILE", "Keep the measurements that this run makes"},
        {"no-outputs", "", "Do not compare the output buffers with the GPU's"},
        {"only-outputs", "", "Only compare the output buffers"},
+       {"output-instructions", "N", "Compare a sequence's outputs once it has run N warp instructions (default 2^27)"},
        json_option,
        html_option}};
   return {

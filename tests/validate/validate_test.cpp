@@ -196,9 +196,13 @@ class Outputs : public ::testing::Test {
   }
 
   OutputCheck check() const {
-    return compare_outputs(work, [&](std::uint32_t buffer, std::uint64_t offset, std::span<std::byte> out) {
+    return compare_outputs(work, [&](std::size_t) { return reader(); });
+  }
+
+  BufferReader reader() const {
+    return [this](std::uint32_t buffer, std::uint64_t offset, std::span<std::byte> out) {
       std::memcpy(out.data(), reinterpret_cast<const char*>(memory[buffer].data()) + offset, out.size());
-    });
+    };
   }
 
   std::shared_ptr<const Case> original =
@@ -230,6 +234,22 @@ TEST_F(Outputs, RoundingIsCloseAndAWrongValueIsNamed) {
 TEST_F(Outputs, AWriteThatOnlyTheGpuMadeIsFound) {
   memory[3][3] = 5;
   EXPECT_THAT(check().detail, HasSubstr("idle[3]"));
+}
+
+TEST_F(Outputs, ALongSequenceEndsAtTheSameStepOnBothSides) {
+  work = *Input::from_text("global f32 sum[32] = fill(0); sum[tid] += 1").load().work;
+  work.steps.resize(100, decltype(work.steps)::value_type(work.steps.front()));
+  const auto count_steps = [&](std::size_t steps) {
+    memory = {std::vector(32, static_cast<float>(steps))};
+    return reader();
+  };
+  const OutputCheck whole = compare_outputs(work, count_steps);
+  EXPECT_EQ(whole.verdict, Verdict::equal);
+  EXPECT_EQ(whole.steps_left_out, 0U);
+  const OutputCheck part = compare_outputs(work, count_steps, {.sequence_instructions = 50});
+  EXPECT_EQ(part.verdict, Verdict::equal);
+  EXPECT_GT(part.steps_left_out, 50U);
+  EXPECT_EQ(memory[0][0], static_cast<float>(100 - part.steps_left_out));
 }
 
 TEST_F(Outputs, AGpuThatComputesNothingDiffersInEveryWorker) {

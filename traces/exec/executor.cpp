@@ -122,18 +122,22 @@ std::vector<BufferUse> buffer_uses(const Case& work) {
   return uses;
 }
 
-OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const ExecutorOptions& options) {
+OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const ExecutorOptions& options,
+                              const GoesOn& goes_on) {
   Plan plan(work, options, Purpose::outputs);
   BlockPool pool;
   Audit audit;
-  for (std::size_t n = 0; n < work.steps.size(); ++n) {
+  std::uint64_t instructions = 0;
+  for (std::size_t n = 0; n < work.steps.size() && (n == 0 || !goes_on || goes_on(n, instructions)); ++n) {
     const Launch* launch = std::get_if<Launch>(&work.steps[n]);
     if (launch == nullptr) {
       copy_if_needed(plan, n);
       continue;
     }
     audit.begin_launch(plan.steps[n].binding->kernel->graph.has_barriers);
-    LaunchRun(plan, n, pool, &audit).complete();
+    LaunchRun run(plan, n, pool, &audit);
+    run.complete();
+    instructions += run.instructions();
     find_caveats(*launch, plan.steps[n], audit.caveats);
   }
   const Memory& memory = plan.objects.memory;

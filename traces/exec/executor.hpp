@@ -40,7 +40,11 @@ struct OutputCaveats {
 
 using OutputSink = std::function<void(std::uint32_t buffer, std::uint64_t offset, std::span<const std::byte> bytes)>;
 
+// Asked between the steps of a case, with how many have run and the warp instructions that they took.
+using GoesOn = std::function<bool(std::size_t steps, std::uint64_t instructions)>;
+
 // Runs every instruction of every block, then hands over each stretch of memory that the case wrote to.
-OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const ExecutorOptions& options = {});
+OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const ExecutorOptions& options = {},
+                              const GoesOn& goes_on = {});
 
 }  // namespace warpcast

@@ -22,6 +22,7 @@ class LaunchRun {
   [[nodiscard]] bool concurrent() const { return !step_.ordered; }
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) { return schedule_->open(block); }
   [[nodiscard]] std::vector<std::string> notes() const;
+  [[nodiscard]] std::uint64_t instructions() const { return state_.instructions; }
   // Runs what later steps need of the blocks, whether or not they were opened. Call it once.
   void complete();
 
