@@ -52,7 +52,7 @@ LoadedCase build_case(const launch::Sources& sources, const launch::Settings& fi
   for (const std::uint32_t step : sequence.order) work->steps.push_back(std::move(turns[step][taken[step]++]));
   memory.finish();
   // Only now is it known which kernel a pattern, or the lack of a name, stood for.
-  const auto* first = std::get_if<Launch>(&work->steps[0]);
+  const auto* first = std::get_if<Launch>(&work->steps.front());
   if (sources.input().language != launch::Language::toml && first != nullptr && !first->as_written &&
       !(options.kernel && launch::names_an_instance(name)))
     work->name = name = launch::short_name(*first->module, *first->module->find(first->kernel));

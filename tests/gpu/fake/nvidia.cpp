@@ -33,7 +33,7 @@ int fault = 0;
 
 template <class Type = void>
 Type* host(std::uint64_t pointer) {
-  return reinterpret_cast<Type*>(pointer);
+  return reinterpret_cast<Type*>(pointer);  // NOLINT(performance-no-int-to-ptr): device memory is host memory here
 }
 
 std::uint64_t argument(void** arguments, int index) { return *static_cast<std::uint64_t*>(arguments[index]); }
