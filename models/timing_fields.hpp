@@ -129,8 +129,6 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.slices", gpu.l2.slices, 1, 1024, "All partitions together");
   visit("l2.ways", gpu.l2.ways, 1, 16, "Lines in a set");
   visit("l2.victim_choices", gpu.l2.victim_choices, 1, 16, "As l1.victim_choices");
-  visit("l2.copy_age", gpu.l2.copy_age, 0, 1,
-        "How old a copy of the other partition's line counts when it arrives: at 1 it is the next victim");
   visit("l2.merged_reads", gpu.l2.merged_reads, 1, 64, "Reads of one line from a cluster's SMs that can travel as one");
   visit("l2.latency", gpu.l2.latency, 1, 1e5,
         "Cycles for a load that hits in the near partition, averaged over slices");

@@ -85,9 +85,12 @@ void Folding::place(Array& array, std::uint64_t offset, Use& use, unsigned secto
   const bool coalesced = sector_count(sectors) > 1;
   array.coalesced += coalesced ? 1 : 0;
   if (array.kept.size() < array.budget) return array.kept.push_back(static_cast<std::uint32_t>(offset));
-  // In the order that they came, so that neighbours stay neighbours in DRAM.
-  use.shift = static_cast<std::int32_t>(array.kept[array.folded % array.budget] - offset);
-  use.twist = (array.folded++ / array.budget + 1) & 3;
+  // A stream's lines go in the order that they came, so that neighbours stay neighbours in DRAM. Scattered ones must
+  // not, for a cache sees nothing worse than a cycle.
+  const std::uint64_t turn = coalesced ? array.folded : scramble(offset);
+  ++array.folded;
+  use.shift = static_cast<std::int32_t>(array.kept[turn % array.budget] - offset);
+  use.twist = (turn / array.budget + 1) & 3;
   if (!coalesced || due == 0) return;
   use.coarse_ready = static_cast<std::uint32_t>(std::min<Tick>(due >> ready_shift, 0xFFFF));
   ++array.awaited;

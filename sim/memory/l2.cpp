@@ -40,7 +40,6 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
   slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
   for (std::uint32_t side = 0; side < partition_count_; ++side)
     partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices, arena_);
-  copy_age_ = static_cast<unsigned>(std::lround(256 * l2.copy_age));
   dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
   partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
 
@@ -48,8 +47,8 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
   const double lookup = slice_cycles_per_ns / l2.requests_per_ns;
   for (unsigned sectors = 1; sectors <= sectors_per_line; ++sectors) {
     const double moved = slice_cycles_per_ns * sector_bytes * sectors;
-    read_time_[sectors] = ticks(std::max(lookup, moved / l2.bandwidth_gbs));
-    write_time_[sectors] = ticks(std::max(lookup * l2.write_cost, moved / l2.write_gbs));
+    reads_[sectors] = {ticks(lookup), ticks(moved / l2.bandwidth_gbs)};
+    writes_[sectors] = {ticks(lookup * l2.write_cost), ticks(moved / l2.write_gbs)};
   }
   partial_write_ = ticks(lookup * l2.partial_write_cost);
   fabric_sector_ = ticks(slice_cycles_per_ns * sector_bytes / l2.fabric_gbs);
@@ -65,9 +64,9 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   const Path path = path_to(caller, line);
   ++counts_.requests;
   counts_.sectors_read += sector_count(sectors);
-  note_work(caller.now, read_time_[sector_count(sectors)]);
-  Tick queue = path.near->tags.queue(caller.now, read_time_[sector_count(sectors)]), eviction = 0;
-  Line& near = obtain(caller.side, caller.now, line, path, eviction).line();
+  note_work(caller.now, reads_[sector_count(sectors)]);
+  Tick queue = path.near->serve(caller.now, reads_[sector_count(sectors)]), eviction = 0;
+  Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
   const unsigned missing = sectors & ~near.valid;
   counts_.sectors_hit += sector_count(sectors & ~missing);
   const Tick hit_time = caller.at + path.latency;
@@ -76,9 +75,8 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 
   const unsigned asked = fetched_for_[missing] & ~near.valid;
   near.valid |= asked;
-  queue = std::max(queue, cross(path, caller.now, asked, read_time_[sector_count(asked)]));
-  Line& home = obtain(path.home_side, caller.now, line, path, eviction).line();
-  home.copied = 1;
+  queue = std::max(queue, cross(path, caller.now, asked, reads_[sector_count(asked)]));
+  Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
   const Tick done =
       (missing & ~home.valid) == 0
           ? std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2)
@@ -90,21 +88,19 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged) {
   const Path path = path_to(caller, line);
   const unsigned whole = sectors & whole_sectors(words);
-  const Tick time = std::max(write_time_[sector_count(sectors)], whole != sectors ? partial_write_ : 0);
+  Work work = writes_[sector_count(sectors)];
+  if (whole != sectors) work.tags = std::max(work.tags, partial_write_);
   Tick queue = 0;
   if (!merged) {
     ++counts_.requests;
     counts_.sectors_written += sector_count(sectors);
-    note_work(caller.now, time);
-    queue = path.near->tags.queue(caller.now, time);
-    if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, time));
+    note_work(caller.now, work);
+    queue = path.near->serve(caller.now, work);
+    if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, work));
   }
-  const TagArray::Place home = obtain(path.home_side, caller.now, line, path, queue);
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
-  if (path.far) {
-    home.line().copied = 1;
-    obtain(caller.side, caller.now, line, path, queue).line().valid |= sectors & home.line().valid;
-  }
+  if (path.far) obtain(caller.side, caller.now, line, path.salt, queue).line().valid |= sectors & home.line().valid;
   return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
 }
 
@@ -113,10 +109,10 @@ L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors,
   const unsigned count = sector_count(sectors);
   ++counts_.requests;
   counts_.sectors_updated += count;
-  Tick queue = path.near->tags.queue(caller.now, write_time_[count]);
-  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, write_time_[count]));
+  Tick queue = path.near->serve(caller.now, writes_[count]);
+  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, writes_[count]));
   queue = std::max(queue, serialise(caller.now, update));
-  const TagArray::Place home = obtain(path.home_side, caller.now, line, path, queue);
+  const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
   const unsigned missing = sectors & ~home.line().valid;
   const Tick done = missing == 0 ? std::max(hit_time + queue, home.line().ready())
@@ -137,12 +133,12 @@ L2::Reply L2::bypass(const Caller& caller, std::uint64_t line, unsigned sectors,
 void L2::upload(Tick now, std::uint64_t line) {
   const Path path = path_to({}, line);
   Tick queue = 0;
-  obtain(path.home_side, now, line, path, queue).line().valid = 15;
+  obtain(path.home_side, now, line, path.salt, queue).line().valid = 15;
 }
 
 Tick L2::busiest_port() const {
   Tick most = 0;
-  for (const Slice& slice : slices_) most = std::max({most, slice.tags.busy(), slice.fabric.busy()});
+  for (const Slice& slice : slices_) most = std::max({most, slice.tags.busy(), slice.data.busy(), slice.fabric.busy()});
   return most;
 }
 
@@ -152,8 +148,8 @@ Tick L2::busiest_atomic_unit() const {
   return most;
 }
 
-inline void L2::note_work(Tick now, Tick time) {
-  work_ += time;
+inline void L2::note_work(Tick now, Work work) {
+  work_ += std::max(work.tags, work.data);
   if (now - window_start_ < crossbar_window) return;
   const Tick available = (now - window_start_) * static_cast<Tick>(slices_.size());
   crossbar_wait_ = loaded_latency_ * std::min(work_, available) / available;
@@ -193,30 +189,22 @@ Tick L2::serialise(Tick now, const Update& update) {
   return queue;
 }
 
-inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Tick slice_time) {
+inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Work work) {
   counts_.fabric_sectors += sector_count(sectors);
-  return std::max(path.home->fabric.queue(now, fabric_sector_ * sector_count(sectors)),
-                  path.home->tags.queue(now, slice_time));
+  return std::max(path.home->fabric.queue(now, fabric_sector_ * sector_count(sectors)), path.home->serve(now, work));
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
-inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, const Path& path, Tick& queue) {
+inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue) {
   TagArray& tags = partitions_[side];
-  TagArray::Place place = tags.find(line, path.salt);
+  TagArray::Place place = tags.find(line, salt);
   if (place.found()) {
     TagArray::touch(place);
     return place;
   }
   tags.choose_victim(place);
   if ((place.set->dirty >> place.way & 1) != 0) queue = std::max(queue, clean(*place.set, place.lines, place.way, now));
-  if (TagArray::occupied(place) && place.line().copied) {
-    // A copy cannot outlive its home line, which keeps track of it.
-    const std::uint64_t victim = place.line().number;
-    if (const TagArray::Place copy = partitions_[1 - side].find(victim, page_salt(victim)); copy.found())
-      TagArray::drop(copy);
-  }
   TagArray::install(place, line);
-  if (side != path.home_side) tags.age(place, copy_age_);
   return place;
 }
 

@@ -63,8 +63,15 @@ class L2 {
   [[nodiscard]] Tick busiest_atomic_unit() const;
 
  private:
+  // How long a request holds the two parts of a slice.
+  struct Work {
+    Tick tags = 0, data = 0;
+  };
+
   struct Slice {
-    Port tags, fabric;
+    Port tags, data, fabric;
+
+    Tick serve(Tick now, Work work) { return std::max(tags.queue(now, work.tags), data.queue(now, work.data)); }
   };
 
   // The way from one SM to one line.
@@ -85,10 +92,10 @@ class L2 {
   static std::uint32_t page_salt(std::uint64_t line) { return scramble(line >> 14) >> 8; }
 
   Path path_to(const Caller& caller, std::uint64_t line);
-  void note_work(Tick now, Tick time);
+  void note_work(Tick now, Work work);
   Tick serialise(Tick now, const Update& update);
-  Tick cross(const Path& path, Tick now, unsigned sectors, Tick slice_time);
-  TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, const Path& path, Tick& queue);
+  Tick cross(const Path& path, Tick now, unsigned sectors, Work work);
+  TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue);
   Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
   Tick soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors, std::uint32_t words);
   Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
@@ -104,13 +111,12 @@ class L2 {
   std::uint32_t partition_count_, slices_a_side_;
   unsigned interleave_shift_;
   std::array<std::uint8_t, 16> fetched_for_{};
-  std::array<Tick, 5> read_time_{}, write_time_{};  // by the number of sectors
+  std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
   Tick atomic_interval_, same_address_interval_, hottest_sector_ = 0;
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
   Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
-  unsigned copy_age_ = 0;                       // in 256ths
 };
 
 }  // namespace warpcast

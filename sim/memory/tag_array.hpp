@@ -14,7 +14,6 @@ struct Line {
   std::uint64_t number : 43;
   std::uint64_t valid : 4, dirty : 4;  // a bit a sector; a dirty one that is not valid is partly written
   std::uint64_t row_turn : 4;          // how many lines of its DRAM row were written just before it
-  std::uint64_t copied : 1;            // the other partition may hold it too
   std::uint32_t words;                 // written so far
   std::uint32_t coarse_ready;
 
@@ -113,14 +112,6 @@ class TagArray {
     place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way));
     place.line() = Line{.number = number};
     touch(place);
-  }
-
-  // Of a line just installed: takes that share of its life, in 256ths.
-  void age(const Place& place, unsigned share) const {
-    const unsigned shift = 4 * ((share * (ways_ - 1) + (place.index * 37 & 255)) >> 8);
-    const std::uint64_t younger = (std::uint64_t{1} << shift) - 1;
-    std::uint64_t& order = place.set->order;
-    order = (order & ~younger << 4) | (order >> 4 & younger) | static_cast<std::uint64_t>(place.way) << shift;
   }
 
   static void doom(const Place& place) { place.set->doomed |= static_cast<std::uint16_t>(1U << place.way); }

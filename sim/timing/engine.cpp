@@ -273,7 +273,7 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
     done = std::max(done, answer.done);
     // A block's place is free once its writes have left the SM.
     warp.released = std::max(warp.released, answer.sent != 0 && stage.writes == 0 ? answer.sent : answer.done);
-    warp.time = answer.accepted;
+    if (!stage.store_follows || request.kind != Request::store) warp.time = answer.accepted;
   } while (request.continued);
   warp.answered = std::max(warp.answered, done);
   if (stage.asynchronous) copies_of(slot)[0] = std::max(copies_of(slot)[0], done);

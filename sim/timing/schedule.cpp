@@ -63,6 +63,16 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
   }
 }
 
+void mark_bursts(std::vector<Stage>& stages, Tick longest_gap) {
+  constexpr unsigned longest_burst = 4;
+  for (std::size_t i = 1, length = 1; i < stages.size(); ++i) {
+    const bool joins = stages[i].action == Action::memory && stages[i].writes == 0 && stages[i].alone <= longest_gap &&
+                       stages[i - 1].writes == 0 && length < longest_burst;
+    stages[i - 1].store_follows = joins;
+    length = joins ? length + 1 : 1;
+  }
+}
+
 // Issues one segment in order on an idle scheduler, as if memory answered at once.
 class Scheduler {
  public:
@@ -73,6 +83,7 @@ class Scheduler {
     for (const Instruction& instruction : segment.instructions) issue(instruction);
     if (instructions_ > 0 || result_.stages.empty()) close_stage();
     result_.stages.back().last = true;
+    mark_bursts(result_.stages, ticks(4 * gpu_.issue.memory_interval));
     const SlotUse* next = result_.slots.data();
     for (Stage& stage : result_.stages) {
       stage.slots = next;

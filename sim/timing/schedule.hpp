@@ -35,6 +35,7 @@ struct Stage {
   Pipe other_pipe = Pipe::fma;
   Action action = Action::none;
   bool asynchronous = false, last = false;
+  bool store_follows = false;  // so closely that both fit the queue of memory instructions
 };
 
 struct Schedule {
