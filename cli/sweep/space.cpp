@@ -49,7 +49,7 @@ CsvTable points_table(std::string_view text, const std::string& origin) {
 
 // Text that is no number, such as 32,8 for a block, stays as it is.
 std::string point_value(std::string_view cell, const CsvTable& table, bool is_shape) {
-  if (is_shape || cell.find_first_of(",. ") == std::string_view::npos) return std::string(cell);
+  if (is_shape || cell.find_first_not_of("-0123456789") == std::string_view::npos) return std::string(cell);
   const std::optional<double> number = parse_csv_number(cell, table.decimal_mark);
   const bool is_plain = table.decimal_mark == DecimalMark::point && axis_number(std::string(cell));
   return number && !is_plain ? text_of("{}", *number) : std::string(cell);

@@ -106,6 +106,8 @@ TEST_F(Sweep, ListedPointsAreReadAsSaved) {
   EXPECT_EQ(rows[0]["point"], json({{"pad", 1}, {"rows", 8}}));
   const std::string own = output("warpcast sweep t.sketch --points points.csv --csv | tee own.csv");
   EXPECT_EQ(output("warpcast sweep t.sketch --points own.csv --csv"), own);
+  folder_.write("grouped.csv", "scale;pad\n1\u00A0024;0\n");
+  EXPECT_EQ(results("warpcast sweep t.sketch --points grouped.csv")[0]["point"]["scale"], 1024);
 }
 
 TEST_F(Sweep, MistakesAreRefusedBeforeAnyWork) {

@@ -108,6 +108,7 @@ TEST(AddressList, MistakesGetTheirLineAndARemedy) {
   EXPECT_THAT(refusal_of("address,space\n\n0,shraed\n"), AllOf(StartsWith("t:3:"), HasSubstr("did you mean 'shared'")));
   EXPECT_THAT(refusal_of("address\n1.39638E+14\n"), HasSubstr("lost its last digits"));
   EXPECT_THAT(refusal_of("0\n7f00\n"), AllOf(StartsWith("t:2:"), HasSubstr("0x")));
+  EXPECT_THAT(refusal_of("address\n0\n#N/A\n4\n"), AllOf(StartsWith("t:3:"), HasSubstr("#N/A")));
   EXPECT_THAT(refusal_of("address,lane\n0,32\n"), HasSubstr("no lane 32"));
   EXPECT_THAT(refusal_of("address,size\n0,3\n"), HasSubstr("3 bytes"));
   EXPECT_THAT(refusal_of("address,thread\n0,\n"), HasSubstr("has no thread"));

@@ -41,7 +41,13 @@ std::size_t choose(std::string_view given, std::span<const std::string_view> ent
   throw BadLine{text_of("{} is no {}", quoted_word(given), what), suggest(given, entries)};
 }
 
-bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with("//"); }
+// A row that starts with a spreadsheet's failed formula must be refused, not dropped.
+bool is_comment(std::string_view line) {
+  if (!line.starts_with('#')) return line.starts_with("//");
+  for (const std::string_view error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
+    if (line.starts_with(error)) return false;
+  return true;
+}
 
 // A spreadsheet shows long numbers as 1.39638E+14, and saves them so.
 bool lost_digits(std::string_view cell, double value) {
