@@ -68,6 +68,9 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles between two memory instructions of one warp");
   visit("issue.memory_port_interval", gpu.issue.memory_port_interval, 0, 1e3,
         "Cycles between two memory instructions of one scheduler");
+  visit("issue.overlap", gpu.issue.overlap, 1, 16,
+        "A scheduler's units combine as a norm of this order: at 1 their times add up, at 16 the busiest nearly hides "
+        "the rest");
   visit("issue.contention", gpu.issue.contention, 0, 1,
         "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
   visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
@@ -142,8 +145,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.write_gbs", gpu.l2.write_gbs, 1, 1e6,
         "Stores into all slices, GB/s; one that crosses to the other partition counts twice");
   visit("l2.fabric_gbs", gpu.l2.fabric_gbs, 1, 1e6, "Between the partitions, both ways together, GB/s");
-  visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 1, 64,
-        "Look-ups that a write to part of a sector is worth");
+  visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 0, 64,
+        "Sectors that the byte mask of a write to part of a sector is worth");
   visit("l2.write_cost", gpu.l2.write_cost, 1, 64, "Look-ups that a write is worth at least");
   visit("l2.dirty_share", gpu.l2.dirty_share, 0, 1,
         "Share of a set that may be dirty before its oldest line is written back");

@@ -26,8 +26,8 @@ struct IssueSpec {
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
   double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
          barrier_interval = 0;
-  double half_latency = 0, branch_interval = 0, memory_interval = 0, memory_port_interval = 0, contention = 0,
-         stall_wait = 0;
+  double half_latency = 0, branch_interval = 0, memory_interval = 0, memory_port_interval = 0, overlap = 0,
+         contention = 0, stall_wait = 0;
 };
 
 struct SharedSpec {

@@ -58,6 +58,7 @@ enum class Unit : std::uint8_t {
   sleep,             // `amount` nanoseconds
   barrier,           // has an Access
   memory,            // has one Access or more
+  guard,             // on the ALU, a comparison whose result switches other instructions on or off
 };
 
 enum class CacheHint : std::uint8_t {

@@ -50,7 +50,7 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
     reads_[sectors] = {ticks(lookup), ticks(moved / l2.bandwidth_gbs)};
     writes_[sectors] = {ticks(lookup * l2.write_cost), ticks(moved / l2.write_gbs)};
   }
-  partial_write_ = ticks(lookup * l2.partial_write_cost);
+  partial_write_ = ticks(slice_cycles_per_ns * sector_bytes / l2.write_gbs * l2.partial_write_cost);
   fabric_sector_ = ticks(slice_cycles_per_ns * sector_bytes / l2.fabric_gbs);
 
   const auto together = static_cast<unsigned>(gpu.dram.fetch / sector_bytes);
@@ -89,7 +89,7 @@ L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, 
   const Path path = path_to(caller, line);
   const unsigned whole = sectors & whole_sectors(words);
   Work work = writes_[sector_count(sectors)];
-  if (whole != sectors) work.tags = std::max(work.tags, partial_write_);
+  if (whole != sectors) work.data += partial_write_;
   Tick queue = 0;
   if (!merged) {
     ++counts_.requests;
@@ -236,12 +236,13 @@ inline Tick L2::soil(std::uint32_t side, const TagArray::Place& place, Tick now,
   const unsigned dither = place.index & 15;
   Tick queue = 0;
   if (set.partial != 0 && way_count(set.partial) > (partial_ways_ + dither) / 16)
-    queue = complete(set, place.lines, partitions_[side].oldest_of(set, set.partial), now);
+    queue = clean(set, place.lines, partitions_[side].oldest_of(set, set.partial), now);
   if (way_count(set.dirty) > (dirty_ways_ + dither) / 16)
     queue = std::max(queue, clean(set, place.lines, partitions_[side].oldest_of(set, set.dirty), now));
   return queue;
 }
 
+// Error correction covers whole sectors, so the rest of a partly written one must be read first.
 Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
   const Tick queue =
@@ -249,15 +250,6 @@ Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   line.valid |= line.dirty;
   line.dirty = 0;
   set.dirty &= static_cast<std::uint16_t>(~(1U << way));
-  set.partial &= static_cast<std::uint16_t>(~(1U << way));
-  return queue;
-}
-
-// Error correction covers whole sectors, so the rest of a partly written one must be read.
-Tick L2::complete(TagArray::Set& set, Line* lines, int way, Tick now) {
-  Line& line = lines[way];
-  const Tick queue = dram_.write(now, line.number, 0, sector_count(line.dirty & ~line.valid), line.row_turn);
-  line.valid |= line.dirty;
   set.partial &= static_cast<std::uint16_t>(~(1U << way));
   return queue;
 }

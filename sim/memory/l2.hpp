@@ -99,7 +99,6 @@ class L2 {
   Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
   Tick soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors, std::uint32_t words);
   Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
-  Tick complete(TagArray::Set& set, Line* lines, int way, Tick now);
 
   Arena arena_;
   std::array<TagArray, 2> partitions_;

@@ -17,13 +17,6 @@ class SlotTable {
     return entry - 1U;
   }
 
-  // A new slot, which replaces any that the key had.
-  unsigned renew(std::uint64_t key) {
-    Entry& entry = entry_of(key);
-    entry = add(key);
-    return entry - 1U;
-  }
-
   [[nodiscard]] unsigned size() const { return size_; }
   [[nodiscard]] std::uint64_t key(unsigned slot) const { return keys_[slot]; }
 

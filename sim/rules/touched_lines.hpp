@@ -12,7 +12,7 @@ inline constexpr unsigned widest_access = 64;
 
 class TouchedLines {
  public:
-  // With `take_turns`, a lane that meets bytes already touched starts the line afresh, as atomics do.
+  // With `take_turns`, a line is listed once for each lane on its most wanted word, as atomics need.
   TouchedLines(const LaneAddresses& lanes, LaneMask active, unsigned width, bool take_turns = false) {
     for_each_bit(active, [&](unsigned n) {
       const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
@@ -23,7 +23,7 @@ class TouchedLines {
   }
 
   [[nodiscard]] unsigned size() const { return slots_.size(); }
-  [[nodiscard]] std::uint64_t line(unsigned slot) const { return slots_.key(slot); }
+  [[nodiscard]] std::uint64_t line(unsigned slot) const { return slots_.key(slot) % next_turn; }
   [[nodiscard]] LineBytes bytes(unsigned slot) const { return {low_[slot], high_[slot]}; }
 
   [[nodiscard]] unsigned byte_count() const {
@@ -33,10 +33,12 @@ class TouchedLines {
   }
 
  private:
+  static constexpr std::uint64_t next_turn = std::uint64_t{1} << 58;
+
   void add(std::uint64_t line, LineBytes touched, bool take_turns) {
     const unsigned known = size();
-    unsigned slot = known != 0 && slots_.key(last_) == line ? last_ : slots_.slot_of(line);
-    if (slot != known && take_turns && bytes(slot).overlaps(touched)) slot = slots_.renew(line);
+    unsigned slot = known != 0 && slots_.key(last_) == line && !take_turns ? last_ : slots_.slot_of(line);
+    while (take_turns && slot != known && bytes(slot).overlaps(touched)) slot = slots_.slot_of(line += next_turn);
     if (slot != known) touched.add(bytes(slot));
     low_[slot] = touched.low;
     high_[slot] = touched.high;

@@ -1,6 +1,7 @@
 #include "sim/timing/schedule.hpp"
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -39,6 +40,7 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
   const IssueSpec& issue = gpu.issue;
   switch (instruction.unit) {
     case Unit::alu: return {Pipe::alu, issue.alu_interval, issue.alu_latency};
+    case Unit::guard: return {Pipe::alu, issue.alu_interval, issue.predicate_latency};
     case Unit::fma: return {Pipe::fma, issue.fma_interval, issue.alu_latency};
     case Unit::multiply: return {Pipe::multiply, issue.multiply_interval, issue.alu_latency};
     case Unit::wide_multiply: return {Pipe::multiply, issue.wide_multiply_interval, issue.alu_latency + 1};
@@ -63,6 +65,32 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
   }
 }
 
+// Where several of a scheduler's units are nearly as busy as the busiest, instructions meet at them and none is kept
+// full. Returns how many times longer than the busiest one's work the segment holds the scheduler.
+double crowding(const Segment& segment, const GpuModel& gpu) {
+  const IssueSpec& issue = gpu.issue;
+  std::array<double, pipe_count> work{};
+  double &alu = work[static_cast<int>(Pipe::alu)], &multiply = work[static_cast<int>(Pipe::multiply)];
+  double moves = 0;
+  for (const Instruction& instruction : segment.instructions) {
+    const Cost cost = cost_of(instruction, gpu);
+    // A pipe that keeps up with the issue port never refuses an instruction.
+    if (cost.pipe && cost.interval > 1.25 * issue.interval) work[static_cast<int>(*cost.pipe)] += cost.interval;
+    if (instruction.unit == Unit::move) ++moves;
+  }
+  const double issuing = issue.interval * static_cast<double>(segment.instructions.size());
+  const double busiest = std::max(issuing, std::ranges::max(work));
+  if (issue.alu_interval > issue.interval) {
+    // The compiler gives each move to the less busy of two pipes.
+    const double both = alu + multiply + moves * issue.alu_interval;
+    alu = std::max({alu, multiply, both / 2});
+    multiply = both - alu;
+  }
+  double sum = std::pow(issuing, issue.overlap);
+  for (const double one : work) sum += std::pow(one, issue.overlap);
+  return busiest > 0 ? std::pow(sum, 1 / issue.overlap) / busiest : 1;
+}
+
 void mark_bursts(std::vector<Stage>& stages, Tick longest_gap) {
   constexpr unsigned longest_burst = 4;
   for (std::size_t i = 1, length = 1; i < stages.size(); ++i) {
@@ -80,6 +108,7 @@ class Scheduler {
       : gpu_(gpu), slots_(slots), stretch_(stretch) {}
 
   Schedule run(const Segment& segment) {
+    crowding_ = crowding(segment, gpu_);
     for (const Instruction& instruction : segment.instructions) issue(instruction);
     if (instructions_ > 0 || result_.stages.empty()) close_stage();
     result_.stages.back().last = true;
@@ -93,12 +122,16 @@ class Scheduler {
   }
 
  private:
+  struct Ready {
+    Tick for_arithmetic = 0, for_branch = 0;
+  };
+
   Tick earliest_issue(const Instruction& instruction, const Cost& cost) const {
     const bool branch = instruction.unit == Unit::control;
-    const Tick extra = branch ? ticks(gpu_.issue.predicate_latency - gpu_.issue.alu_latency) : 0;
     Tick at = clock_;
     for (const Register reg : instruction.reads)
-      if (const auto found = ready_.find(reg); found != ready_.end()) at = std::max(at, found->second + extra);
+      if (const auto found = ready_.find(reg); found != ready_.end())
+        at = std::max(at, branch ? found->second.for_branch : found->second.for_arithmetic);
     if (cost.pipe) at = std::max(at, pipe_free_[static_cast<int>(*cost.pipe)]);
     if (fills_slots(instruction)) at = std::max(at, memory_free_);
     return at;
@@ -138,7 +171,8 @@ class Scheduler {
       result_.slots.push_back({slots_.at(reg), 0});
       ++stage_.writes;
     } else {
-      ready_[reg] = ready;
+      const double wait = instruction.unit == Unit::guard ? 0 : gpu_.issue.predicate_latency - gpu_.issue.alu_latency;
+      ready_[reg] = {ready, ready + ticks(wait)};
       settled_.insert(reg);
     }
   }
@@ -154,10 +188,10 @@ class Scheduler {
 
   void close_stage() {
     stage_.alone = bounded(clock_ - stage_start_);
-    stage_.issue = bounded(issue_work_);
-    stage_.alu = bounded(pipe_work_[0]);
+    stage_.issue = crowded(issue_work_);
+    stage_.alu = crowded(pipe_work_[0]);
     const auto* busiest = std::max_element(pipe_work_.begin() + 1, pipe_work_.end());
-    stage_.other = bounded(*busiest);
+    stage_.other = crowded(*busiest);
     stage_.other_pipe = static_cast<Pipe>(busiest - pipe_work_.data());
     result_.stages.push_back(stage_);
     stage_ = {};
@@ -167,6 +201,10 @@ class Scheduler {
     stage_start_ = clock_;
   }
 
+  [[nodiscard]] std::int32_t crowded(Tick time) const {
+    return bounded(std::llround(static_cast<double>(time) * crowding_));
+  }
+
   [[nodiscard]] std::int32_t bounded(Tick time) const {
     return static_cast<std::int32_t>(std::min(static_cast<Tick>(static_cast<double>(time) * stretch_), longest_stage));
   }
@@ -174,12 +212,13 @@ class Scheduler {
   const GpuModel& gpu_;
   const std::unordered_map<Register, std::uint32_t>& slots_;
   const double stretch_;
+  double crowding_ = 1;
   Schedule result_;
   Stage stage_;
   unsigned instructions_ = 0;
   Tick clock_ = 0, stage_start_ = 0, memory_free_ = 0, issue_work_ = 0;
   std::array<Tick, pipe_count> pipe_free_{}, pipe_work_{};
-  std::unordered_map<Register, Tick> ready_;
+  std::unordered_map<Register, Ready> ready_;
   std::set<Register> settled_;  // known to hold their value by now
 };
 

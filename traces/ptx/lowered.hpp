@@ -38,6 +38,7 @@ struct LoweredKernel {
   Function function;
   std::vector<BasicBlock> blocks;
   std::vector<Tracing> tracing;  // beside function.body
+  // One more segment follows the blocks': what it costs a warp to split at a branch and to switch between its paths.
   std::shared_ptr<const Program> program;
 
   // Each variable's offset in its own space. Shared ones that the kernel does not use, and global ones, have no_index.

@@ -106,10 +106,19 @@ class WarpRun {
       at = block.taken;
       return true;
     }
-    const std::uint32_t join = paths_.split(block.reconverge);
+    const std::uint32_t join = split(block);
     paths_.send(passing, block.taken, join);
     paths_.send(context.active & ~passing, block.next, join);
     return false;
+  }
+
+  [[nodiscard]] SegmentId split_segment() const {
+    return static_cast<SegmentId>(context_.launch->lowered->blocks.size());
+  }
+
+  std::uint32_t split(const CodeBlock& block) {
+    if ((block.flags & CodeBlock::spins) == 0) trace_.segments.push_back(split_segment());
+    return paths_.split(block.reconverge);
   }
 
   [[gnu::noinline]] bool branch_by_table(const CodeBlock& block, LaneMask passing) {
@@ -133,7 +142,7 @@ class WarpRun {
         paths_.top().block = target;
         break;
       }
-      if (!join) join = paths_.split(block.reconverge);
+      if (!join) join = split(block);
       paths_.send(alike, target, *join);
     }
     return false;
@@ -182,7 +191,9 @@ class WarpRun {
 
   // Whether the lanes came round again having only polled. That turn is then struck from the trace.
   bool turn_failed(std::uint32_t at) {
-    const auto spins = [&](SegmentId segment) { return (blocks_[segment].flags & CodeBlock::spins) != 0; };
+    const auto spins = [&](SegmentId segment) {
+      return segment != split_segment() && (blocks_[segment].flags & CodeBlock::spins) != 0;
+    };
     const Checkpoint& start = checkpoint_;
     if (start.block != at || start.lanes != context_.active || start.signals != warp_.signals ||
         !std::all_of(trace_.segments.begin() + static_cast<std::ptrdiff_t>(start.segments), trace_.segments.end(),
@@ -236,8 +247,9 @@ class WarpRun {
 
   [[noreturn]] void report_endless_loop() const {
     const LaunchState& launch = *context_.launch;
-    const std::uint32_t statement =
-        launch.lowered->blocks[trace_.segments.empty() ? 0 : trace_.segments.back()].end - 1;
+    SegmentId last = 0;
+    for (const SegmentId segment : trace_.segments) last = segment == split_segment() ? last : segment;
+    const std::uint32_t statement = launch.lowered->blocks[last].end - 1;
     context_.fault(statement, std::countr_zero(context_.active),
                    text_of("is still running after {} instructions, which looks like an endless loop",
                            launch.limits.warp_instructions),

@@ -44,7 +44,7 @@ void each_field(Archive& archive, T& value) {
 
 constexpr Space last_of(Space) { return Space::surface; }
 constexpr Op last_of(Op) { return Op::atomic; }
-constexpr Unit last_of(Unit) { return Unit::memory; }
+constexpr Unit last_of(Unit) { return Unit::guard; }
 constexpr CacheHint last_of(CacheHint) { return CacheHint::keep; }
 constexpr AtomicKind last_of(AtomicKind) { return AtomicKind::compare_swap; }
 constexpr ImageMemory last_of(ImageMemory) { return ImageMemory::array; }

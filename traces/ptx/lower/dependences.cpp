@@ -153,6 +153,7 @@ std::uint32_t assumed_latency(const Instruction& instruction, const Node& node) 
     case Unit::shuffle:
     case Unit::tensor: return 24;
     case Unit::special: return 18;
+    case Unit::guard: return 13;
     case Unit::fp64: return 8;
     default: return 5;
   }

@@ -196,6 +196,7 @@ std::uint32_t emit(Code code, const Module& module, std::uint32_t free_registers
   RegisterNumbers numbers(emitter.segments, code.registers.size());
   for (Segment& segment : emitter.segments)
     for (Instruction& instruction : segment.instructions) numbers.rename(instruction);
+  emitter.segments.push_back({{{.unit = Unit::control}, {.unit = Unit::control}}});
   lowered.program = std::make_shared<const Program>(Program{std::move(emitter.segments), sites.all()});
   return std::ranges::max(scheduled.pressure);
 }

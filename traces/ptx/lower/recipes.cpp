@@ -18,17 +18,17 @@ std::string_view integer_division(const Node& node) {
   if (node.ghost) return is_signed ? "ASSASvVMW" : "SSASvvMW";  // the divisor's reciprocal
   // nvcc sends operands that fit 32 bits down another branch, so this is the full routine.
   if (node.type.bytes == 8) return "vvvCSSASWAMAWaWWWaAAWAMAWaWWWaAAWvWWAaWaAMAaaAaaaaAAaaaaAaaaaAaC";
-  if (!node.has_reciprocal) return is_signed ? "ASSASvVMWaaWMAAaaAAAA" : "SSASvvMWaWVMAAaAAA";
-  if (is_signed) return quotient ? "aaaWVMAAaAAAA" : "aaWVMAAAAAA";
-  return quotient ? "WVMAAaAAA" : "WVMAAAAA";
+  if (!node.has_reciprocal) return is_signed ? "ASSASvVMWaaWMGAaaGAAA" : "SSASvvMWaWVMGAaGAA";
+  if (is_signed) return quotient ? "aaaWVMGAaGAAA" : "aaWVMGAGAAA";
+  return quotient ? "WVMGAaGAA" : "WVMGAGAA";
 }
 
 std::string_view single_division(const Node& node) {
   const bool flushes = node.has("ftz"), constant = node.operand(2).form != Form::reg;
   if (node.has("full"))
-    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "AFS" : "aAFFS") : flushes ? "FF" : "FFF";
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "GFS" : "aGFFS") : flushes ? "FF" : "FFF";
   if (node.has("approx"))
-    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "S" : "AFS") : flushes ? "F" : "FF";
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "S" : "GFS") : flushes ? "F" : "FF";
   return node.ghost ? (constant ? "vVFF" : "SFF") : "usFFFCc";
 }
 
@@ -44,7 +44,7 @@ std::string_view float_special(const Node& node) {
   if (node.is("tanh")) return "S";
   if (node.is("sin") || node.is("cos")) return "FS";
   if (node.opcode == Opcode::div) return single_division(node);
-  if (approximate) return flushes ? "S" : node.is("rcp") ? "aAAAFSF" : "AFSF";
+  if (approximate) return flushes ? "S" : node.is("rcp") ? "aAAAFSF" : "GFSF";
   return node.is("rcp") ? "uAAACSFFFc" : "uaaSCfFFFc";
 }
 
@@ -183,8 +183,9 @@ Unit unit_of(char letter) {
                             Unit::special_register,
                             Unit::parameter,
                             Unit::shuffle,
-                            Unit::control};
-  return units[std::string_view("afmwvhdsturpxc").find(static_cast<char>(letter | 32))];
+                            Unit::control,
+                            Unit::guard};
+  return units[std::string_view("afmwvhdsturpxcg").find(static_cast<char>(letter | 32))];
 }
 
 Instruction describe_effect(const Node& node) {

@@ -10,7 +10,7 @@ namespace warpcast::ptx {
 
 // A recipe has a letter for each instruction:
 //   a alu, f fma, m multiply, w wide_multiply, v move, h half, d fp64, s special, t tensor, u uniform,
-//   r special_register, p parameter, x shuffle, c control.
+//   r special_register, p parameter, x shuffle, c control, g guard.
 // A capital waits for the capital before it, and the last capital writes the result. Small letters are off that chain.
 // Where a sequence has a slow path for rare inputs, the recipe is its fast path.
 [[nodiscard]] std::string_view recipe_for(const Node& node);

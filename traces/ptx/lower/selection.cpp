@@ -32,7 +32,8 @@ class Selector {
         definitions_(code),
         divergence_(code),
         fusion_(code, definitions_),
-        needed_(code.registers.size()) {}
+        needed_(code.registers.size()),
+        guards_(code.registers.size()) {}
 
   void run() {
     for (BlockId id = code_.size(); id-- > 0;) {
@@ -91,6 +92,7 @@ class Selector {
     std::vector<Register> results = results_of(node), reads;
     if (results.empty() && node.effect == Effect::pure) return;
     if (node.guarded()) read(*node.statement.guard, reads);
+    for (const Register guard : reads) guards_[guard] = true;
     if (is_untraced_load(node)) {
       read(node.operand(1), reads);
       return cook(node, node.type.bytes == 8 || !reads.empty() ? "P" : "U", reads, results);
@@ -114,6 +116,8 @@ class Selector {
     }
     cook(node, choice.recipe, reads, results);
     move_to_uniform_path(node, results);
+    if (!results.empty() && guards_[results[0]] && !node.machine.empty() && node.machine.back().unit == Unit::alu)
+      node.machine.back().unit = Unit::guard;
   }
 
   // One instruction clears a pair of registers.
@@ -131,7 +135,7 @@ class Selector {
 
   void cook(Node& node, std::string_view recipe, const std::vector<Register>& reads,
             const std::vector<Register>& results) {
-    const std::size_t last = recipe.find_last_of("AFMWVHDSTURPXC");
+    const std::size_t last = recipe.find_last_of("AFMWVHDSTURPXCG");
     std::vector<Register> chain = reads;
     for (std::size_t n = 0; n < recipe.size(); ++n) {
       Instruction& step = node.machine.emplace_back(Instruction{.unit = unit_of(recipe[n]), .reads = chain});
@@ -233,7 +237,7 @@ class Selector {
   Definitions definitions_;
   Divergence divergence_;
   Fusion fusion_;
-  std::vector<bool> needed_;
+  std::vector<bool> needed_, guards_;
   BlockId block_ = 0, unpaired_block_ = 0, textured_block_ = no_index;
   Node* unpaired_clear_ = nullptr;
   bool uses_global_ = false, uses_shared_ = false;
