@@ -158,7 +158,7 @@ inline void L2::note_work(Tick now, Work work) {
 }
 
 inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
-  const std::uint32_t home = deal(line >> interleave_shift_, static_cast<std::uint32_t>(slices_.size()));
+  const std::uint32_t home = home_of(line);
   const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
   const std::uint32_t near = home + (caller.side - home_side) * slices_a_side_;
   const Tick distance = (near * 0x9E3779B9U + caller.sm * 0x6A09E667U) >> 24;

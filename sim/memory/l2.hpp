@@ -48,12 +48,12 @@ class L2 {
   // For a GPU whose L2, if any, does not take this kind of access.
   Reply bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write);
   void upload(Tick now, std::uint64_t line);
-  // Hints to the host, as TagArray's.
-  void prefetch_sets(std::uint64_t line) {
-    for (std::uint32_t side = 0; side < partition_count_; ++side) partitions_[side].prefetch_set(line, page_salt(line));
-  }
-  void prefetch_ways(std::uint64_t line) {
-    for (std::uint32_t side = 0; side < partition_count_; ++side) partitions_[side].prefetch_way(line, page_salt(line));
+  // Passes on a hint to the host, to the partitions that an SM on that side reaches the line through.
+  template <class Hint>
+  void hint(std::uint32_t side, std::uint64_t line, Hint hint_of) {
+    const std::uint32_t salt = page_salt(line);
+    hint_of(partitions_[side], line, salt);
+    hint_of(partitions_[home_of(line) >= slices_a_side_ ? 1 : 0], line, salt);
   }
 
   [[nodiscard]] bool present() const { return partition_count_ != 0; }
@@ -91,6 +91,9 @@ class L2 {
   // Physical pages of 2 MiB lie anywhere.
   static std::uint32_t page_salt(std::uint64_t line) { return scramble(line >> 14) >> 8; }
 
+  [[nodiscard]] std::uint32_t home_of(std::uint64_t line) const {
+    return deal(line >> interleave_shift_, slices_a_side_ * std::max(partition_count_, 1U));
+  }
   Path path_to(const Caller& caller, std::uint64_t line);
   void note_work(Tick now, Work work);
   Tick serialise(Tick now, const Update& update);

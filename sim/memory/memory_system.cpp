@@ -8,8 +8,6 @@ namespace {
 
 constexpr std::uint32_t open_reads_a_group = 1024;
 constexpr unsigned constant_ways = 4;
-// Local memory lies above every global address.
-constexpr std::uint64_t first_local_line = (std::uint64_t{1} << 48) / line_bytes;
 
 }  // namespace
 
@@ -66,6 +64,7 @@ void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes
       sm.l1.clear();
     }
     sm.constants.clear();
+    sm.recent = RecentHits(sm.l1.capacity());
   }
   for (TextureCluster& cluster : textures_) cluster.cache.clear();
   l1_bytes_ = l1_bytes;
@@ -101,15 +100,23 @@ MemorySystem::Answer MemorySystem::constant(const Requester& who, Request reques
 
 MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm, lines);
+  Answer answer = first_stage(who, request, sm);
   // A miss leaves for L2 once the request has been through the first stage's queue.
   Requester missing_at = who;
   missing_at.at = answer.done - l1_latency_ + (request.texture_unit ? texture_miss_ : 0);
   std::uint32_t id = who.sm;
   TagArray* cache = cache_for(request, sm, id);
-  const std::uint64_t first = first_line(who, request);
+  const std::uint64_t first = first_line(who.warp_slot, request);
   const auto keep = static_cast<Route::Keep>(request.keep);
   const Word* const end = lines + request.lines;
+  const bool memorable = request.lines >= RecentHits::least_lines && cache == &sm.l1 && observer_ == nullptr;
+  const std::uint64_t signature = memorable ? RecentHits::signature(first, lines, end) : 0;
+  if (memorable && sm.recent.recall(signature)) {
+    sites_[request.site].recalled += request.lines;
+    lines = end;
+    return answer;
+  }
+  const Tick hit_time = answer.done;
   for (; lines != end; ++lines) {
     const std::uint64_t line = first + line_of(*lines);
     const unsigned sectors = sectors_of(*lines);
@@ -131,13 +138,14 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     place.line().valid |= missing;
     place.line().arrives(filled);
   }
+  if (memorable && answer.done == hit_time) sm.recent.remember(signature);
   return answer;
 }
 
 MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm, lines);
-  const std::uint64_t first = first_line(who, request);
+  Answer answer = first_stage(who, request, sm);
+  const std::uint64_t first = first_line(who.warp_slot, request);
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word word = *lines++;
@@ -156,8 +164,8 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
 
 MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request, const Word*& lines) {
   Sm& sm = sms_[who.sm];
-  Answer answer = first_stage(who, request, sm, lines);
-  const std::uint64_t first = first_line(who, request), dram_before = dram_sectors();
+  Answer answer = first_stage(who, request, sm);
+  const std::uint64_t first = first_line(who.warp_slot, request), dram_before = dram_sectors();
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i, ++lines) {
     const std::uint64_t line = first + line_of(*lines);
@@ -214,27 +222,8 @@ UnitTimes MemorySystem::unit_times() const {
   return most;
 }
 
-// Lets the host fetch the tags of all the request's lines at once. Of a site that mostly hits, only those in L1.
-inline void MemorySystem::prefetch(const Requester& who, Request request, const Word* lines) {
-  SiteTraffic& site = sites_[request.site];
-  site.lines += request.lines;
-  const bool deep = 4 * site.l2 > site.lines;
-  TagArray* l1 = l1_bytes_ != 0 ? &sms_[who.sm].l1 : nullptr;
-  const std::uint64_t first = first_line(who, request);
-  const auto each_line = [&](auto visit) {
-    const Word* word = lines;
-    for (unsigned i = 0; i < request.lines; ++i, word += (*word & partly_written) != 0 ? 2 : 1)
-      visit(first + line_of(*word));
-  };
-  if (deep) each_line([&](std::uint64_t line) { l2_.prefetch_sets(line); });
-  if (l1 != nullptr) each_line([&](std::uint64_t line) { l1->prefetch_way(line); });
-  if (deep) each_line([&](std::uint64_t line) { l2_.prefetch_ways(line); });
-}
-
 // The tag look-ups and data passes. `done` is when a request that hits throughout would be answered.
-inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm,
-                                                      const Word* lines) {
-  if (request.lines > 1) prefetch(who, request, lines);
+inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm) {
   if (request.texture_unit) {
     const Tick time = quad_ * static_cast<Tick>(request.data_passes);
     Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
@@ -258,11 +247,6 @@ inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t&
   return &textures_[sm.texture_cluster].cache;
 }
 
-// Local frames belong to a warp's place on its SM, so later blocks use the same lines again.
-inline std::uint64_t MemorySystem::first_line(const Requester& who, Request request) const {
-  return request.local ? first_local_line + who.warp_slot * frame_lines_ : 0;
-}
-
 // `name` is the line, and becomes what the cache knows it by.
 inline TagArray::Place MemorySystem::look_up(const Requester& who, Request request, TagArray& cache,
                                              std::uint64_t& name) {
@@ -278,6 +262,7 @@ inline TagArray::Place MemorySystem::look_up(const Requester& who, Request reque
 inline TagArray::Place MemorySystem::make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
                                                TagArray::Place place, std::uint64_t line) {
   cache.choose_victim(place);
+  sms_[who.sm].recent.count_install();
   if ((observer_ != nullptr || place.set->dirty != 0) && TagArray::occupied(place)) {
     const Line victim = place.line();
     if (observer_ != nullptr) observer_->on_eviction(id, victim.number * line_bytes, line * line_bytes);
@@ -329,6 +314,7 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
   const bool stays = request.local && gpu_.l1.local_write_back;
   if (!stays && !gpu_.l1.stores_allocate) {
     if (place.found()) TagArray::drop(place);
+    if (place.found()) sm.recent.forget();
     return false;
   }
   if (place.found()) {

@@ -9,6 +9,7 @@
 #include "sim/feed/stream.hpp"
 #include "sim/memory/folding.hpp"
 #include "sim/memory/l2.hpp"
+#include "sim/memory/recent_hits.hpp"
 #include "sim/simulate.hpp"
 
 namespace warpcast {
@@ -16,7 +17,7 @@ namespace warpcast {
 // The counts of a site that depend on timing, in sectors.
 struct SiteTraffic {
   std::uint64_t missed = 0, l2 = 0, dram = 0;
-  std::uint64_t lines = 0;  // of its requests of several lines
+  std::uint64_t lines = 0, recalled = 0;  // in lines, to tell which hints to the host pay
 };
 
 // For each kind of unit, how long the busiest one has worked.
@@ -68,6 +69,21 @@ class MemorySystem {
   Answer load(const Requester& who, Request request, const Word*& lines);
   Answer store(const Requester& who, Request request, const Word*& lines);
   Answer atomic(const Requester& who, Request request, const Word*& lines);
+  // A whole GPU's tags fit no host cache. These let the host fetch a request's in two steps, some time before it is
+  // made. The first returns false where that would not pay.
+  bool hint_sets(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* lines) {
+    if (request.kind < Request::load || request.waits || sms_.size() <= 32) return false;
+    SiteTraffic& site = sites_[request.site];
+    site.lines += request.lines;
+    if (2 * site.recalled > site.lines) return false;
+    hint(sm, warp_slot, request, lines,
+         [](TagArray& tags, std::uint64_t line, std::uint32_t salt) { tags.prefetch_set(line, salt); });
+    return true;
+  }
+  void hint_ways(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* lines) {
+    hint(sm, warp_slot, request, lines,
+         [](TagArray& tags, std::uint64_t line, std::uint32_t salt) { tags.prefetch_way(line, salt); });
+  }
   // Returns when the last byte has arrived.
   Tick transfer(Tick now, const Transfer& transfer);
 
@@ -88,6 +104,7 @@ class MemorySystem {
     Port data, tags, misses, fills, stores, constant;
     Tick shared_time = 0;
     TagArray l1, constants;
+    RecentHits recent;
     std::uint32_t group = 0, side = 0, texture_cluster = 0, next_store = 0;
     std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
     std::array<PendingStore, 16> pending{};
@@ -116,10 +133,25 @@ class MemorySystem {
     return {passed - first_pass + shared_latency_, std::max(who.at, passed - queue_depth_)};
   }
 
-  void prefetch(const Requester& who, Request request, const Word* lines);
-  Answer first_stage(const Requester& who, Request request, Sm& sm, const Word* lines);
+  // Local frames lie above every global address. They belong to a warp's place on its SM, so later blocks use the same
+  // lines again.
+  [[nodiscard]] std::uint64_t first_line(std::uint32_t warp_slot, Request request) const {
+    return request.local ? (std::uint64_t{1} << 41) + warp_slot * frame_lines_ : 0;
+  }
+
+  template <class Hint>
+  void hint(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* word, Hint hint_of) {
+    const SiteTraffic& site = sites_[request.site];
+    const bool deep = 4 * site.l2 > site.lines && l2_.present();
+    const std::uint64_t first = first_line(warp_slot, request);
+    for (unsigned i = 0; i < request.lines; ++i, word += (*word & partly_written) != 0 ? 2 : 1) {
+      if (l1_bytes_ != 0) hint_of(sms_[sm].l1, first + line_of(*word), 0);
+      if (deep) l2_.hint(sms_[sm].side, first + line_of(*word), hint_of);
+    }
+  }
+
+  Answer first_stage(const Requester& who, Request request, Sm& sm);
   TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
-  [[nodiscard]] std::uint64_t first_line(const Requester& who, Request request) const;
   TagArray::Place look_up(const Requester& who, Request request, TagArray& cache, std::uint64_t& name);
   TagArray::Place make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
                             TagArray::Place place, std::uint64_t line);

@@ -1,6 +1,7 @@
 #include "sim/memory/tag_array.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 
 namespace warpcast {
@@ -32,6 +33,10 @@ TagArray::TagArray(std::uint64_t lines, unsigned ways, unsigned victim_choices, 
     }
   }
   victim_choices_ = victim_choices >= wanted ? ways_ : victim_choices;
+  for (std::size_t i = 0; i < victim_ages_.size(); ++i) {
+    const double quantile = (static_cast<double>(i) + 0.5) / static_cast<double>(victim_ages_.size());
+    victim_ages_[i] = static_cast<std::uint8_t>(ways_ * std::pow(quantile, 1.0 / victim_choices_));
+  }
   inverse_ = ~std::uint64_t{0} / set_count_ + 1;
   sets_ = static_cast<Set*>(memory.allocate(set_count_ * sizeof(Set), 64));
   lines_ = static_cast<Line*>(memory.allocate(capacity() * sizeof(Line), 64));

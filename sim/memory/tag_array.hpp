@@ -1,6 +1,7 @@
 // The tags of a set-associative cache with sectored lines.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <memory_resource>
@@ -96,10 +97,8 @@ class TagArray {
     }
     place.way = oldest(set);
     if (victim_choices_ >= ways_ || !occupied(place)) return;
-    unsigned age = 0;
-    std::uint64_t dice = (dice_ = dice_ * 6364136223846793005 + 1442695040888963407) >> 4;
-    for (unsigned i = 0; i < victim_choices_; ++i, dice = std::rotl(dice, 24) * 0x9E3779B97F4A7C15)
-      age = std::max(age, scale_to(static_cast<std::uint32_t>(dice >> 28), ways_));
+    dice_ = dice_ * 1664525 + 1013904223;
+    const unsigned age = victim_ages_[dice_ >> 27];
     place.way = static_cast<int>(set.order >> (4 * age) & 15);
   }
 
@@ -166,9 +165,10 @@ class TagArray {
 
   Set* sets_ = nullptr;
   Line* lines_ = nullptr;  // read only where a mark says so, and so left unwritten until then
-  std::uint64_t inverse_ = 0, dice_ = 0;
-  std::uint32_t set_count_ = 0;
+  std::uint64_t inverse_ = 0;
+  std::uint32_t set_count_ = 0, dice_ = 0;
   unsigned ways_ = 0, victim_choices_ = 0;
+  std::array<std::uint8_t, 32> victim_ages_{};  // equally likely
 };
 
 }  // namespace warpcast

@@ -1,6 +1,7 @@
 #include "sim/timing/engine.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 // A warp may run this far ahead of the clock before it goes back into the queue.
 constexpr Tick slack = 2 * Wheel::bucket_width;
+// So many requests wait while the host fetches their tags.
+constexpr std::size_t most_hinted = 16;
 constexpr std::uint32_t block_event = 1U << 31;
 // Over this long a scheduler's load is averaged.
 constexpr Tick scheduler_window = ticks(256);
@@ -70,7 +73,9 @@ Tick Engine::run(Tick start, const BlockEnded& block_ended) {
       } else {
         end_block(due[i] - block_event, block_ended);
       }
+      if (hinted_.size() >= most_hinted) run_hinted();
     }
+    while (!hinted_.empty()) run_hinted();
   }
   if (ended_blocks_ != plan_.blocks()) report_deadlock();
   return end_;
@@ -143,10 +148,25 @@ inline void Engine::run_warp(std::uint32_t slot) {
     // Only what touches a shared unit must wait its turn.
     warp.issued = stage.action != Action::none && warp.time > horizon;
     if (warp.issued) break;
+    if (stage.action == Action::memory && !std::exchange(warp.hinted, stage.store_follows) &&
+        memory_.hint_sets(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1)) {
+      warp.hinted = warp.issued = true;
+      return hinted_.push_back(slot);
+    }
     warp.stage = stage.last ? nullptr : &stage + 1;
     if (stage.action != Action::none && !act(slot, warp, stage)) return;
   }
   wheel_.post(warp.time, slot);
+}
+
+void Engine::run_hinted() {
+  running_.swap(hinted_);
+  hinted_.clear();
+  for (const std::uint32_t slot : running_) {
+    const Warp& warp = warps_[slot];
+    memory_.hint_ways(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1);
+  }
+  for (const std::uint32_t slot : running_) run_warp(slot);
 }
 
 // Returns false once the warp has ended.

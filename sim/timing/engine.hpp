@@ -53,6 +53,7 @@ class Engine {
     std::uint16_t sm = 0, scheduler = 0;
     std::uint8_t index = 0;  // within its block
     bool issued = false;     // the stage's arithmetic is done, and its action is next
+    bool hinted = false;     // its next request is made without a wait for the host
   };
 
   // A warp's cp.async groups, youngest first; the first is still open.
@@ -82,6 +83,7 @@ class Engine {
   void end_block(std::uint32_t slot, const BlockEnded& block_ended);
   void take_chunk(const Chunk& chunk);
   void run_warp(std::uint32_t slot);
+  void run_hinted();
   bool next_segment(Warp& warp);
   void end_warp(Warp& warp);
   void issue(Warp& warp, const Stage& stage, Tick now);
@@ -114,6 +116,7 @@ class Engine {
   std::pmr::vector<Tick> scoreboard_{&arena_};
   std::size_t scoreboard_width_ = 0;
   std::vector<CopyGroups> copies_;
+  std::vector<std::uint32_t> hinted_, running_;
   Signals signals_;
   Port dispatcher_;
   std::uint64_t next_ordinal_ = 0, ended_blocks_ = 0, stages_run_ = 0;
