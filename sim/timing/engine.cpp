@@ -329,8 +329,9 @@ bool Engine::arrive(std::uint32_t slot, Warp& warp, const Stage& stage) {
   barrier.expected = static_cast<std::uint32_t>(((word >> 4) + warp_size - 1) / warp_size);
   // The arrival stands in the same queue as the warp's shared accesses.
   const Tick interval = ticks(gpu_.issue.barrier_interval);
-  const Tick counted = std::max(barrier_counters_[warp.sm].reserve(wheel_.now(), interval), warp.time + interval);
-  barrier.latest = std::max({barrier.latest, counted, memory_.banks_free_at(warp.sm)});
+  barrier.counted = std::max(barrier_counters_[warp.sm].reserve(wheel_.now(), interval),
+                             std::max(barrier.counted, warp.time) + interval);
+  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.banks_free_at(warp.sm)});
   const bool waits = stage.amount == 0;
   if (waits) barrier.waiting.push_back(slot);
   release_if_complete(block, barrier);

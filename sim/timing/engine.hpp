@@ -61,7 +61,7 @@ class Engine {
 
   struct Barrier {
     std::uint32_t arrived = 0, expected = 0;  // 0 expects every warp that has not ended
-    Tick latest = 0;
+    Tick counted = 0, latest = 0;
     std::vector<std::uint32_t> waiting;
   };
 

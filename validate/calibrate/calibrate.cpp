@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <map>
 
 #include "models/catalog.hpp"
 #include "traces/support/error.hpp"
@@ -51,6 +52,24 @@ void require_sizes(const Device& device, const std::string& origin) {
                      "--from takes a file that calibrate --save-probes wrote");
 }
 
+// The cost of a launch differs by some percent from one CUDA context to the next, and each measurement has its own.
+void average_over_contexts(Measurement& data, std::span<const std::shared_ptr<const Case>> cases,
+                           const MeasureOptions& options) {
+  constexpr int contexts = 12;
+  std::map<std::string, int> repeats;
+  for (int context = 1; context < contexts; ++context) {
+    const Measurement again = measure(cases, options);
+    for (CaseMeasurement& mean : data.cases) {
+      const CaseMeasurement* one = again.find(mean.name);
+      if (one == nullptr || !one->ok() || !mean.ok()) continue;
+      const int count = ++repeats[mean.name] + 1;
+      for (const auto field : {&CaseMeasurement::time_us, &CaseMeasurement::warm_time_us,
+                               &CaseMeasurement::event_time_us, &CaseMeasurement::cycles})
+        if (mean.*field && one->*field) *(mean.*field) += (*(one->*field) - *(mean.*field)) / count;
+    }
+  }
+}
+
 void simulate_every_probe(Calibration& result, unsigned threads) {
   parallel_for(result.probes.size(), threads, [&](std::size_t i) {
     ProbeResult& one = result.probes[i];
@@ -74,12 +93,17 @@ std::vector<std::string> Calibration::found_keys() const {
 Measurement run_probes(MeasureOptions options) {
   const Device device = describe_device(options.device);
   require_sizes(device, device.name);
-  std::vector<std::shared_ptr<const Case>> cases;
-  for (const calibration::Probe& probe : calibration::probes_for(device))
+  std::vector<std::shared_ptr<const Case>> cases, launches;
+  for (const calibration::Probe& probe : calibration::probes_for(device)) {
     for (const std::uint64_t length : {probe.lengths.shorter, probe.lengths.longer})
       if (length != 0) cases.push_back(calibration::case_of(probe, device.sms, length));
+    if (probe.name.starts_with("launch_")) launches.push_back(cases.back());
+  }
   options.counters = false;
-  return measure(cases, options);
+  Measurement data = measure(cases, options);
+  options.progress = {};
+  average_over_contexts(data, launches, options);
+  return data;
 }
 
 Calibration calibrate(const Measurement& data, const std::string& origin, const GpuModel& base,

@@ -32,10 +32,13 @@ bool applies(const Fit& fit, const Calibration& result) {
 }
 
 // A value that the base has no use for starts from the default model's.
-Unknown unknown_for(const std::string& key, const GpuModel& gpu) {
-  const ModelValue value = model_value(gpu, key);
-  double start = model_number(gpu, key);
+Unknown unknown_for(const std::string& key, const Calibration& result) {
+  const ModelValue value = model_value(result.gpu, key);
+  double start = model_number(result.gpu, key);
   if (start <= 0) start = model_number(load_model(default_model), key);
+  // On a much smaller card the base's rate would be out of the SMs' reach, and no probe would feel it.
+  if (key.ends_with("_gbs") || key.ends_with("_per_ns"))
+    start *= static_cast<double>(result.gpu.sm.count) / result.base.sm.count;
   return {start > 0 ? start : 1, value.least, value.most};
 }
 
@@ -50,10 +53,11 @@ void follow_leader(Calibration& result, std::string_view key) {
 }
 
 std::vector<std::optional<Estimate>> estimate(const std::vector<std::string>& keys,
-                                              const std::vector<const ProbeResult*>& points, GpuModel trial,
+                                              const std::vector<const ProbeResult*>& points, const Calibration& result,
                                               unsigned threads) {
+  GpuModel trial = result.gpu;
   std::vector<Unknown> unknowns;
-  for (const std::string& key : keys) unknowns.push_back(unknown_for(key, trial));
+  for (const std::string& key : keys) unknowns.push_back(unknown_for(key, result));
   std::vector<double> noise;
   for (const ProbeResult* point : points) noise.push_back(point->noise);
   return least_squares(unknowns, noise, [&](const std::vector<double>& values) {
@@ -76,7 +80,7 @@ void take_fit(Calibration& result, const Fit& fit, unsigned threads) {
     if (named.empty()) return warn_inherited(result, joined(keys), text_of("{} has no result", pattern));
     points.insert(points.end(), named.begin(), named.end());
   }
-  const auto estimates = estimate(keys, points, result.gpu, threads);
+  const auto estimates = estimate(keys, points, result, threads);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!estimates[i] || estimates[i]->uncertainty > most_uncertainty) {
       warn_inherited(result, keys[i], text_of("it hardly changes the cost of {}", fit.probes));

@@ -65,7 +65,8 @@ class StepReader {
     // Tags and requests in flight take a little of the room, so the size is rounded up to one that is built.
     const std::uint64_t unit = pooled ? 32 * kib : 8 * kib;
     const std::uint64_t seen = static_cast<std::uint64_t>(*alone) * kib;
-    const std::uint64_t size = (std::max(seen, pooled ? gpu_.shared.carveouts.back() : 0) + unit - 1) / unit * unit;
+    const std::uint64_t least = pooled ? std::max(seen, gpu_.shared.carveouts.back()) + 1 : seen;
+    const std::uint64_t size = (least + unit - 1) / unit * unit;
     if (!pooled) rule("l1.pooled", "false", "l1_beside_shared");
     found("l1.size", size, "l1_size");
     if (pooled) rule("l1.pooled", "true", "l1_beside_shared");
@@ -75,7 +76,7 @@ class StepReader {
   void read_texture_cache() {
     const auto l1 = capacity("l1_size"), texture = capacity("texture_size"), mixed = capacity("mixed_size");
     if (!l1 || !texture || !mixed) return unknown("texture.size", "l1_size, texture_size and mixed_size");
-    const bool shared = *mixed<1.4 * *texture&& * texture> 0.6 * *l1;
+    const bool shared = (*mixed < 1.4 * *texture) && (*texture > 0.6 * *l1);
     if (shared != (gpu_.texture.size == 0))
       contradict(text_of("textures {} on this card, but not", shared ? "share L1" : "have a cache of their own"));
     found("texture.size", shared ? 0 : static_cast<std::uint64_t>(*texture) * kib, "mixed_size");

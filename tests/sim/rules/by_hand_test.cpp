@@ -82,7 +82,7 @@ TEST(Coalescer, LocalMemoryIsInterleaved) {
   Footprint out;
   coalesce_local(lanes_at([](int) { return 16; }), all_lanes, 16, Op::store, {}, {}, out);
   EXPECT_EQ(moved(out), std::pair(16U, 512U));
-  EXPECT_EQ(out.requests, 1U);
+  EXPECT_EQ(out.requests, 4U) << "one for each word, as the H100 counts";
   EXPECT_EQ(out.lines.front().line, 4U);
   EXPECT_EQ(out.lines.back().line, 7U);
   coalesce_local(lanes_at([](int n) { return 4 * n; }), all_lanes, 4, Op::load, {}, {}, out);

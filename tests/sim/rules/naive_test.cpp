@@ -207,7 +207,8 @@ TEST(Naive, EveryBankRuleAgrees) {
     for (const auto& group : warp.groups(banks.rule == Banking::one_broadcast ? 16 : 32))
       addresses += warp.units(group, warp.width).size();
     ASSERT_EQ(constant_passes(warp.at, warp.active, warp.width, banks).wavefronts, addresses);
-    if (banks.rule == Banking::paired) {
+    // Unlike shared memory, L1 does not pair lanes that load 16 bytes.
+    if (banks.rule == Banking::paired && (warp.width < 16 || warp.op != Op::load)) {
       Footprint footprint;
       coalesce(warp.at, warp.active, warp.width, warp.op, {}, {}, footprint);
       ASSERT_EQ(footprint.data_passes, cost.wavefronts) << "L1 has the same banks";

@@ -259,7 +259,7 @@ TEST(Lowering, GivesEachTracedStatementOneInstructionInOrder) {
   const auto module = std::make_shared<const ptx::Module>(
       ptx::parse(read_text_file(project_root() / "gpu/reference/triton_matmul.ptx"), "m.ptx"));
   const ptx::LoweredKernel kernel = ptx::lower({.module = module, .kernel = "matmul"});
-  ASSERT_EQ(kernel.blocks.size(), kernel.program->segments.size());
+  ASSERT_EQ(kernel.blocks.size() + 1, kernel.program->segments.size()) << "one more for a warp that splits";
   for (std::size_t n = 0; n < kernel.blocks.size(); ++n) {
     std::vector<bool> statements, instructions;
     for (std::uint32_t at = kernel.blocks[n].first; at < kernel.blocks[n].end; ++at)

@@ -82,6 +82,7 @@ TEST(Calibrate, RecoversAnAlteredModel) {
                                             "sm.clock_mhz=1500",
                                             "issue.alu_latency=6",
                                             "issue.fp64_interval=16",
+                                            "issue.fp64_latency=40",
                                             "shared.latency=31",
                                             "constant.size=4KiB",
                                             "l1.size=320KiB",
@@ -96,6 +97,7 @@ TEST(Calibrate, RecoversAnAlteredModel) {
                                             "l2.bandwidth_gbs=420",
                                             "l2.requests_per_ns=7",
                                             "l2.write_gbs=330",
+                                            "l2.atomic_interval=2.5",
                                             "dram.channels=4",
                                             "dram.fetch=32",
                                             "dram.bandwidth_gbs=170",
@@ -112,6 +114,18 @@ TEST(Calibrate, RecoversAnAlteredModel) {
   EXPECT_THAT(found.contradictions, ElementsAre(HasSubstr("banks.rule is multicast on this card, but paired in h100"),
                                                 HasSubstr("layout.tiling is tall-byte-sectors")));
   expect_found_values_near(found, truth, 0.03);
+}
+
+TEST(Calibrate, TheShippedModelsHoldWhatTheirProbesGive) {
+  for (const std::string name : {"h100", "h200"}) {
+    SCOPED_TRACE(name);
+    const GpuModel shipped = load_model(name);
+    const Calibration found = calibrate(recorded(name), name, shipped);
+    EXPECT_THAT(found.warnings, IsEmpty());
+    EXPECT_THAT(found.contradictions, IsEmpty());
+    EXPECT_GT(found.found_keys().size(), 60U);
+    expect_found_values_near(found, shipped, 0.02);
+  }
 }
 
 TEST(Calibrate, AFailedProbeLeavesItsValueInheritedAndSaysSo) {
