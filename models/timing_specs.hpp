@@ -46,7 +46,7 @@ struct L1Spec {
   std::uint64_t size = 0, reserved = 0;
   bool pooled = false, stores_allocate = false, local_write_back = false;
   std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0;
-  double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0;
+  double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0, store_crowding = 0;
   double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
 };
 
@@ -62,7 +62,7 @@ struct L2Spec {
   double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
   double dirty_share = 0, partial_share = 0, store_queue = 0, loaded_latency = 0;
-  double atomic_interval = 0, same_address_interval = 0;
+  double atomic_interval = 0, atomic_return_interval = 0, atomic_miss_interval = 0, same_address_interval = 0;
 };
 
 struct DramSpec {

@@ -50,7 +50,7 @@ enum class Unit : std::uint8_t {
   uniform,           // once a warp, on the scalar path
   special_register,  // reads threadIdx or blockIdx
   parameter,         // loads a kernel parameter into a vector register
-  shuffle,           // shuffles, matches and redux: through the shared-memory crossbar
+  shuffle,           // shuffles, matches and redux: 1 + `amount` passes of the shared-memory crossbar
   control,           // a branch, exit, or reconvergence point
   fence,             // waits for the warp's earlier stores; `amount` is 0 within the block and 1 beyond it
   async_commit,      // closes a group of asynchronous copies

@@ -6,6 +6,7 @@
 #include "sim/memory/sectors.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
+#include "sim/rules/copies.hpp"
 #include "sim/rules/texels.hpp"
 #include "traces/support/error.hpp"
 
@@ -29,6 +30,16 @@ std::uint64_t relative_offsets(const std::uint32_t* words, LaneMask active, std:
   for (unsigned n = 0; n < warp_size; ++n) out[n] = words[n] - first;
   for (LaneMask idle = ~active; idle != 0; idle &= idle - 1) out[std::countr_zero(idle)] = 0;
   return out[1] + std::uint64_t{out[7]} * 31 + std::uint64_t{out[16]} * 1021 + std::uint64_t{out[31]} * 65521;
+}
+
+// Whether a global load and a shared store follow, as the two halves of one instruction.
+bool is_copy(const Access* access, const Access* end, const Program& program) {
+  const auto is_half = [&](const Access& half, Space space, unsigned flags) {
+    return half.active != 0 && half.flags == flags && half.form != Access::Form::texels &&
+           program.sites[half.site].space == space;
+  };
+  return end - access >= 2 && is_half(access[0], Space::global, Access::continued) &&
+         is_half(access[1], Space::shared, 0);
 }
 
 [[noreturn]] void malformed(const LaunchInfo& launch) {
@@ -74,6 +85,11 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
     ++tally_.segment_runs[segment];
     out.push_back(reinterpret_cast<std::uintptr_t>(schedule.stages.data()));
     for (const Instruction& instruction : schedule.traced) {
+      if (instruction.asynchronous && is_copy(access, end, *program_)) {
+        encode_copy(access[0], access[1], warp, instruction, out);
+        access += 2;
+        continue;
+      }
       bool continued = false;
       do {
         if (access == end) malformed(launch_);
@@ -124,6 +140,37 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
     out.push_back(*line + moved);
     if ((*line & partly_written) != 0) out.push_back(*++line);
   }
+}
+
+// Each half is first encoded as if it were alone, and then corrected.
+void Encoder::encode_copy(const Access& load, const Access& store, const WarpTrace& warp,
+                          const Instruction& instruction, std::vector<Word>& out) {
+  LaneAddresses from, to;
+  expand(load, warp.words.data(), from);
+  expand(store, warp.words.data(), to);
+  const bool bypasses = instruction.hint == CacheHint::l2_only;
+  const LaneMask lanes = load.active & store.active;
+  const CopyCost cost = bypasses ? copy_past_l1(from, to, lanes) : copy_through_l1(from, to, lanes, instruction.width);
+  const auto set_passes = [&](std::size_t at, unsigned passes) {
+    auto request = std::bit_cast<Request>(out[at]);
+    request.data_passes = passes;
+    out[at] = std::bit_cast<Word>(request);
+  };
+
+  const std::size_t read = out.size();
+  encode_access(load, warp, instruction, nullptr, out);
+  unsigned sectors = 0;
+  for (std::size_t i = read + 1; i < out.size(); ++i) sectors += sector_count(sectors_of(out[i]));
+  const unsigned repeated = std::max(cost.sectors, sectors) - sectors;
+  tally_.sites[load.site].transactions += repeated;
+  tally_.sites[load.site].bytes_moved += std::uint64_t{repeated} * sector_bytes;
+  set_passes(read, 1);
+
+  const std::size_t written = out.size();
+  encode_access(store, warp, instruction, nullptr, out);
+  const unsigned alone = std::bit_cast<Request>(out[written]).data_passes;
+  tally_.sites[store.site].wavefronts += std::max(cost.wavefronts, alone) - alone;
+  set_passes(written, std::max(cost.wavefronts, alone));
 }
 
 const Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,

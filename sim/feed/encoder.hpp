@@ -41,6 +41,8 @@ class Encoder {
   void encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out);
   void encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction, const Wait* wait,
                      std::vector<Word>& out);
+  void encode_copy(const Access& load, const Access& store, const WarpTrace& warp, const Instruction& instruction,
+                   std::vector<Word>& out);
   const Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
                             Address& origin);
   void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape);

@@ -33,6 +33,8 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
       far_latency_(ticks(gpu.l2.far_latency)),
       dram_latency_(ticks(gpu.dram.latency)),
       atomic_interval_(ticks(whole.l2.atomic_interval * whole.sm.count / gpu.sm.count)),
+      atomic_return_(ticks(whole.l2.atomic_return_interval * whole.sm.count / gpu.sm.count)),
+      atomic_miss_(ticks(whole.l2.atomic_miss_interval * whole.sm.count / gpu.sm.count)),
       same_address_interval_(ticks(gpu.l2.same_address_interval)),
       loaded_latency_(ticks(gpu.l2.loaded_latency)),
       machines_((whole.sm.count + gpu.sm.count / 2) / gpu.sm.count) {
@@ -75,7 +77,7 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 
   const unsigned asked = fetched_for_[missing] & ~near.valid;
   near.valid |= asked;
-  queue = std::max(queue, cross(path, caller.now, asked, reads_[sector_count(asked)]));
+  queue = std::max(queue, cross(path, caller.now, sector_count(asked), reads_[sector_count(asked)]));
   Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
   const Tick done =
       (missing & ~home.valid) == 0
@@ -85,18 +87,19 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   return {done, queue};
 }
 
-L2::Reply L2::write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged) {
+L2::Reply L2::write(const Caller& caller, const Write& write) {
+  const auto [line, sectors, words, sent, merged] = write;
   const Path path = path_to(caller, line);
-  const unsigned whole = sectors & whole_sectors(words);
-  Work work = writes_[sector_count(sectors)];
-  if (whole != sectors) work.data += partial_write_;
   Tick queue = 0;
-  if (!merged) {
-    ++counts_.requests;
-    counts_.sectors_written += sector_count(sectors);
+  if (sent != 0) {
+    Work work = writes_[sent];
+    if (merged) work.tags = 0;
+    if (!merged && (sectors & ~whole_sectors(words)) != 0) work.data += partial_write_;
+    counts_.requests += merged ? 0 : 1;
+    counts_.sectors_written += sent;
     note_work(caller.now, work);
     queue = path.near->serve(caller.now, work);
-    if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, work));
+    if (path.far) queue = std::max(queue, cross(path, caller.now, sent, work));
   }
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
@@ -110,11 +113,11 @@ L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors,
   ++counts_.requests;
   counts_.sectors_updated += count;
   Tick queue = path.near->serve(caller.now, writes_[count]);
-  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, writes_[count]));
-  queue = std::max(queue, serialise(caller.now, update));
+  if (path.far) queue = std::max(queue, cross(path, caller.now, count, writes_[count]));
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
   const unsigned missing = sectors & ~home.line().valid;
+  queue = std::max(queue, serialise(caller.now, update, missing != 0));
   const Tick done = missing == 0 ? std::max(hit_time + queue, home.line().ready())
                                  : fetch(home.line(), caller.now, missing, hit_time, queue);
   return {done, std::max(queue, soil(path.home_side, home, caller.now, sectors, 0))};
@@ -173,11 +176,11 @@ inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
 
 // A slice of the GPU has all the atomic units, each as much slower as there are slices. A line that only its own SMs
 // update takes turns among that many of them.
-Tick L2::serialise(Tick now, const Update& update) {
+Tick L2::serialise(Tick now, const Update& update, bool misses) {
   const auto units = static_cast<std::uint32_t>(atomic_units_.size());
   const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
   Port& unit = atomic_units_[(deal(update.line >> interleave_shift_, units) + turn) % units];
-  Tick queue = unit.queue(now, atomic_interval_ * sector_count(update.sectors));
+  Tick queue = unit.queue(now, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors) + (misses ? atomic_miss_ : 0));
   for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
     HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
@@ -189,9 +192,9 @@ Tick L2::serialise(Tick now, const Update& update) {
   return queue;
 }
 
-inline Tick L2::cross(const Path& path, Tick now, unsigned sectors, Work work) {
-  counts_.fabric_sectors += sector_count(sectors);
-  return std::max(path.home->fabric.queue(now, fabric_sector_ * sector_count(sectors)), path.home->serve(now, work));
+inline Tick L2::cross(const Path& path, Tick now, unsigned count, Work work) {
+  counts_.fabric_sectors += count;
+  return std::max(path.home->fabric.queue(now, fabric_sector_ * count), path.home->serve(now, work));
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.

@@ -30,20 +30,28 @@ class L2 {
     Tick queue = 0;  // the part of that spent waiting, which holds up later stores
   };
 
+  struct Write {
+    std::uint64_t line = 0;
+    unsigned sectors = 0;
+    std::uint32_t words = 0;  // a bit for each 4 bytes
+    unsigned sent = 0;        // how many sectors travel
+    bool merged = false;      // with an earlier write, which had the others
+  };
+
   // What an atomic works on, which on a slice of the GPU may be kept in another line.
   struct Update {
     std::uint64_t line = 0;
     unsigned sectors = 0;
     bool floating = false;
     bool crowded = false;  // the rest of the GPU's SMs work on it too
+    bool returns = false;
   };
 
   // `gpu` is `whole` or a slice of it.
   L2(const GpuModel& gpu, const GpuModel& whole);
 
   Reply read(const Caller& caller, std::uint64_t line, unsigned sectors);
-  // `words` has a bit for each 4 bytes written. A store that was merged with the one before takes no time here.
-  Reply write(const Caller& caller, std::uint64_t line, unsigned sectors, std::uint32_t words, bool merged);
+  Reply write(const Caller& caller, const Write& write);
   Reply update(const Caller& caller, std::uint64_t line, unsigned sectors, const Update& update);
   // For a GPU whose L2, if any, does not take this kind of access.
   Reply bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write);
@@ -96,8 +104,8 @@ class L2 {
   }
   Path path_to(const Caller& caller, std::uint64_t line);
   void note_work(Tick now, Work work);
-  Tick serialise(Tick now, const Update& update);
-  Tick cross(const Path& path, Tick now, unsigned sectors, Work work);
+  Tick serialise(Tick now, const Update& update, bool misses);
+  Tick cross(const Path& path, Tick now, unsigned count, Work work);
   TagArray::Place obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue);
   Tick fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue);
   Tick soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors, std::uint32_t words);
@@ -115,7 +123,7 @@ class L2 {
   std::array<std::uint8_t, 16> fetched_for_{};
   std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
-  Tick atomic_interval_, same_address_interval_, hottest_sector_ = 0;
+  Tick atomic_interval_, atomic_return_, atomic_miss_, same_address_interval_, hottest_sector_ = 0;
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
   Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths

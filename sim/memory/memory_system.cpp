@@ -29,6 +29,7 @@ MemorySystem::MemorySystem(const GpuModel& gpu, const GpuModel& whole, CacheObse
       fill_sector_(ticks(sector_bytes / gpu.l1.fill_bytes_per_cycle / gpu.l1.sms_per_fill_port)),
       store_sector_(ticks(sector_bytes / gpu.l1.store_bytes_per_cycle)),
       merge_window_(ticks(gpu.l1.store_merge_window)),
+      crowding_(ticks(gpu.l1.store_crowding)),
       store_queue_(ticks(gpu.l2.store_queue)),
       quad_(ticks(gpu.texture.quad_interval)),
       texture_latency_(ticks(gpu.texture.latency)),
@@ -146,6 +147,7 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
   Sm& sm = sms_[who.sm];
   Answer answer = first_stage(who, request, sm);
   const std::uint64_t first = first_line(who.warp_slot, request);
+  const unsigned reach = merging_reach(who, request, sm);
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word word = *lines++;
@@ -153,7 +155,7 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
     const unsigned sectors = sectors_of(word);
     const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : words_of(sectors);
     if (keep_store(who, request, sm, line, sectors, words)) continue;
-    const L2::Reply reply = send_store(who, request, sm, line, sectors, words);
+    const L2::Reply reply = send_store(who, request, sm, line, sectors, words, reach);
     answer.done = std::max(answer.done, reply.done);
     queue = std::max(queue, reply.queue);
   }
@@ -162,7 +164,7 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
   return answer;
 }
 
-MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request, const Word*& lines) {
+MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request, const Word*& lines, bool returns) {
   Sm& sm = sms_[who.sm];
   Answer answer = first_stage(who, request, sm);
   const std::uint64_t first = first_line(who.warp_slot, request), dram_before = dram_sectors();
@@ -173,7 +175,7 @@ MemorySystem::Answer MemorySystem::atomic(const Requester& who, Request request,
     const Tick sending = sm.stores.queue(who.now, std::max(miss_, store_sector_ * sector_count(sectors)));
     const L2::Caller caller{who.now, who.at, who.sm, sm.side};
     const Folding::Use use = fold(who, line, sectors);
-    const L2::Update update{line, sectors, request.kind == Request::float_atomic, use.shared()};
+    const L2::Update update{line, sectors, request.kind == Request::float_atomic, use.shared(), returns};
     if (!request.l2) l2_.bypass(caller, line, sectors, true);
     const L2::Reply reply = request.l2 ? l2_.update(caller, use.line(line), use.sectors(sectors), update)
                                        : l2_.bypass(caller, line, sectors, false);
@@ -203,7 +205,7 @@ Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
     const auto sm = static_cast<std::uint32_t>(i / 32 % sms_.size());
     const L2::Caller caller{now, now, sm, sms_[sm].side};
     const L2::Reply read = l2_.read(caller, *transfer.from / line_bytes + i, 15);
-    const L2::Reply written = l2_.write(caller, to + i, 15, words_of(15), false);
+    const L2::Reply written = l2_.write(caller, {to + i, 15, words_of(15), sectors_per_line});
     done = std::max({done, read.done, written.done});
     now += std::max<Tick>(0, std::max(read.queue, written.queue) - store_queue_);
   }
@@ -333,32 +335,42 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
   return stays;
 }
 
+// How many of the latest lines a store may still join. Once stores queue up, those of a varying number of warps
+// alternate, on average one from each scheduler, and each warp has its share of the buffer.
+inline unsigned MemorySystem::merging_reach(const Requester& who, Request request, const Sm& sm) {
+  unsigned reach = request.l2 ? gpu_.l1.merged_store_lines : 0;
+  const unsigned schedulers = gpu_.sm.schedulers;
+  if (sm.stores.free_at() > who.at + crowding_)
+    reach /= (schedulers + 1) / 2 + scale_to(++stores_made_ * 0x9E3779B9U, schedulers + 1);
+  return request.lines <= reach ? reach : 0;
+}
+
 L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
-                                   std::uint32_t words) {
+                                   std::uint32_t words, unsigned reach) {
   const L2::Caller caller{who.now, who.at, who.sm, sm.side};
   const Folding::Use use = fold(who, line, sectors);
-  const auto write = [&](bool merged) {
-    return l2_.write(caller, use.line(line), use.sectors(sectors), use.words(words), merged);
-  };
-  const unsigned kept = request.l2 ? gpu_.l1.merged_store_lines : 0;
-  for (unsigned i = 0; i < kept; ++i) {
-    PendingStore& pending = sm.pending[i];
-    if (pending.line != line || pending.leaves < who.at || (sectors & ~pending.sectors) != 0) continue;
-    write(true);
-    return {pending.done, 0};
+  PendingStore* joined = nullptr;
+  for (unsigned age = 1; age <= reach && joined == nullptr; ++age) {
+    PendingStore& pending = sm.pending[(sm.next_store - age) % sm.pending.size()];
+    if (pending.line == line && pending.leaves >= who.at) joined = &pending;
   }
-  const unsigned count = sector_count(sectors);
+  const unsigned count = sector_count(joined != nullptr ? sectors & ~joined->sectors : sectors);
   sites_[request.site].l2 += count;
   // A byte mask travels as one more sector.
-  const Tick sending =
-      sm.stores.queue(who.now, std::max(miss_, store_sector_ * (count + (words != words_of(sectors) ? 1 : 0))));
-  L2::Reply reply = request.l2 ? write(false) : l2_.bypass(caller, line, sectors, true);
+  const Tick time = joined != nullptr ? store_sector_ * count
+                                      : std::max(miss_, store_sector_ * (count + (words != words_of(sectors) ? 1 : 0)));
+  const Tick sending = sm.stores.queue(who.now, time);
+  const L2::Write write{use.line(line), use.sectors(sectors), use.words(words), count, joined != nullptr};
+  L2::Reply reply = request.l2 ? l2_.write(caller, write) : l2_.bypass(caller, line, sectors, true);
+  if (joined != nullptr) {
+    joined->sectors |= sectors;
+    joined->leaves = std::max(joined->leaves, who.at + merge_window_);
+    return {joined->done, count != 0 ? std::max(reply.queue, sending) : 0};
+  }
   reply.done += std::max<Tick>(0, sending - reply.queue);
   reply.queue = std::max(reply.queue, sending);
-  if (kept != 0) {
-    sm.pending[sm.next_store] = {line, std::max(who.at, who.now + sending) + merge_window_, reply.done, sectors};
-    if (++sm.next_store == kept) sm.next_store = 0;
-  }
+  sm.pending[sm.next_store++ % sm.pending.size()] = {line, std::max(who.at, who.now + sending) + merge_window_,
+                                                     reply.done, sectors};
   return reply;
 }
 

@@ -57,7 +57,7 @@ class MemorySystem {
       answer.accepted = answer.done = std::max(answer.done, who.at + retry_ * static_cast<Tick>(request.tag_passes));
     return answer;
   }
-  Answer shuffle(const Requester& who) { return through_banks(who, shuffle_, shuffle_); }
+  Answer shuffle(const Requester& who, unsigned passes) { return through_banks(who, shuffle_ * passes, shuffle_); }
   // An access with no active lane still takes its turn in the pipe. Returns when the warp may go on.
   Tick idle(const Requester& who) { return through_banks(who, wavefront_, wavefront_).accepted; }
   // Returns when the constant cache gets to them.
@@ -68,7 +68,7 @@ class MemorySystem {
   Answer constant(const Requester& who, Request request, const Word*& lines);
   Answer load(const Requester& who, Request request, const Word*& lines);
   Answer store(const Requester& who, Request request, const Word*& lines);
-  Answer atomic(const Requester& who, Request request, const Word*& lines);
+  Answer atomic(const Requester& who, Request request, const Word*& lines, bool returns);
   // A whole GPU's tags fit no host cache. These let the host fetch a request's in two steps, some time before it is
   // made. The first returns false where that would not pay.
   bool hint_sets(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* lines) {
@@ -157,7 +157,8 @@ class MemorySystem {
                             TagArray::Place place, std::uint64_t line);
   Tick fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, std::uint64_t name, unsigned sectors);
   L2::Reply send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
-                       std::uint32_t words);
+                       std::uint32_t words, unsigned reach = 0);
+  unsigned merging_reach(const Requester& who, Request request, const Sm& sm);
   bool keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                   std::uint32_t words);
   Folding::Use fold(const Requester& who, std::uint64_t line, unsigned sectors) {
@@ -178,9 +179,10 @@ class MemorySystem {
   std::vector<Group> groups_;
   std::vector<SiteTraffic> sites_;
   const std::vector<Site>* site_names_ = nullptr;
+  std::uint32_t stores_made_ = 0;
   std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0;
   Tick wavefront_ = 0, shared_latency_ = 0, shared_atomic_, shuffle_, constant_, queue_depth_;
-  Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, merge_window_, store_queue_;
+  Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, merge_window_, crowding_, store_queue_;
   Tick quad_, texture_latency_, array_latency_, retry_, miss_latency_, store_latency_, texture_miss_;
 };
 

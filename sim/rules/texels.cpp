@@ -1,6 +1,7 @@
 #include "sim/rules/texels.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "sim/rules/image_layout.hpp"
 #include "sim/rules/sampler.hpp"
@@ -28,7 +29,7 @@ unsigned window_passes(const Sampler::Corner& corner, LaneMask active, unsigned 
   LaneKeys words, banks;
   for (unsigned n = 0; n < warp_size; ++n) {
     const std::uint32_t word = corner.x[n] << shift >> 2;
-    banks[n] = (word & (columns - 1)) | (corner.y[n] & 7) << 5;
+    banks[n] = (word & (columns - 1)) | (corner.y[n] & 7) << 5 | (corner.z[n] & 1) << 8;
     words[n] = (word + corner.y[n] * 0x9E3779B1 + corner.z[n] * 0x85EBCA6B) & (idle_key >> 1);
   }
   mark_idle(words, corner.inside);
@@ -70,12 +71,8 @@ unsigned list_cells(const Sampler& sampler, const ImageLayout& layout, unsigned 
     LaneKeys cells;
     layout.cells_of(corner.x, corner.y, corner.z, cells);
     mark_idle(cells, corner.inside);
-    for (unsigned first = 0; first < warp_size; first += 2) {
-      std::copy_n(&cells[first], 2, &by_request[first * corners + 2 * c]);
-    }
+    for (unsigned n = 0; n < warp_size; ++n) by_request[n * corners + c] = cells[n];
   }
-  // A volume's eight texels a lane are looked up for two lanes at a time.
-  if (corners == most_corners) group = 2;
   unsigned count = 0;
   for (unsigned c = 0; c < corners; ++c) {
     const std::uint32_t* keys = &by_request[c * warp_size];
@@ -123,11 +120,16 @@ void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsi
   }
 }
 
-// All but the lines. `out.transactions` cells are listed in `cells`.
-void count_fetch(const Sampler& sampler, LaneMask active, const Image& image, unsigned group, const ImageLayout& memory,
+// All but the lines. Returns how many cells it listed in `cells`.
+unsigned count_fetch(const Sampler& sampler, LaneMask active, const Image& image, unsigned group, const ImageLayout& memory,
                  std::uint32_t* cells, Footprint& out) {
   const unsigned texel_bytes = texel_bytes_of(image);
-  out.transactions = list_cells(sampler, memory, group, cells);
+  // Texels of 16 bytes are blended in two halves, each looked up for half as many lanes.
+  const unsigned halves = sampler.corner_count() > 1 && texel_bytes > 8 ? 2 : 1;
+  // A volume's eight texels a lane are looked up for two lanes at a time.
+  const unsigned together = (sampler.corner_count() == most_corners ? 2 : group) / halves;
+  const unsigned listed = list_cells(sampler, memory, together, cells);
+  out.transactions = listed * halves;
   out.partial_sectors = 0;
   out.requests = count_groups(active, group);
   out.bytes_used = distinct_texels(sampler, image) * texel_bytes;
@@ -135,15 +137,16 @@ void count_fetch(const Sampler& sampler, LaneMask active, const Image& image, un
   const unsigned packed = (out.bytes_used + memory.cell_bytes() - 1) >> lowest_of(memory.cell_bytes());
   out.ideal_transactions = std::min(std::max(out.requests, packed), out.transactions);
   out.tag_passes = out.requests;
-  // A pass blends four texels of up to 8 bytes for each lane; a volume, or wider texels, take more.
-  const unsigned blends = sampler.corner_count() == 1 ? 1 : (sampler.corner_count() + 3) / 4 * ((texel_bytes + 7) / 8);
+  // A pass blends four texels of up to 4 bytes for each lane; a volume, or wider texels, take more.
+  const unsigned blends = sampler.corner_count() == 1 ? 1 : (sampler.corner_count() + 3) / 4 * ((texel_bytes + 3) / 4);
   out.data_passes = std::max(window_passes(sampler.corner(0), active, group, image), out.requests * blends);
+  return listed;
 }
 
-void remember(const PlacedShape& placed, const std::uint32_t* cells, const Footprint& fetch, const ImageLayout& layout,
+void remember(const PlacedShape& placed, std::span<const std::uint32_t> cells, const Footprint& fetch, const ImageLayout& layout,
               TexelMemo::Entry& entry) {
   SlotTable<most_texels> distinct;
-  for (unsigned i = 0; i < fetch.transactions; ++i) distinct.slot_of(cells[i]);
+  for (const std::uint32_t cell : cells) distinct.slot_of(cell);
   if (distinct.size() > warp_size) return;
   for (unsigned i = 0; i < distinct.size(); ++i) {
     const auto texel = layout.texel_at(layout.address_of_cell(static_cast<std::uint32_t>(distinct.key(i))));
@@ -182,15 +185,15 @@ void fetch_texels(const Access& access, const std::uint32_t* words, const Image&
 
   const Sampler sampler(access, words, image);
   std::array<std::uint32_t, most_texels> cells;
-  count_fetch(sampler, access.active, image, texel_group_size(image, space), memory, cells.data(), out);
+  const unsigned listed = count_fetch(sampler, access.active, image, texel_group_size(image, space), memory, cells.data(), out);
   if (op != Op::load) {
     list_written(sampler.corner(0), memory, texel_bytes_of(image), op, out);
-  } else if (out.transactions <= warp_size) {
-    list_lines<warp_size>(cells.data(), out.transactions, memory, out.lines);
+  } else if (listed <= warp_size) {
+    list_lines<warp_size>(cells.data(), listed, memory, out.lines);
   } else {
-    list_lines<most_texels>(cells.data(), out.transactions, memory, out.lines);
+    list_lines<most_texels>(cells.data(), listed, memory, out.lines);
   }
-  if (entry != nullptr) remember(*placed, cells.data(), out, memory, *entry);
+  if (entry != nullptr) remember(*placed, {cells.data(), listed}, out, memory, *entry);
 }
 
 }  // namespace warpcast

@@ -240,7 +240,7 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
     case Action::memory: return access_memory(slot, warp, stage);
     case Action::barrier: return arrive(slot, warp, stage);
     case Action::shuffle: {
-      const MemorySystem::Answer answer = memory_.shuffle({wheel_.now(), warp.time, warp.sm});
+      const MemorySystem::Answer answer = memory_.shuffle({wheel_.now(), warp.time, warp.sm}, 1 + std::min(stage.amount, 63U));
       fill_slots(slot, stage, answer.done);
       warp.time = answer.accepted;
       break;
@@ -282,7 +282,7 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
       }
       answer = request.kind == Request::load    ? memory_.load(who, request, warp.cursor)
                : request.kind == Request::store ? memory_.store(who, request, warp.cursor)
-                                                : memory_.atomic(who, request, warp.cursor);
+                                                : memory_.atomic(who, request, warp.cursor, stage.writes != 0);
     }
     if (request.signals) {
       // A write can be seen half way to its acknowledgement.

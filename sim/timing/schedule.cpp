@@ -92,7 +92,7 @@ double crowding(const Segment& segment, const GpuModel& gpu) {
 }
 
 void mark_bursts(std::vector<Stage>& stages, Tick longest_gap) {
-  constexpr unsigned longest_burst = 4;
+  constexpr unsigned longest_burst = 16;
   for (std::size_t i = 1, length = 1; i < stages.size(); ++i) {
     const bool joins = stages[i].action == Action::memory && stages[i].writes == 0 && stages[i].alone <= longest_gap &&
                        stages[i - 1].writes == 0 && length < longest_burst;

@@ -24,7 +24,7 @@ inline constexpr Fit fit_table[] = {
     {"issue.special_interval", "special_rate"},
     {"issue.tensor_macs", "tensor_rate"},
     {"issue.tensor_latency", "tensor_chain"},
-    {"issue.branch_latency issue.predicate_latency", "loop/1 untaken_branch/1"},
+    {"issue.branch_latency", "loop/1 untaken_branch/1"},
     {"issue.barrier_latency issue.barrier_interval", "barrier/*"},
 
     {"shared.wavefront_interval", "bank_stride/4"},

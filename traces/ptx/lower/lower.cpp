@@ -60,6 +60,12 @@ bool uses_frame(const Code& code) {
   });
 }
 
+bool matches_values(const Code& code) {
+  return std::ranges::any_of(code.blocks, [](const Block& block) {
+    return std::ranges::any_of(block.nodes, [](const Node& node) { return node.is("match") && node.has("any"); });
+  });
+}
+
 void apply_frame(Code& code, const KernelResources& resources, LoweredKernel& lowered) {
   if (resources.spill_store_bytes != 0) {
     add_spills(code, resources, lowered.local_bytes);
@@ -100,6 +106,8 @@ LoweredKernel lower(const Launch& launch) {
   find_spin_waits(code);
   combine_warp_atomics(code);
   select_instructions(code);
+  if (matches_values(code))
+    lowered.notes.emplace_back("match.any takes longer the more its values differ; it is timed for 16 different ones.");
   if (launch.resources) apply_frame(code, *launch.resources, lowered);
   const std::uint32_t given = launch.resources ? launch.resources->registers : usual_registers;
   const std::uint32_t alive = emit(std::move(code), module, std::max(given, 16U) - reserved_registers, lowered);

@@ -113,7 +113,10 @@ class Merger {
       if (plain && !node.guarded() && node.bytes() >= 4 && node.address()->parts[0].form == Form::reg)
         witnesses_[node.address()->parts[0].index].push_back({&node, id});
       const bool candidate = is_candidate(node);
-      if (candidate && node.has_result) join(key_of(node, id, versions[node.memory]), {&node, id});
+      if (candidate && node.has_result) {
+        const Key key = key_of(node, id, versions[node.memory]);
+        if (!stands_apart(key, node)) join(key, {&node, id});
+      }
       if (candidate && !node.has_result) {
         Key key = key_of(node, id, runs[node.memory]);
         if (key != last_store[node.memory] || !continues(groups_[group_of_[key]], node)) {
@@ -126,6 +129,22 @@ class Merger {
       }
       advance(versions, node.clobbers());
     }
+  }
+
+  // A word of an earlier vector is loaded again, unless that is in shared memory and the word was used.
+  [[nodiscard]] bool stands_apart(const Key& key, const Node& load) const {
+    constexpr std::size_t most_compared = 16;
+    const auto known = group_of_.find(key);
+    if (load.lanes > 1 || known == group_of_.end()) return false;
+    const std::span members(groups_[known->second].members);
+    return std::ranges::any_of(members.last(std::min(members.size(), most_compared)), [&](const Member& member) {
+      const auto inside = static_cast<std::uint64_t>(offset_of(load) - offset_of(*member.node));
+      if (member.node->lanes == 1 || member.node->merged != 0 || inside >= member.node->bytes()) return false;
+      const std::vector<Operand> parts = elements_of(data_of(*member.node));
+      const std::size_t n = inside / load.type.bytes;
+      return n < parts.size() &&
+             (load.space == StateSpace::global || parts[n].form != Form::reg || uses_[parts[n].index] == 0);
+    });
   }
 
   // Whether the store lies in the same 16 bytes as the last one of the group or next to them, and overwrites none.

@@ -19,23 +19,43 @@ constexpr int registers_for_urgent = 6;
 // Liveness overstates what ptxas holds, since it computes cheap values again; a block always has this much room.
 constexpr int least_room = 10;
 
+// How scarce registers are shared out.
+struct Thrift {
+  bool late_addresses = false;  // what only a later load needs waits for the loads before it
+  int kept_from_loads = 0;      // registers left to arithmetic
+};
+
+// Where registers run short, the quickest order that these give stands for ptxas's.
+constexpr Thrift thrifts[] = {{true, 0}, {true, 4}, {true, 9}};
+
+struct Order {
+  std::vector<std::uint32_t> items;
+  std::uint64_t cycles = 0;
+  int peak = 0;
+  bool short_of_registers = false;
+};
+
 class BlockScheduler {
  public:
-  BlockScheduler(std::vector<Node>& nodes, const std::vector<Item>& items, Pressure& pressure, int budget)
-      : nodes_(nodes), items_(items), pressure_(pressure), budget_(budget), states_(items.size()) {
+  BlockScheduler(const std::vector<Node>& nodes, const std::vector<Item>& items, Pressure pressure, int budget,
+                 Thrift thrift)
+      : items_(items), pressure_(std::move(pressure)), budget_(budget), thrift_(thrift), states_(items.size()) {
     for (auto n = static_cast<std::uint32_t>(items.size()); n-- > 0;) {
-      states_[n].waits_for = items[n].waits_for;
+      State& state = states_[n];
+      state.waits_for = items[n].waits_for;
       // A load whose user is in a later block is still worth issuing early.
       if (items[n].instruction != nullptr && !items[n].instruction->writes.empty())
-        states_[n].height = assumed_latency(*items[n].instruction, nodes[items[n].node]);
-      for (const Item::Edge& edge : items[n].edges)
-        states_[n].height = std::max(states_[n].height, states_[edge.to].height + edge.latency);
+        state.height = assumed_latency(*items[n].instruction, nodes[items[n].node]);
+      for (const Item::Edge& edge : items[n].edges) {
+        state.height = std::max(state.height, states_[edge.to].height + edge.latency);
+        if (edge.latency != 0) state.first_load = std::min(state.first_load, states_[edge.to].first_load);
+      }
+      if (items[n].instruction != nullptr && is_load(n)) unissued_loads_.insert(state.first_load = n);
       if (items[n].waits_for == 0) make_ready(n);
     }
   }
 
-  std::vector<Piece> run() {
-    pieces_.emplace_back();
+  Order run() {
     while (!free_.empty() || !ready_.empty()) {
       const std::uint32_t item = free_.empty() ? pick() : free_.back();
       if (free_.empty()) {
@@ -46,13 +66,16 @@ class BlockScheduler {
       }
       issue(item);
     }
-    return std::move(pieces_);
+    order_.peak = pressure_.peak();
+    order_.short_of_registers = order_.peak + registers_for_urgent > budget_;
+    return std::move(order_);
   }
 
  private:
   struct State {
     std::uint64_t height = 0, earliest = 0;
     std::uint32_t waits_for = 0;
+    std::uint32_t first_load = no_index;  // that needs its result
     bool uses_load = false;
   };
 
@@ -68,16 +91,25 @@ class BlockScheduler {
     (is_load(item) ? loads_ : others_).emplace(~states_[item].height, item);
   }
 
+  [[nodiscard]] bool fits(std::uint32_t item) const {
+    const State& state = states_[item];
+    const int growth = pressure_.growth(item);
+    if (growth <= 0) return true;
+    if (is_load(item)) return pressure_.now() + growth <= budget_ - thrift_.kept_from_loads;
+    if (!thrift_.late_addresses) {
+      const bool has_slack = state.height + slack_cycles < greatest_height();
+      return pressure_.now() + growth <= budget_ - (has_slack ? registers_for_urgent : 0);
+    }
+    const bool early = state.first_load != no_index && !state.uses_load && state.first_load > *unissued_loads_.begin();
+    return pressure_.now() + growth <= budget_ - (early ? 2 * registers_for_urgent : 0);
+  }
+
   // The lowest goes next. What fits goes by time and then by height. If nothing does, using a loaded value is the way
   // to free registers.
   [[nodiscard]] std::tuple<bool, std::uint64_t, bool, std::uint64_t> rank(std::uint32_t item) const {
     const State& state = states_[item];
-    const int growth = pressure_.growth(item);
-    const int limit =
-        budget_ - (state.height + slack_cycles < greatest_height() && !is_load(item) ? registers_for_urgent : 0);
-    if (growth > 0 && pressure_.now() + growth > limit)
-      return {true, state.uses_load ? 0 : 1, is_load(item) && state.uses_load, ~state.height};
-    return {false, std::max(state.earliest, cycle_), !is_load(item), ~state.height};
+    if (!fits(item)) return {true, state.uses_load ? 0 : 1, is_load(item) && state.uses_load, ~state.height};
+    return {false, std::max(state.earliest, order_.cycles), !is_load(item), ~state.height};
   }
 
   [[nodiscard]] std::uint64_t greatest_height() const {
@@ -100,34 +132,54 @@ class BlockScheduler {
 
   void issue(std::uint32_t index) {
     const Item& item = items_[index];
+    order_.items.push_back(index);
     if (item.instruction != nullptr) {
-      cycle_ = std::max(cycle_, states_[index].earliest) + 1;
+      order_.cycles = std::max(order_.cycles, states_[index].earliest) + 1;
       pressure_.issue(index);
-      pieces_.back().instructions.push_back(*item.instruction);
+      unissued_loads_.erase(index);
     }
     for (const Item::Edge& edge : item.edges) {
       State& state = states_[edge.to];
-      if (edge.latency != 0) state.earliest = std::max(state.earliest, cycle_ - 1 + edge.latency);
+      if (edge.latency != 0) state.earliest = std::max(state.earliest, order_.cycles - 1 + edge.latency);
       state.uses_load |= edge.latency != 0 && is_load(index);
       if (--state.waits_for == 0) make_ready(edge.to);
     }
-    if (!item.completes_node) return;
-    const bool barrier = nodes_[item.node].is_barrier();
-    pieces_.back().nodes.push_back(std::move(nodes_[item.node]));
-    if (barrier) pieces_.emplace_back();
   }
 
-  std::vector<Node>& nodes_;
   const std::vector<Item>& items_;
-  Pressure& pressure_;
+  Pressure pressure_;
   int budget_;
+  Thrift thrift_;
   std::vector<State> states_;
-  std::set<std::uint32_t> ready_;
+  std::set<std::uint32_t> ready_, unissued_loads_;
   Queue loads_, others_;
   std::vector<std::uint32_t> free_;
-  std::vector<Piece> pieces_;
-  std::uint64_t cycle_ = 0;
+  Order order_;
 };
+
+Order best_order(const std::vector<Node>& nodes, const std::vector<Item>& items, const Pressure& pressure, int budget) {
+  Order best = BlockScheduler(nodes, items, pressure, budget, {}).run();
+  if (!best.short_of_registers) return best;
+  const int most = std::max(budget, best.peak);
+  for (const Thrift thrift : thrifts) {
+    Order other = BlockScheduler(nodes, items, pressure, budget, thrift).run();
+    if (other.cycles < best.cycles && other.peak <= most) best = std::move(other);
+  }
+  return best;
+}
+
+std::vector<Piece> pieces_of(std::vector<Node>& nodes, const std::vector<Item>& items, const Order& order) {
+  std::vector<Piece> pieces(1);
+  for (const std::uint32_t index : order.items) {
+    const Item& item = items[index];
+    if (item.instruction != nullptr) pieces.back().instructions.push_back(*item.instruction);
+    if (!item.completes_node) continue;
+    const bool barrier = nodes[item.node].is_barrier();
+    pieces.back().nodes.push_back(std::move(nodes[item.node]));
+    if (barrier) pieces.emplace_back();
+  }
+  return pieces;
+}
 
 }  // namespace
 
@@ -138,10 +190,11 @@ Schedule schedule(Code& code, std::uint32_t registers) {
   for (BlockId id = 0; id < code.size(); ++id) {
     std::vector<Node>& nodes = code.blocks[id].nodes;
     const std::vector<Item> items = find_dependences(nodes);
-    Pressure pressure(items, sizes, liveness.in[id], liveness.out[id]);
+    const Pressure pressure(items, sizes, liveness.in[id], liveness.out[id]);
     const int budget = std::max(static_cast<int>(std::min(registers, 255U)), pressure.now() + least_room);
-    result.blocks.push_back(BlockScheduler(nodes, items, pressure, budget).run());
-    result.pressure.push_back(static_cast<std::uint32_t>(pressure.peak()));
+    const Order order = best_order(nodes, items, pressure, budget);
+    result.blocks.push_back(pieces_of(nodes, items, order));
+    result.pressure.push_back(static_cast<std::uint32_t>(order.peak));
   }
   return result;
 }

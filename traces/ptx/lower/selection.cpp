@@ -25,6 +25,12 @@ bool has_uniform_form(Unit unit) {
   return unit == Unit::alu || unit == Unit::move || unit == Unit::multiply || unit == Unit::wide_multiply;
 }
 
+// Beyond a shuffle's one. A match takes two for each different value, and half the lanes are taken to differ.
+std::uint32_t crossbar_passes(const Node& node) {
+  if (node.is("match")) return node.has("any") ? 31 : 1;
+  return node.is("redux") ? 1 : 0;
+}
+
 class Selector {
  public:
   explicit Selector(Code& code)
@@ -45,15 +51,25 @@ class Selector {
   }
 
   void add_housekeeping() {
-    // BSSY and BSYNC.
-    for (BlockId id = 0; id < code_.size(); ++id)
+    for (BlockId id = 0; id < code_.size(); ++id) {
+      if (divergence_.partial[id]) test_convergence(code_.blocks[id]);
+      // BSSY and BSYNC.
       if (divergence_.joins[id]) prepend(id, "uc", Effect::fence);
+    }
     // The stack pointer, the descriptor of global memory, and the base of the shared window.
     prepend(0, uses_global_ ? "pu" : "p");
     if (uses_shared_) prepend(0, "ruu");
   }
 
  private:
+  // Where lanes may be missing, the first exchange is preceded by a branch to a slow path (BRA.DIV).
+  static void test_convergence(Block& block) {
+    const auto first = std::ranges::find_if(block.nodes, [](const Node& node) {
+      return node.effect == Effect::collective && node.has("sync") && !node.machine.empty();
+    });
+    if (first != block.nodes.end()) first->machine.insert(first->machine.begin(), {.unit = Unit::control});
+  }
+
   // `as_register` is for instructions that cannot take a constant in that place.
   void read(const Operand& operand, std::vector<Register>& reads, bool as_register = false, int depth = 0) {
     for_each_register(operand, [&](Register r) {
@@ -115,6 +131,8 @@ class Selector {
       if (reads.size() == before && input->form == Form::reg) ++constants;
     }
     cook(node, choice.recipe, reads, results);
+    for (Instruction& step : node.machine)
+      if (step.unit == Unit::shuffle) step.amount = crossbar_passes(node);
     move_to_uniform_path(node, results);
     if (!results.empty() && guards_[results[0]] && !node.machine.empty() && node.machine.back().unit == Unit::alu)
       node.machine.back().unit = Unit::guard;
