@@ -59,6 +59,7 @@ if(benchmark_FOUND AND NOT WARPCAST_SANITIZE)
   add_executable(warpcast_benchmarks ${benchmark_sources})
   warpcast_options(warpcast_benchmarks)
   target_link_libraries(warpcast_benchmarks PRIVATE warpcast_cli test_helpers benchmark::benchmark_main)
+  add_dependencies(warpcast_benchmarks warpcast)
 endif()
 
 warpcast_tests(fuzz cli)

@@ -97,7 +97,7 @@ TEST(L2, AMissFetchesASectorPairAndBothSidesThenHit) {
 TEST(L2, OnlyPartlyWrittenSectorsAreReadFromDram) {
   for (const auto& [words, reads] : {std::pair{0xFFU, false}, {0x0FU, true}}) {
     L2 l2(h100(), h100());
-    for (std::uint64_t line = 0; line < 500'000; ++line) l2.write({}, line, 1, words, false);
+    for (std::uint64_t line = 0; line < 500'000; ++line) l2.write({}, {line, 1, words, 1});
     EXPECT_GT(l2.dram().sectors_written(), 100'000U);
     EXPECT_EQ(l2.dram().sectors_read() != 0, reads);
   }
