@@ -72,8 +72,9 @@ void list_words(const LaneAddresses& lanes, LaneMask active, unsigned width, Op 
   out.data_passes = fullest;
 }
 
-void list_bytes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, Footprint& out) {
-  const TouchedLines touched(lanes, active, width, op == Op::atomic);
+void list_bytes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, unsigned tag_banks,
+                Footprint& out) {
+  const TouchedLines touched(lanes, active, width, op == Op::atomic ? tag_banks : 0);
   out.lines.resize(touched.size());
   out.transactions = out.partial_sectors = 0;
   for (unsigned slot = 0; slot < touched.size(); ++slot) {
@@ -155,7 +156,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
   if (by_words) {
     list_words(lanes, active, width, op, out);
   } else {
-    list_bytes(lanes, active, width, op, out);
+    list_bytes(lanes, active, width, op, rules.tag_banks, out);
   }
   out.requests = 1;
   if (rules.rule != Coalescing::sectors) {

@@ -111,7 +111,7 @@ void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsi
   for (unsigned n = 0; n < warp_size; ++n) {
     lanes[n] = layout.address_of_cell(cells[n]) + layout.byte_in_cell(corner.x[n], corner.y[n]);
   }
-  const TouchedLines touched(lanes, corner.inside, width, op == Op::atomic);
+  const TouchedLines touched(lanes, corner.inside, width, op == Op::atomic ? 1 : 0);
   out.lines.resize(touched.size());
   for (unsigned slot = 0; slot < touched.size(); ++slot) {
     const LineBytes bytes = touched.bytes(slot);
@@ -121,8 +121,8 @@ void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsi
 }
 
 // All but the lines. Returns how many cells it listed in `cells`.
-unsigned count_fetch(const Sampler& sampler, LaneMask active, const Image& image, unsigned group, const ImageLayout& memory,
-                 std::uint32_t* cells, Footprint& out) {
+unsigned count_fetch(const Sampler& sampler, LaneMask active, const Image& image, unsigned group,
+                     const ImageLayout& memory, std::uint32_t* cells, Footprint& out) {
   const unsigned texel_bytes = texel_bytes_of(image);
   // Texels of 16 bytes are blended in two halves, each looked up for half as many lanes.
   const unsigned halves = sampler.corner_count() > 1 && texel_bytes > 8 ? 2 : 1;
@@ -143,8 +143,8 @@ unsigned count_fetch(const Sampler& sampler, LaneMask active, const Image& image
   return listed;
 }
 
-void remember(const PlacedShape& placed, std::span<const std::uint32_t> cells, const Footprint& fetch, const ImageLayout& layout,
-              TexelMemo::Entry& entry) {
+void remember(const PlacedShape& placed, std::span<const std::uint32_t> cells, const Footprint& fetch,
+              const ImageLayout& layout, TexelMemo::Entry& entry) {
   SlotTable<most_texels> distinct;
   for (const std::uint32_t cell : cells) distinct.slot_of(cell);
   if (distinct.size() > warp_size) return;
@@ -185,7 +185,8 @@ void fetch_texels(const Access& access, const std::uint32_t* words, const Image&
 
   const Sampler sampler(access, words, image);
   std::array<std::uint32_t, most_texels> cells;
-  const unsigned listed = count_fetch(sampler, access.active, image, texel_group_size(image, space), memory, cells.data(), out);
+  const unsigned listed =
+      count_fetch(sampler, access.active, image, texel_group_size(image, space), memory, cells.data(), out);
   if (op != Op::load) {
     list_written(sampler.corner(0), memory, texel_bytes_of(image), op, out);
   } else if (listed <= warp_size) {

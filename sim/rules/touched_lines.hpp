@@ -12,14 +12,19 @@ inline constexpr unsigned widest_access = 64;
 
 class TouchedLines {
  public:
-  // With `take_turns`, a line is listed once for each lane on its most wanted word, as atomics need.
-  TouchedLines(const LaneAddresses& lanes, LaneMask active, unsigned width, bool take_turns = false) {
-    for_each_bit(active, [&](unsigned n) {
-      const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
-      const unsigned here = std::min(width, line_bytes - first);
-      add(lanes[n] / line_bytes, LineBytes::run(first, here), take_turns);
-      if (here < width) add(lanes[n] / line_bytes + 1, LineBytes::run(0, width - here), take_turns);
-    });
+  // The lanes of an atomic take turns at `tag_banks`, and a line is listed for each turn that it has. Other accesses
+  // give 0.
+  TouchedLines(const LaneAddresses& lanes, LaneMask active, unsigned width, unsigned tag_banks = 0) {
+    for (std::uint64_t turn = 0; active != 0; turn += next_turn) {
+      const LaneMask served = tag_banks == 0 ? active : next_atomic_pass(lanes, active, width, tag_banks);
+      active &= ~served;
+      for_each_bit(served, [&](unsigned n) {
+        const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
+        const unsigned here = std::min(width, line_bytes - first);
+        add(turn + lanes[n] / line_bytes, LineBytes::run(first, here));
+        if (here < width) add(turn + lanes[n] / line_bytes + 1, LineBytes::run(0, width - here));
+      });
+    }
   }
 
   [[nodiscard]] unsigned size() const { return slots_.size(); }
@@ -35,10 +40,29 @@ class TouchedLines {
  private:
   static constexpr std::uint64_t next_turn = std::uint64_t{1} << 58;
 
-  void add(std::uint64_t line, LineBytes touched, bool take_turns) {
+  // Each bank takes the line of its first waiting lane. A lane also waits behind any that wants its bytes of that bank,
+  // though of another line; L1 without banks compares whole addresses.
+  static LaneMask next_atomic_pass(const LaneAddresses& lanes, LaneMask waiting, unsigned width, unsigned banks) {
+    constexpr unsigned most_banks = 8;
+    std::array<std::uint64_t, most_banks> chosen{};
+    std::array<LineBytes, most_banks> wanted{};
+    LaneMask served = 0;
+    for_each_bit(waiting, [&](unsigned n) {
+      const std::uint64_t line = lanes[n] / line_bytes;
+      // Of every eight lines, the second four take the banks in reverse. The rest of the hash is unknown.
+      const std::uint64_t bank = (line ^ (line >> 2 & 1) * 3 ^ (line >> 3) * 0x9E3779B97F4A7C15 >> 61) & (banks - 1);
+      const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
+      const LineBytes bytes = LineBytes::run(first, std::min(width, line_bytes - first));
+      if ((wanted[bank].low | wanted[bank].high) == 0) chosen[bank] = line;
+      if (chosen[bank] == line && !wanted[bank].overlaps(bytes)) served |= lane_bits[n];
+      if (chosen[bank] == line || banks > 1) wanted[bank].add(bytes);
+    });
+    return served;
+  }
+
+  void add(std::uint64_t line, LineBytes touched) {
     const unsigned known = size();
-    unsigned slot = known != 0 && slots_.key(last_) == line && !take_turns ? last_ : slots_.slot_of(line);
-    while (take_turns && slot != known && bytes(slot).overlaps(touched)) slot = slots_.slot_of(line += next_turn);
+    const unsigned slot = known != 0 && slots_.key(last_) == line ? last_ : slots_.slot_of(line);
     if (slot != known) touched.add(bytes(slot));
     low_[slot] = touched.low;
     high_[slot] = touched.high;

@@ -78,6 +78,13 @@ TEST(Coalescer, AtomicsOnOneAddressTakeTurns) {
   EXPECT_NEAR(sectors / 2000, 22.62, 0.15) << "the H100's count for a histogram of 256 bins";
 }
 
+TEST(Coalescer, AtomicsWaitBehindOtherLinesOfTheirTagBank) {
+  constexpr std::array words = {32, 126, 135, 203, 145, 42,  38, 87,  136, 211, 42, 64, 144, 134, 120, 107,
+                                50, 141, 245, 24,  154, 104, 38, 161, 173, 151, 68, 18, 226, 186, 19,  14};
+  const Pattern address = [&](int n) { return 4 * words.at(n); };
+  EXPECT_EQ(global(Coalescing::sectors, 4, address, all_lanes, Op::atomic).transactions, 24U) << "as an H200 counts";
+}
+
 TEST(Coalescer, LocalMemoryIsInterleaved) {
   Footprint out;
   coalesce_local(lanes_at([](int) { return 16; }), all_lanes, 16, Op::store, {}, {}, out);
