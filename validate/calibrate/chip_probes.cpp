@@ -111,7 +111,7 @@ void add_atomics(const Device& device, ProbeList& list) {
   const auto updates = [](const std::string& kind, unsigned blocks, unsigned words, bool dense) {
     const std::vector<std::string> arguments = {text_of("u32[{}]", std::max(words, 8U)), dense ? "5" : "0",
                                                 dense ? "32" : "41", std::to_string(words - 1), "n"};
-    return Probe{{"add_" + kind, std::to_string(blocks), 256, arguments}, {8, 72}, 8, "instruction", {{2, 6}}};
+    return Probe{{"add_" + kind, std::to_string(blocks), 256, arguments}, {8, 72}, 8, "instruction", {{8, 24}}};
   };
   // Every lane goes to one sector, so where that lies does not matter.
   list.add("integer_atomic", updates("integer", std::min(device.sms, 8U), 1, true));

@@ -37,7 +37,7 @@ Unknown unknown_for(const std::string& key, const Calibration& result) {
   double start = model_number(result.gpu, key);
   if (start <= 0) start = model_number(load_model(default_model), key);
   // On a much smaller card the base's rate would be out of the SMs' reach, and no probe would feel it.
-  if (key.ends_with("_gbs") || key.ends_with("_per_ns"))
+  if (value.provenance.origin == Origin::inherited && (key.ends_with("_gbs") || key.ends_with("_per_ns")))
     start *= static_cast<double>(result.gpu.sm.count) / result.base.sm.count;
   return {start > 0 ? start : 1, value.least, value.most};
 }
@@ -95,15 +95,21 @@ void take_fit(Calibration& result, const Fit& fit, unsigned threads) {
 
 }  // namespace
 
+// A probe also feels values further down the table, so the first round only finds where the second starts.
 void take_fits(Calibration& result, const CalibrateOptions& options) {
+  constexpr int rounds = 2;
+  const std::size_t earlier_warnings = result.warnings.size();
   double done = 0;
-  for (const Fit& fit : fit_table) {
-    try {
-      if (applies(fit, result)) take_fit(result, fit, options.threads);
-    } catch (const InputError& error) {
-      warn_inherited(result, joined(words_in(fit.keys)), error.what());
+  for (int round = 0; round < rounds; ++round) {
+    result.warnings.resize(earlier_warnings);
+    for (const Fit& fit : fit_table) {
+      try {
+        if (applies(fit, result)) take_fit(result, fit, options.threads);
+      } catch (const InputError& error) {
+        warn_inherited(result, joined(words_in(fit.keys)), error.what());
+      }
+      if (options.progress) options.progress(++done / (rounds * std::size(fit_table)));
     }
-    if (options.progress) options.progress(++done / std::size(fit_table));
   }
 }
 

@@ -98,9 +98,19 @@ class GaussNewton {
     return normal.llt().solve(-weighted);
   }
 
-  // Returns whether it found a better point that is worth going on from.
+  // Where a cost is the larger of two, the slopes of one mislead about the other. Then the unknowns move one by one.
   bool descend() {
-    VectorXd step = step_for_residuals() * residuals_;
+    if (take(step_for_residuals() * residuals_)) return true;
+    if (at_.size() == 1 || residuals_.cwiseAbs().maxCoeff() < outlier) return false;
+    for (Index i = 0; i < at_.size(); ++i) {
+      const double alone = -slopes_.col(i).dot(residuals_) / (slopes_.col(i).squaredNorm() + damping);
+      if (take(alone * VectorXd::Unit(at_.size(), i))) return true;
+    }
+    return false;
+  }
+
+  // Returns whether it found a better point that is worth going on from.
+  bool take(VectorXd step) {
     step *= longest_step / std::max(longest_step, step.cwiseAbs().maxCoeff());
     const double loss = huber_loss(residuals_);
     for (const double share : {1.0, 0.4}) {

@@ -36,7 +36,7 @@ void take_sm_count(Calibration& result) {
   const SmSpec& base = result.base.sm;
   const unsigned sms = result.device.sms, partitions = result.base.l2.partitions;
   const auto a_partition = static_cast<unsigned>(std::lround(1.0 * base.groups * sms / base.count / partitions));
-  const unsigned groups = sms == base.count ? base.groups : std::clamp(a_partition * partitions, 1U, sms);
+  const unsigned groups = sms == base.count ? base.groups : std::min(std::max(a_partition, 1U) * partitions, sms);
   result.gpu.sm.count = sms;
   if (groups != base.groups)
     set_found(result, "sm.groups", std::to_string(groups),

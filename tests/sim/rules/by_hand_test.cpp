@@ -248,6 +248,7 @@ TEST(Texels, LinesAreThoseUnderTheTexelsWhereverAPatternLies) {
     const Footprint footprint = fetch(
         image, [&](int n) { return left + n % wide; }, [&](int n) { return top + n / wide; }, spec);
     const ImageLayout layout(image, spec);
+    const int halves = image.filtered && image.texel_bytes == 16 ? 2 : 1;
     std::set<Address> sectors, texels, listed;
     std::set<std::pair<int, Address>> by_quad;
     for (int i = 0; i < 32 * (image.filtered ? 4 : 1); ++i) {
@@ -256,12 +257,12 @@ TEST(Texels, LinesAreThoseUnderTheTexelsWhereverAPatternLies) {
       const Address address = layout.address_of({static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y)});
       texels.insert(address);
       sectors.insert(address / 32);
-      by_quad.emplace(n / 4, address / 32);
+      by_quad.emplace(n / (4 / halves), address / 32);
     }
     for (const LineRequest& line : footprint.lines)
       for_each_bit(line.sectors, [&](unsigned s) { listed.insert(line.line * 4 + s); });
     ASSERT_EQ(listed, sectors) << index;
-    ASSERT_EQ(footprint.transactions, by_quad.size()) << index;
+    ASSERT_EQ(footprint.transactions, halves * by_quad.size()) << index;
     ASSERT_EQ(footprint.bytes_used, texels.size() * image.texel_bytes) << index;
   }
 }
