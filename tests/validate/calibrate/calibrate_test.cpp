@@ -76,6 +76,7 @@ TEST(Probes, HaveDistinctNamesAndLoadOnCardsLargeAndSmall) {
   }
 }
 
+// L2 is slower than the SMs can ask, or no probe could tell its rates.
 TEST(Calibrate, RecoversAnAlteredModel) {
   const std::vector<std::string> changes = {"sm.count=8",
                                             "sm.groups=2",
@@ -90,12 +91,12 @@ TEST(Calibrate, RecoversAnAlteredModel) {
                                             "texture.latency=70",
                                             "banks.rule=multicast",
                                             "layout.tiling=tall-byte-sectors",
-                                            "l2.size=1536KiB",
+                                            "l2.size=2304KiB",
                                             "l2.slices=8",
                                             "l2.latency=210",
                                             "l2.far_latency=150",
-                                            "l2.bandwidth_gbs=420",
-                                            "l2.requests_per_ns=7",
+                                            "l2.bandwidth_gbs=380",
+                                            "l2.requests_per_ns=5",
                                             "l2.write_gbs=330",
                                             "l2.atomic_interval=2.5",
                                             "dram.channels=4",
