@@ -16,16 +16,22 @@ constexpr unsigned uniform_limit = 6, divergent_limit = 8, two_sided_limit = 13,
 
 class Predicator {
  public:
-  explicit Predicator(Code& code) : code_(code), liveness_(code, Liveness::View::statements), divergence_(code) {}
+  explicit Predicator(Code& code)
+      : code_(code), liveness_(code, Liveness::View::statements), divergence_(code), joined_(code.size()) {}
 
   bool run() {
     bool changed = false;
     for (BlockId id = 0; id < code_.size(); ++id)
-      if (code_.blocks[id].end.guarded()) changed |= convert(id);
+      if (is_untouched(id) && code_.blocks[id].end.guarded()) changed |= convert(id) || join_tests(id);
     return changed;
   }
 
  private:
+  // What is known of edges and registers is out of date round a joined test until the next run.
+  [[nodiscard]] bool is_untouched(BlockId id) const {
+    return !joined_[id] && std::ranges::none_of(code_.blocks[id].next, [&](BlockId to) { return joined_[to]; });
+  }
+
   // Where the side leads, if it is one block that only this branch enters.
   [[nodiscard]] BlockId join_after(BlockId side) const {
     const Block& block = code_.blocks[side];
@@ -71,6 +77,30 @@ class Predicator {
     return true;
   }
 
+  // `a || b` and `a && b` branch twice to one place. Where `b` is cheap, both are computed and one branch is left.
+  bool join_tests(BlockId id) {
+    Block& block = code_.blocks[id];
+    for (const int way : {0, 1}) {
+      const BlockId second = block.next[way], common = block.next[1 - way];
+      const Block& test = code_.blocks[second];
+      if (second == id || test.before.size() != 1 || !test.end.guarded() || test.next.size() != 2 ||
+          std::ranges::count(test.next, common) != 1)
+        continue;
+      Operand enters = *block.end.statement.guard, leaves = *test.end.statement.guard;
+      if (std::ranges::any_of(test.nodes, [](const Node& node) { return node.effect != Effect::pure; }) ||
+          !is_worth_it({second}, enters.index))
+        continue;
+      enters.negated ^= way == 1;
+      leaves.negated ^= test.next[0] == common;
+      const BlockId rest = test.next[test.next[0] == common ? 1 : 0];
+      absorb(block, second, enters, {common, common});
+      block.branch(reg(conjunction(block, test.end, enters, leaves)), rest, common);
+      joined_[id] = joined_[second] = true;
+      return true;
+    }
+    return false;
+  }
+
   void absorb(Block& block, BlockId side, const Operand& guard, std::array<BlockId, 2> outside) {
     block.weight += code_.blocks[side].weight;
     std::unordered_map<std::uint64_t, Register> combined;
@@ -96,28 +126,33 @@ class Predicator {
                 std::unordered_map<std::uint64_t, Register>& combined) {
     const Operand& own = *node.statement.guard;
     const auto [entry, added] = combined.try_emplace(2ULL * own.index + (own.negated ? 1 : 0));
-    if (!added) return entry->second;
+    if (added) entry->second = conjunction(block, node, own, guard);
+    return entry->second;
+  }
+
+  Register conjunction(Block& block, const Node& like, const Operand& a, const Operand& b) {
     const auto plain = [&](const Operand& predicate) {
       if (!predicate.negated) return predicate;
       const Register inverse = code_.add_register({Kind::predicate, 1});
-      block.nodes.push_back(make_node(node, "not.pred", {reg(inverse), reg(predicate.index)}));
+      block.nodes.push_back(make_node(like, "not.pred", {reg(inverse), reg(predicate.index)}));
       return reg(inverse);
     };
-    entry->second = code_.add_register({Kind::predicate, 1});
-    Node conjunction = make_node(node, "and.pred", {reg(entry->second), plain(own), plain(guard)});
-    block.nodes.push_back(std::move(conjunction));
-    return entry->second;
+    const Register result = code_.add_register({Kind::predicate, 1});
+    Node node = make_node(like, "and.pred", {reg(result), plain(a), plain(b)});
+    block.nodes.push_back(std::move(node));
+    return result;
   }
 
   Code& code_;
   Liveness liveness_;
   Divergence divergence_;
+  std::vector<bool> joined_;
 };
 
 }  // namespace
 
 void convert_branches(Code& code) {
-  constexpr int deepest = 3;
+  constexpr int deepest = 5;
   for (int depth = 0; depth < deepest && Predicator(code).run(); ++depth) tidy(code);
 }
 
