@@ -42,15 +42,16 @@ double value_at(ScalarType type, const std::byte* scalar) {
 
 // What in a case's code may round differently on a GPU.
 struct Rounding {
-  double single = 1e-4;     // the tolerance for floats
-  bool to_integer = false;  // so an integer result may be off by one
+  double single = 1e-4;      // the tolerance for floats
+  bool to_integer = false;   // so a few integer results may be off
+  double integer_steps = 1;  // by this much
 };
 
 Rounding rounding_in(const Case& work) {
   Rounding rounding;
   // A filter's weights have 8 bits, so the last bit of a coordinate can move the result by 1/256 of the texels' range.
-  for (const Texture& texture : work.textures)
-    if (texture.image.filtered) rounding.single = 5e-2;
+  if (std::ranges::any_of(work.textures, [](const Texture& texture) { return texture.image.filtered; }))
+    rounding = {.single = 5e-2, .integer_steps = 4};
   const Launch* previous = nullptr;
   for (const auto& step : work.steps) {
     const auto* launch = std::get_if<Launch>(&step);
@@ -113,8 +114,9 @@ class Differences {
     // A sum in any order is off by about the root of its length, in last digits.
     const bool reordered = caveats.reordered_floats && worst_ <= 100;
     if ((count_ == 0 || reordered) && few_tipped) return {Verdict::close, "", bytes_};
-    const std::string found = count_ == 0 ? text_of("{} integers are off by one", tipped_)
-                                          : text_of("values that differ: {}; {}", count_, example_);
+    const std::string found =
+        count_ == 0 ? text_of("{} integers are off by {}", tipped_, rounding_.integer_steps == 1 ? "one" : "a few")
+                    : text_of("values that differ: {}; {}", count_, example_);
     if (!caveats.undefined.empty()) return {Verdict::undefined, caveats.undefined, bytes_};
     if (!caveats.order_dependent.empty()) return {Verdict::order_dependent, caveats.order_dependent, bytes_};
     return {Verdict::different, found, bytes_};
@@ -146,7 +148,7 @@ class Differences {
   // The difference over what is allowed. A struct's words count as floats only where both look like one.
   double excess_of(ScalarType type, bool guessed, double a, double b, double typical) {
     if (!is_float(type)) {
-      if (!rounding_.to_integer || std::abs(a - b) != 1) return HUGE_VAL;
+      if (!rounding_.to_integer || std::abs(a - b) > rounding_.integer_steps) return HUGE_VAL;
       ++tipped_;
       return 0;
     }

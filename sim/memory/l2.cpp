@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "sim/memory/sectors.hpp"
 #include "sim/rules/footprint.hpp"
@@ -88,18 +89,23 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
 }
 
 L2::Reply L2::write(const Caller& caller, const Write& write) {
-  const auto [line, sectors, words, sent, merged] = write;
+  const auto [line, sectors, words, sent, merged, crowded] = write;
   const Path path = path_to(caller, line);
   Tick queue = 0;
   if (sent != 0) {
     Work work = writes_[sent];
     if (merged) work.tags = 0;
-    if (!merged && (sectors & ~whole_sectors(words)) != 0) work.data += partial_write_;
+    const bool partial = !merged && (sectors & ~whole_sectors(words)) != 0;
+    if (partial) work.data += partial_write_;
     counts_.requests += merged ? 0 : 1;
     counts_.sectors_written += sent;
     note_work(caller.now, work);
     queue = path.near->serve(caller.now, work);
     if (path.far) queue = std::max(queue, cross(path, caller.now, sent, work));
+    // Part of a sector is read, changed and written back. The next such write to it waits, and so does all behind it.
+    if (const std::uint64_t place = line << 4 | sectors;
+        partial && std::exchange(path.home->last_written, place) == place)
+      queue = std::max(queue, path.home->tags.queue(caller.now, same_address_interval_ * (crowded ? machines_ : 1)));
   }
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
   queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
@@ -180,7 +186,9 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
   const auto units = static_cast<std::uint32_t>(atomic_units_.size());
   const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
   Port& unit = atomic_units_[(deal(update.line >> interleave_shift_, units) + turn) % units];
-  Tick queue = unit.queue(now, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors) + (misses ? atomic_miss_ : 0));
+  Tick queue =
+      unit.queue(now, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors) +
+                          (misses ? atomic_miss_ : 0));
   for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
     HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];

@@ -36,6 +36,7 @@ class L2 {
     std::uint32_t words = 0;  // a bit for each 4 bytes
     unsigned sent = 0;        // how many sectors travel
     bool merged = false;      // with an earlier write, which had the others
+    bool crowded = false;     // as for an Update
   };
 
   // What an atomic works on, which on a slice of the GPU may be kept in another line.
@@ -78,6 +79,7 @@ class L2 {
 
   struct Slice {
     Port tags, data, fabric;
+    std::uint64_t last_written = 0;  // the line and sectors of its latest write to part of a sector
 
     Tick serve(Tick now, Work work) { return std::max(tags.queue(now, work.tags), data.queue(now, work.data)); }
   };

@@ -360,7 +360,7 @@ L2::Reply MemorySystem::send_store(const Requester& who, Request request, Sm& sm
   const Tick time = joined != nullptr ? store_sector_ * count
                                       : std::max(miss_, store_sector_ * (count + (words != words_of(sectors) ? 1 : 0)));
   const Tick sending = sm.stores.queue(who.now, time);
-  const L2::Write write{use.line(line), use.sectors(sectors), use.words(words), count, joined != nullptr};
+  const L2::Write write{use.line(line), use.sectors(sectors), use.words(words), count, joined != nullptr, use.shared()};
   L2::Reply reply = request.l2 ? l2_.write(caller, write) : l2_.bypass(caller, line, sectors, true);
   if (joined != nullptr) {
     joined->sectors |= sectors;

@@ -148,6 +148,11 @@ inline void Engine::run_warp(std::uint32_t slot) {
     // Only what touches a shared unit must wait its turn.
     warp.issued = stage.action != Action::none && warp.time > horizon;
     if (warp.issued) break;
+    if (Scheduler& scheduler = schedulers_[warp.scheduler];
+        scheduler.favourite != nobody && scheduler.favourite != slot && stage.loads()) {
+      warp.issued = true;
+      return scheduler.passed_over.push_back(slot);
+    }
     if (stage.action == Action::memory && !std::exchange(warp.hinted, stage.store_follows) &&
         memory_.hint_sets(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1)) {
       warp.hinted = warp.issued = true;
@@ -218,7 +223,7 @@ inline void Engine::issue(Warp& warp, const Stage& stage, Tick now) {
   Tick delay = std::max((started - warp.time) * contention_ / ticks_per_cycle, stage.stalls * scheduler.stall_wait);
   if (stage.parameters != 0)
     delay = std::max(delay, memory_.read_parameters(warp.sm, now, stage.parameters) - warp.time);
-  warp.time = std::max(warp.time + stage.alone + delay, served);
+  warp.time = stage.in_burst ? warp.time + stage.alone : std::max(warp.time + stage.alone + delay, served);
   ++warp.stages;
   ++stages_run_;
 }
@@ -240,7 +245,8 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
     case Action::memory: return access_memory(slot, warp, stage);
     case Action::barrier: return arrive(slot, warp, stage);
     case Action::shuffle: {
-      const MemorySystem::Answer answer = memory_.shuffle({wheel_.now(), warp.time, warp.sm}, 1 + std::min(stage.amount, 63U));
+      const MemorySystem::Answer answer =
+          memory_.shuffle({wheel_.now(), warp.time, warp.sm}, 1 + std::min(stage.amount, 63U));
       fill_slots(slot, stage, answer.done);
       warp.time = answer.accepted;
       break;
@@ -258,7 +264,10 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
 
 inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& stage) {
   auto request = std::bit_cast<Request>(*warp.cursor);
+  Scheduler& scheduler = schedulers_[warp.scheduler];
+  const Tick asked = warp.time;
   if (request.waits && !may_proceed(slot, warp, request)) {
+    if (scheduler.favourite == slot) end_turn(scheduler, asked);
     warp.stage = &stage;
     warp.issued = true;
     return false;
@@ -295,10 +304,23 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
     warp.released = std::max(warp.released, answer.sent != 0 && stage.writes == 0 ? answer.sent : answer.done);
     if (!stage.store_follows || request.kind != Request::store) warp.time = answer.accepted;
   } while (request.continued);
+  // A scheduler stays with one warp for as long as it can, so a run of loads meets its own lines in L1.
+  if (stage.load_follows && warp.time > asked && request.kind == Request::load) scheduler.favourite = slot;
+  if (!stage.load_follows && scheduler.favourite == slot) end_turn(scheduler, warp.time);
   warp.answered = std::max(warp.answered, done);
   if (stage.asynchronous) copies_of(slot)[0] = std::max(copies_of(slot)[0], done);
   if (done != 0) fill_slots(slot, stage, done);
   return true;
+}
+
+// The oldest warp goes next.
+void Engine::end_turn(Scheduler& scheduler, Tick time) {
+  scheduler.favourite = nobody;
+  std::ranges::sort(scheduler.passed_over, {},
+                    [&](std::uint32_t slot) { return std::pair(blocks_[warps_[slot].block].ordinal, slot); });
+  for (const std::uint32_t slot : scheduler.passed_over)
+    wheel_.post(warps_[slot].time = std::max(warps_[slot].time, time), slot);
+  scheduler.passed_over.clear();
 }
 
 bool Engine::may_proceed(std::uint32_t slot, Warp& warp, Request request) {

@@ -72,11 +72,15 @@ class Engine {
     std::vector<Barrier> barriers;
   };
 
+  static constexpr std::uint32_t nobody = ~0U;
+
   struct Scheduler {
     Port issue;
     Tick stall_wait = 0;  // at its recent load
     Tick window_start = 0, window_work = 0;
+    std::uint32_t favourite = nobody;  // the warp whose run of loads it is issuing into a full queue
     std::array<Port, pipe_count> pipes;
+    std::vector<std::uint32_t> passed_over;
   };
 
   void start_block(std::uint32_t slot, Tick time, Tick latency);
@@ -90,6 +94,7 @@ class Engine {
   void measure_load(Scheduler& scheduler, Tick now) const;
   bool act(std::uint32_t slot, Warp& warp, const Stage& stage);
   bool access_memory(std::uint32_t slot, Warp& warp, const Stage& stage);
+  void end_turn(Scheduler& scheduler, Tick time);
   bool may_proceed(std::uint32_t slot, Warp& warp, Request request);
   void fill_slots(std::uint32_t slot, const Stage& stage, Tick time);
   bool arrive(std::uint32_t slot, Warp& warp, const Stage& stage);

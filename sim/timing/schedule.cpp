@@ -97,6 +97,10 @@ void mark_bursts(std::vector<Stage>& stages, Tick longest_gap) {
     const bool joins = stages[i].action == Action::memory && stages[i].writes == 0 && stages[i].alone <= longest_gap &&
                        stages[i - 1].writes == 0 && length < longest_burst;
     stages[i - 1].store_follows = joins;
+    stages[i - 1].load_follows =
+        stages[i - 1].loads() && stages[i].loads() && stages[i].reads == 0 && stages[i].alone <= 2 * longest_gap;
+    stages[i].in_burst = (joins && stages[i - 1].action == Action::memory) ||
+                         (stages[i - 1].load_follows && stages[i].alone <= longest_gap);
     length = joins ? length + 1 : 1;
   }
 }

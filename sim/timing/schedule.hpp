@@ -35,7 +35,11 @@ struct Stage {
   Pipe other_pipe = Pipe::fma;
   Action action = Action::none;
   bool asynchronous = false, last = false;
+  bool in_burst = false;       // the warp still has the scheduler from the stage before
+  bool load_follows = false;   // at once, and needing nothing from memory
   bool store_follows = false;  // so closely that both fit the queue of memory instructions
+
+  [[nodiscard]] bool loads() const { return action == Action::memory && writes != 0; }
 };
 
 struct Schedule {

@@ -112,6 +112,9 @@ std::optional<Choice> Fusion::fuse_add(const Node& node, std::size_t side, Block
   if (!wide && scales) return Choice{"V", inputs_of(*from, other)};
   if (!wide && from->opcode == Opcode::mul && from->has("lo")) return Choice{"M", inputs_of(*from, other)};
   if (shared) return std::nullopt;
+  // A count under a condition is a sum and a guarded move.
+  if (!wide && from->opcode == Opcode::selp && is_constant(from->operand(1)) && is_constant(from->operand(2)))
+    return Choice{"VV", inputs_of(*from, other)};
   if (wide && from->opcode == Opcode::mul && from->has("lo")) return wide_product(*from, other);
   const bool shifts_down = !wide && from->opcode == Opcode::shr && is_constant(from->operand(2));
   if (is_sum(*from) || from->opcode == Opcode::neg || shifts_down)

@@ -18,6 +18,7 @@ constexpr std::uint64_t slack_cycles = 100;
 constexpr int registers_for_urgent = 6;
 // Liveness overstates what ptxas holds, since it computes cheap values again; a block always has this much room.
 constexpr int least_room = 10;
+constexpr std::uint64_t fellow_bytes = 64;
 
 // How scarce registers are shared out.
 struct Thrift {
@@ -43,9 +44,10 @@ class BlockScheduler {
     for (auto n = static_cast<std::uint32_t>(items.size()); n-- > 0;) {
       State& state = states_[n];
       state.waits_for = items[n].waits_for;
+      const Node& node = nodes[items[n].node];
       // A load whose user is in a later block is still worth issuing early.
       if (items[n].instruction != nullptr && !items[n].instruction->writes.empty())
-        state.height = assumed_latency(*items[n].instruction, nodes[items[n].node]);
+        state.height = assumed_latency(*items[n].instruction, node);
       for (const Item::Edge& edge : items[n].edges) {
         state.height = std::max(state.height, states_[edge.to].height + edge.latency);
         if (edge.latency != 0) state.first_load = std::min(state.first_load, states_[edge.to].first_load);
@@ -53,6 +55,7 @@ class BlockScheduler {
       if (items[n].instruction != nullptr && is_load(n)) unissued_loads_.insert(state.first_load = n);
       if (items[n].waits_for == 0) make_ready(n);
     }
+    find_fellow_stores(nodes);
   }
 
   Order run() {
@@ -76,6 +79,7 @@ class BlockScheduler {
     std::uint64_t height = 0, earliest = 0;
     std::uint32_t waits_for = 0;
     std::uint32_t first_load = no_index;  // that needs its result
+    std::uint32_t last_fellow = 0;        // for a store, the last of those to the same few bytes; 0 if it is alone
     bool uses_load = false;
   };
 
@@ -83,6 +87,34 @@ class BlockScheduler {
 
   [[nodiscard]] bool is_load(std::uint32_t item) const {
     return items_[item].instruction->unit == Unit::memory && !items_[item].instruction->writes.empty();
+  }
+
+  // The fields of a struct, or the elements of a thread's short array.
+  void find_fellow_stores(const std::vector<Node>& nodes) {
+    const Operand* last_address = nullptr;
+    std::uint32_t last = 0;
+    for (auto n = static_cast<std::uint32_t>(items_.size()); n-- > 0;) {
+      if (items_[n].instruction == nullptr || items_[n].instruction->unit != Unit::memory) continue;
+      const Node& node = nodes[items_[n].node];
+      const bool global = node.space == StateSpace::global || node.space == StateSpace::generic;
+      const Operand* address = node.opcode == Opcode::st && global ? node.address() : nullptr;
+      if (address != nullptr && last_address != nullptr && same_operand(address->parts[0], last_address->parts[0]) &&
+          static_cast<std::uint64_t>(address->value) - static_cast<std::uint64_t>(last_address->value) + fellow_bytes <
+              2 * fellow_bytes) {
+        states_[n].last_fellow = states_[last].last_fellow = last;
+      } else {
+        last_address = address;
+        last = n;
+      }
+    }
+  }
+
+  // ptxas issues them together, which lets the store buffer merge them.
+  [[nodiscard]] bool awaits_fellow_stores(std::uint32_t item) const {
+    const std::uint32_t last = states_[item].last_fellow;
+    for (auto at = ready_.begin(); at != ready_.end() && *at < last; ++at)
+      if (states_[*at].last_fellow != last) return true;
+    return false;
   }
 
   void make_ready(std::uint32_t item) {
@@ -108,6 +140,7 @@ class BlockScheduler {
   // to free registers.
   [[nodiscard]] std::tuple<bool, std::uint64_t, bool, std::uint64_t> rank(std::uint32_t item) const {
     const State& state = states_[item];
+    if (awaits_fellow_stores(item)) return {true, ~std::uint64_t{0}, true, item};
     if (!fits(item)) return {true, state.uses_load ? 0 : 1, is_load(item) && state.uses_load, ~state.height};
     return {false, std::max(state.earliest, order_.cycles), !is_load(item), ~state.height};
   }
