@@ -18,4 +18,11 @@ class Arena : public std::pmr::monotonic_buffer_resource {
   static constexpr std::size_t first_size = 1 << 20;
 };
 
+// Starts fetching it into the host's cache. The empty statement keeps GCC from taking a function that only prefetches
+// for one without effect.
+inline void hint_host(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 }  // namespace warpcast

@@ -64,6 +64,13 @@ Chunk& Feeder::next_block() {
     batches_.pop_front();
     if (batches_.size() <= batches_ahead / 2) job_posted_.notify_all();
   }
+  // Another core wrote them.
+  if (current_at_ + 2 < current_.size()) {
+    __builtin_prefetch(current_[current_at_ + 2]);
+    __builtin_prefetch(&current_[current_at_ + 2]->starts + 1);
+    __builtin_prefetch(&current_[current_at_ + 2]->readers, 1);
+  }
+  if (current_at_ + 1 < current_.size()) __builtin_prefetch(current_[current_at_ + 1]->starts.data());
   return enter(*current_[current_at_++]);
 }
 

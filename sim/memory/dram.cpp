@@ -9,7 +9,6 @@
 namespace warpcast {
 namespace {
 
-constexpr std::size_t rows_tracked = 8192;
 // Over this long the channels' load is averaged.
 constexpr Tick load_window = ticks(512);
 

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
+#include "sim/host_memory.hpp"
+#include "sim/memory/hashing.hpp"
 #include "sim/timing/time.hpp"
 
 namespace warpcast {
@@ -25,13 +27,17 @@ class Dram {
   // How many lines of this one's row were written just before it. They will be written back together.
   unsigned note_written(Tick now, std::uint64_t line) { return turn_in_row(written_rows_, now, line, 1); }
 
+  void hint(std::uint64_t line, bool written) const {
+    hint_host(&(written ? written_rows_ : read_rows_)[deal(line >> page_shift_, rows_tracked)]);
+  }
+
   [[nodiscard]] std::uint64_t sectors_read() const { return sectors_read_; }
   [[nodiscard]] std::uint64_t sectors_written() const { return sectors_written_; }
   // The mean over the channels, refresh included.
   [[nodiscard]] double busy() const { return static_cast<double>(work_) * refresh_stretch_ / channel_count_; }
 
  private:
-  static constexpr unsigned most_row_sectors = 64;
+  static constexpr unsigned most_row_sectors = 64, rows_tracked = 8192;
 
   // To serve that many sectors from one opening of a row.
   using RowTimes = std::array<Tick, most_row_sectors + 5>;

@@ -157,7 +157,7 @@ Tick L2::busiest_atomic_unit() const {
   return most;
 }
 
-inline void L2::note_work(Tick now, Work work) {
+[[gnu::always_inline]] inline void L2::note_work(Tick now, Work work) {
   work_ += std::max(work.tags, work.data);
   if (now - window_start_ < crossbar_window) return;
   const Tick available = (now - window_start_) * static_cast<Tick>(slices_.size());
@@ -166,7 +166,7 @@ inline void L2::note_work(Tick now, Work work) {
   work_ = 0;
 }
 
-inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
+[[gnu::always_inline]] inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
   const std::uint32_t home = home_of(line);
   const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
   const std::uint32_t near = home + (caller.side - home_side) * slices_a_side_;
@@ -200,13 +200,14 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
   return queue;
 }
 
-inline Tick L2::cross(const Path& path, Tick now, unsigned count, Work work) {
+[[gnu::always_inline]] inline Tick L2::cross(const Path& path, Tick now, unsigned count, Work work) {
   counts_.fabric_sectors += count;
   return std::max(path.home->fabric.queue(now, fabric_sector_ * count), path.home->serve(now, work));
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
-inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line, std::uint32_t salt, Tick& queue) {
+[[gnu::always_inline]] inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line,
+                                                         std::uint32_t salt, Tick& queue) {
   TagArray& tags = partitions_[side];
   TagArray::Place place = tags.find(line, salt);
   if (place.found()) {
@@ -219,7 +220,7 @@ inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t li
   return place;
 }
 
-inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue) {
+[[gnu::always_inline]] inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue) {
   const unsigned fetched = fetched_for_[missing] & ~line.valid;
   const Dram::Delay delay = dram_.read(now, line.number, sector_count(fetched));
   queue = std::max(queue, delay.queue);
@@ -230,8 +231,8 @@ inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tic
 }
 
 // Marks sectors dirty, and keeps the set within its share of dirty and of partly written lines.
-inline Tick L2::soil(std::uint32_t side, const TagArray::Place& place, Tick now, unsigned sectors,
-                     std::uint32_t words) {
+[[gnu::always_inline]] inline Tick L2::soil(std::uint32_t side, const TagArray::Place& place, Tick now,
+                                            unsigned sectors, std::uint32_t words) {
   TagArray::Set& set = *place.set;
   Line& line = place.line();
   const auto bit = static_cast<std::uint16_t>(1U << place.way);

@@ -6,7 +6,6 @@
 namespace warpcast {
 namespace {
 
-constexpr std::uint32_t open_reads_a_group = 1024;
 constexpr unsigned constant_ways = 4;
 
 }  // namespace
@@ -135,7 +134,7 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     const Tick filled = fetch(missing_at, request, sm, line, name, missing);
     answer.done = std::max(answer.done, filled);
     if (cache == nullptr || keep == Route::Keep::never) continue;
-    if (!place.found()) place = make_room(who, request, *cache, id, place, name);
+    if (!place.found()) make_room(who, request, *cache, id, place, name);
     place.line().valid |= missing;
     place.line().arrives(filled);
   }
@@ -225,7 +224,8 @@ UnitTimes MemorySystem::unit_times() const {
 }
 
 // The tag look-ups and data passes. `done` is when a request that hits throughout would be answered.
-inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request, Sm& sm) {
+[[gnu::always_inline]] inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Request request,
+                                                                             Sm& sm) {
   if (request.texture_unit) {
     const Tick time = quad_ * static_cast<Tick>(request.data_passes);
     Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
@@ -241,7 +241,7 @@ inline MemorySystem::Answer MemorySystem::first_stage(const Requester& who, Requ
   return {passed - ticks_per_cycle + l1_latency_, std::max(who.at, passed - queue_depth_)};
 }
 
-inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t& id) {
+[[gnu::always_inline]] inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t& id) {
   const auto cache = static_cast<Route::Cache>(request.cache);
   if (cache == Route::Cache::l1) return l1_bytes_ == 0 ? nullptr : &sm.l1;
   if (cache == Route::Cache::none || gpu_.texture.size == 0) return nullptr;
@@ -250,34 +250,40 @@ inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t&
 }
 
 // `name` is the line, and becomes what the cache knows it by.
-inline TagArray::Place MemorySystem::look_up(const Requester& who, Request request, TagArray& cache,
-                                             std::uint64_t& name) {
-  const TagArray::Place plain = cache.find(name);
-  if (plain.found() || folding_ == nullptr || request.local) return plain;
+[[gnu::always_inline]] inline TagArray::Place MemorySystem::look_up(const Requester& who, Request request,
+                                                                    TagArray& cache, std::uint64_t& name) {
+  TagArray::Place place = cache.find(name);
+  if (place.found() || folding_ == nullptr || request.local) return place;
   const std::uint64_t alias = folding_->alias(name, who.block);
-  const TagArray::Place own = cache.find(alias);
-  if (!own.found() && folding_->widely_used(name, who.block)) return plain;
-  name = alias;
-  return own;
+  place = cache.find(alias);
+  if (place.found() || !folding_->widely_used(name, who.block)) {
+    name = alias;
+  } else {
+    place = cache.find(name);
+  }
+  return place;
 }
 
-inline TagArray::Place MemorySystem::make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
-                                               TagArray::Place place, std::uint64_t line) {
+void MemorySystem::evict(const Requester& who, Request request, std::uint32_t id, Line victim, std::uint64_t line) {
+  if (observer_ != nullptr) observer_->on_eviction(id, victim.number * line_bytes, line * line_bytes);
+  if (victim.dirty != 0) send_store(who, request, sms_[who.sm], victim.number, victim.dirty, words_of(victim.dirty));
+}
+
+[[gnu::always_inline]] inline void MemorySystem::make_room(const Requester& who, Request request, TagArray& cache,
+                                                           std::uint32_t id, TagArray::Place& place,
+                                                           std::uint64_t line) {
   cache.choose_victim(place);
   sms_[who.sm].recent.count_install();
   if ((observer_ != nullptr || place.set->dirty != 0) && TagArray::occupied(place)) {
-    const Line victim = place.line();
-    if (observer_ != nullptr) observer_->on_eviction(id, victim.number * line_bytes, line * line_bytes);
-    if (victim.dirty != 0) send_store(who, request, sms_[who.sm], victim.number, victim.dirty, words_of(victim.dirty));
+    evict(who, request, id, place.line(), line);
     place.set->dirty &= static_cast<std::uint16_t>(~(1U << place.way));
   }
   TagArray::install(place, line);
   if (static_cast<Route::Keep>(request.keep) == Route::Keep::evict_first) TagArray::doom(place);
-  return place;
 }
 
-inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, std::uint64_t name,
-                                unsigned sectors) {
+[[gnu::always_inline]] inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm,
+                                                       std::uint64_t line, std::uint64_t name, unsigned sectors) {
   const unsigned count = sector_count(sectors);
   SiteTraffic& site = sites_[request.site];
   site.missed += count;
@@ -306,8 +312,8 @@ inline Tick MemorySystem::fetch(const Requester& who, Request request, Sm& sm, s
 }
 
 // Updates L1. Returns whether the store ends there for now.
-inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& sm, std::uint64_t line,
-                                     unsigned sectors, std::uint32_t words) {
+[[gnu::always_inline]] inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& sm,
+                                                            std::uint64_t line, unsigned sectors, std::uint32_t words) {
   std::uint32_t id = who.sm;
   TagArray* cache = cache_for(request, sm, id);
   if (cache == nullptr) return false;
@@ -324,7 +330,7 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
   } else if (static_cast<Route::Keep>(request.keep) == Route::Keep::never) {
     return false;
   } else {
-    place = make_room(who, request, *cache, id, place, name);
+    make_room(who, request, *cache, id, place, name);
   }
   place.line().words |= words;
   place.line().valid |= stays ? sectors : whole_sectors(place.line().words);
@@ -337,7 +343,8 @@ inline bool MemorySystem::keep_store(const Requester& who, Request request, Sm& 
 
 // How many of the latest lines a store may still join. Once stores queue up, those of a varying number of warps
 // alternate, on average one from each scheduler, and each warp has its share of the buffer.
-inline unsigned MemorySystem::merging_reach(const Requester& who, Request request, const Sm& sm) {
+[[gnu::always_inline]] inline unsigned MemorySystem::merging_reach(const Requester& who, Request request,
+                                                                   const Sm& sm) {
   unsigned reach = request.l2 ? gpu_.l1.merged_store_lines : 0;
   const unsigned schedulers = gpu_.sm.schedulers;
   if (sm.stores.free_at() > who.at + crowding_)

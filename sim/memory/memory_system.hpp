@@ -83,6 +83,12 @@ class MemorySystem {
   void hint_ways(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* lines) {
     hint(sm, warp_slot, request, lines,
          [](TagArray& tags, std::uint64_t line, std::uint32_t salt) { tags.prefetch_way(line, salt); });
+    // The first line stands for a coalesced request's others.
+    if (request.lines == 0) return;
+    const std::uint64_t line = first_line(warp_slot, request) + line_of(*lines);
+    const std::vector<OpenRead>& open = groups_[sms_[sm].group].open_reads;
+    if (request.kind == Request::load && !open.empty()) hint_host(&open[deal(line, open_reads_a_group)]);
+    l2_.dram().hint(line, request.kind != Request::load);
   }
   // Returns when the last byte has arrived.
   Tick transfer(Tick now, const Transfer& transfer);
@@ -94,6 +100,8 @@ class MemorySystem {
   [[nodiscard]] UnitTimes unit_times() const;
 
  private:
+  static constexpr std::uint32_t open_reads_a_group = 1024;
+
   struct PendingStore {
     std::uint64_t line = 0;
     Tick leaves = 0, done = 0;
@@ -153,8 +161,9 @@ class MemorySystem {
   Answer first_stage(const Requester& who, Request request, Sm& sm);
   TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
   TagArray::Place look_up(const Requester& who, Request request, TagArray& cache, std::uint64_t& name);
-  TagArray::Place make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id,
-                            TagArray::Place place, std::uint64_t line);
+  void make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id, TagArray::Place& place,
+                 std::uint64_t line);
+  void evict(const Requester& who, Request request, std::uint32_t id, Line victim, std::uint64_t line);
   Tick fetch(const Requester& who, Request request, Sm& sm, std::uint64_t line, std::uint64_t name, unsigned sectors);
   L2::Reply send_store(const Requester& who, Request request, Sm& sm, std::uint64_t line, unsigned sectors,
                        std::uint32_t words, unsigned reach = 0);

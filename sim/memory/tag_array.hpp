@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory_resource>
 
+#include "sim/host_memory.hpp"
 #include "sim/memory/hashing.hpp"
 #include "sim/timing/time.hpp"
 
@@ -56,7 +57,7 @@ class TagArray {
   void clear();
 
   // `salt` moves the line to another set, as a physical page's place does.
-  [[nodiscard]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
+  [[nodiscard, gnu::always_inline]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
     Place place = locate(number, salt);
     for (int half = 0; half < 2; ++half) {
       for (std::uint64_t same = marked(place, half); same != 0; same &= same - 1) {
@@ -70,14 +71,14 @@ class TagArray {
   }
 
   // Hints to the host: first for the line's set, and once that is there, for the way that a look-up would go to.
-  void prefetch_set(std::uint64_t number, std::uint32_t salt = 0) { hint(locate(number, salt).set); }
+  void prefetch_set(std::uint64_t number, std::uint32_t salt = 0) { hint_host(locate(number, salt).set); }
   void prefetch_way(std::uint64_t number, std::uint32_t salt = 0) {
     const Place place = locate(number, salt);
     const std::uint64_t low = marked(place, 0), high = marked(place, 1);
     const int way = low != 0    ? std::countr_zero(low) / 8
                     : high != 0 ? 8 + std::countr_zero(high) / 8
                                 : oldest(*place.set);
-    hint(place.lines + way);
+    hint_host(place.lines + way);
   }
 
   // Makes the line the youngest of its set.
@@ -134,12 +135,6 @@ class TagArray {
     const auto index = static_cast<std::uint32_t>((static_cast<__uint128_t>(inverse_ * folded) * set_count_) >> 64);
     return {&sets_[index], &lines_[std::size_t{index} * ways_], index,
             static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
-  }
-
-  // The empty statement keeps GCC from taking a function that only prefetches for one without effect.
-  static void hint(const void* address) {
-    __builtin_prefetch(address);
-    asm volatile("");
   }
 
   // The top bit of each byte that holds the place's mark.

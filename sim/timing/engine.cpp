@@ -67,6 +67,9 @@ Tick Engine::run(Tick start, const BlockEnded& block_ended) {
         __builtin_prefetch(warps_[due[i + 3]].cursor);
         __builtin_prefetch(warps_[due[i + 3]].cursor + 7);
         __builtin_prefetch(scoreboard_.data() + due[i + 3] * scoreboard_width_);
+        __builtin_prefetch(&schedulers_[warps_[due[i + 3]].scheduler]);
+        __builtin_prefetch(&schedulers_[warps_[due[i + 3]].scheduler].pipes.back());
+        __builtin_prefetch(&warps_[due[i + 3]].chunk->readers);
       }
       if (due[i] < block_event) {
         run_warp(due[i]);
