@@ -8,7 +8,8 @@
 namespace warpcast::ptx {
 namespace {
 
-// The largest body that ptxas unrolls, in operations. It goes further where there are loads to overlap.
+// The largest body that ptxas unrolls, in operations. It goes further where there are loads to overlap,
+// and furthest where all of them are shared.
 constexpr unsigned largest_body = 26, largest_with_global_loads = 50, largest_with_shared_loads = 100;
 // In machine instructions.
 constexpr unsigned largest_full_unroll = 2300, largest_partial_unroll = 310;
@@ -161,6 +162,7 @@ unsigned operations_of(const Node& node) {
 
 Size size_of(const Code& code, const Loop& loop) {
   Size size;
+  bool shared_loads = false, global_loads = false;
   for (const BlockId id : loop.blocks) {
     size.forbidden |= code.blocks[id].no_unroll;
     for_each_node(code.blocks[id], [&](const Node& node) {
@@ -168,11 +170,12 @@ Size size_of(const Code& code, const Loop& loop) {
       size.operations += operations_of(node);
       size.forbidden |= node.cost == Node::branching_cost || node.opcode == Opcode::call;
       if (node.effect == Effect::load && !(node.is_volatile && node.memory == shared_memory))
-        size.limit =
-            std::max(size.limit, node.memory == shared_memory ? largest_with_shared_loads : largest_with_global_loads);
+        (node.memory == shared_memory ? shared_loads : global_loads) = true;
       ++size.nodes;
     });
   }
+  if (shared_loads) size.limit = largest_with_shared_loads;
+  if (global_loads) size.limit = largest_with_global_loads;
   return size;
 }
 
