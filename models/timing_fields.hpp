@@ -75,6 +75,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
   visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
         "Cycles that a warp waits for its turn after each stall, when others keep the scheduler half busy");
+  visit("issue.greedy", gpu.issue.greedy, 0, 1, "A scheduler stays with one warp through a run of loads");
   visit("shared.carveouts", gpu.shared.carveouts, 0, 16777216, "The sizes that an SM's shared memory can take");
   visit("shared.max_per_block", gpu.shared.max_per_block, 0, 16777216, "Most shared memory for one block");
   visit("shared.reserved_per_block", gpu.shared.reserved_per_block, 0, 65536,
@@ -114,7 +115,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Fewest cycles between two global or local requests of an SM");
   visit("l1.queue_depth", gpu.l1.queue_depth, 1, 1e6, "Cycles of work that may queue ahead of L1 before warps stall");
   visit("l1.store_merge_window", gpu.l1.store_merge_window, 0, 1e5, "Cycles that a line waits in the store buffer");
-  visit("l1.store_crowding", gpu.l1.store_crowding, 0, 1e6, "Cycles of waiting stores past which the schedulers take turns at that buffer");
+  visit("l1.store_crowding", gpu.l1.store_crowding, 0, 1e6,
+        "Cycles of waiting stores past which the schedulers take turns at that buffer");
   visit("l1.fill_bytes_per_cycle", gpu.l1.fill_bytes_per_cycle, 0.1, 4096, "From L2 to one SM");
   visit("l1.store_bytes_per_cycle", gpu.l1.store_bytes_per_cycle, 0.1, 4096, "From one SM to L2");
   visit("l1.miss_interval", gpu.l1.miss_interval, 0.05, 1e3, "Cycles between two requests from an SM to L2");
@@ -155,8 +157,10 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Share of a set that may be partly written before its oldest line is completed from DRAM");
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
   visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
-  visit("l2.atomic_return_interval", gpu.l2.atomic_return_interval, 0, 1e5, "Added for each sector whose old values go back to the SM");
-  visit("l2.atomic_miss_interval", gpu.l2.atomic_miss_interval, 0, 1e5, "Added for each update that must wait for DRAM");
+  visit("l2.atomic_return_interval", gpu.l2.atomic_return_interval, 0, 1e5,
+        "Added for each sector whose old values go back to the SM");
+  visit("l2.atomic_miss_interval", gpu.l2.atomic_miss_interval, 0, 1e5,
+        "Added for each update that must wait for DRAM");
   visit("l2.same_address_interval", gpu.l2.same_address_interval, 0.05, 1e5,
         "Cycles between two float updates of the same sector");
   visit("dram.fetch", gpu.dram.fetch, 32, 128, "Bytes read for a miss");

@@ -28,6 +28,7 @@ struct IssueSpec {
          barrier_interval = 0;
   double half_latency = 0, branch_interval = 0, memory_interval = 0, memory_port_interval = 0, overlap = 0,
          contention = 0, stall_wait = 0;
+  bool greedy = false;
 };
 
 struct SharedSpec {

@@ -307,8 +307,9 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
     warp.released = std::max(warp.released, answer.sent != 0 && stage.writes == 0 ? answer.sent : answer.done);
     if (!stage.store_follows || request.kind != Request::store) warp.time = answer.accepted;
   } while (request.continued);
-  // A scheduler stays with one warp for as long as it can, so a run of loads meets its own lines in L1.
-  if (stage.load_follows && warp.time > asked && request.kind == Request::load) scheduler.favourite = slot;
+  // A greedy scheduler stays with one warp for as long as it can, so a run of loads meets its own lines in L1.
+  if (stage.load_follows && warp.time > asked && request.kind == Request::load && gpu_.issue.greedy)
+    scheduler.favourite = slot;
   if (!stage.load_follows && scheduler.favourite == slot) end_turn(scheduler, warp.time);
   warp.answered = std::max(warp.answered, done);
   if (stage.asynchronous) copies_of(slot)[0] = std::max(copies_of(slot)[0], done);

@@ -70,6 +70,21 @@ TEST(Simulate, AWarmRunFindsItsDataInL2) {
   EXPECT_EQ(run(copy_of(512), {.cache = CacheState::warm, .exact = true}).counters.at("dram__bytes_read.sum"), 0);
 }
 
+TEST(Simulate, ABusySchedulerDoesNotPartAWarpsStores) {
+  const Prediction records =
+      run("grid 2112; block 256; global f32 a[2112 * 256][3]; flops 300\n"
+          "store a[tid][0]; store a[tid][1]; store a[tid][2]");
+  EXPECT_LT(records.traffic.l1_to_l2, 2 * 2112 * 256 * 12) << "an H100 sends each sector about once, not three times";
+}
+
+TEST(Simulate, StoresToOneFlagTakeTurns) {
+  const Prediction flagged = run("grid 2048; block 256; global i32 changed[1]; store changed[0]; flops 200; sync");
+  const GpuModel gpu = load_model("h100");
+  EXPECT_GT(static_cast<double>(flagged.cycles), 2048 * gpu.l2.same_address_interval);
+  EXPECT_GT(flagged.time_us,
+            run("grid 2048; block 256; global i32 own[2048 * 64]; store own[tid / 32 * 8]; flops 200; sync").time_us);
+}
+
 TEST(Simulate, NamesTheResourceThatIsSaturated) {
   const std::string launch = "grid 264; block 256\n";
   EXPECT_EQ(run(launch + "shared f32 t[32][32]; for i in 0 .. 64 { load t[lane][0] }").limiter, Limiter::shared);

@@ -126,6 +126,36 @@ TEST(Lowering, PredicatesShortBranchesOnly) {
   EXPECT_EQ(kept.blocks[0].reconverge, 2);
 }
 
+TEST(Lowering, JoinsTheBranchesOfAShortCircuit) {
+  for (unsigned form = 0; form < 8; ++form) {
+    const bool first_negated = (form & 1) != 0, second_negated = (form & 2) != 0, falls_in = (form & 4) != 0;
+    const Launch launch = launch_of(text_of(
+        "mov.u32 r0, 7; setp.lt.u32 p0, t, 10; @{}p0 bra T; and.b32 r0, t, 3; setp.eq.u32 p1, r0, 0; @{}p1 bra {}"
+        "T: red.global.add.u32 [own], r0; J: bar.sync 0;",
+        first_negated ? "!" : "", second_negated != falls_in ? "!" : "", falls_in ? "J;" : "T; bra J;"));
+    const auto program = ptx::lower(launch).program;
+    unsigned conditional_branches = 0;
+    for (const Segment& segment : program->segments)
+      for (const Instruction& instruction : segment.instructions)
+        conditional_branches += instruction.unit == Unit::control && !instruction.reads.empty() ? 1 : 0;
+    EXPECT_EQ(conditional_branches, 1U) << form;
+    const auto words = run(launch);
+    for (unsigned t = 0; t < threads; ++t) {
+      const unsigned added = (t < 10) != first_negated ? 7 : (t % 4 == 0) != second_negated ? t % 4 : 0;
+      EXPECT_EQ(word(words, t), t * words_a_thread + added) << form;
+    }
+  }
+}
+
+TEST(Lowering, TheStoresOfAStructStayTogether) {
+  const std::string field = repeated("mad.lo.u32 r0, r0, r0, t;", 5);
+  const Launch launch =
+      launch_of("mov.u32 r0, n;" + field + "st.global.u32 [own], r0;" + field + "st.global.u32 [own+8], r0;");
+  const auto program = ptx::lower(launch).program;
+  const std::vector<Instruction>& instructions = program->segments.front().instructions;
+  EXPECT_EQ(std::next(std::ranges::find(instructions, Unit::memory, &Instruction::unit))->unit, Unit::memory);
+}
+
 TEST(Lowering, ReconvergesPastAnEarlyExit) {
   const ptx::LoweredKernel kernel =
       ptx::lower(launch_of("setp.lt.u32 p0, t, n; @p0 bra J; red.global.add.u32 [own], t; setp.eq.u32 p1, t, 5; @p1 "
