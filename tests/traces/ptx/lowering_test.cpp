@@ -147,6 +147,17 @@ TEST(Lowering, JoinsTheBranchesOfAShortCircuit) {
   }
 }
 
+TEST(Lowering, ManyOffsetsAreWorkedOutAgainRatherThanKept) {
+  std::string turn;
+  for (unsigned offset = 1; offset <= 100; ++offset)
+    turn += text_of("add.u32 r1, t, {}; mad.lo.u32 r0, r0, r1, n;", offset);
+  const Launch launch = launch_of("mov.u32 r0, 1;" + turn + turn + "st.global.u32 [own], r0;", "", 3);
+  EXPECT_LE(ptx::lower(launch).registers, 32U);
+  std::uint32_t expected = 1;
+  for (unsigned step = 0; step < 200; ++step) expected = expected * (5 + step % 100 + 1) + 3;
+  EXPECT_EQ(word(run(launch), 5), expected);
+}
+
 TEST(Lowering, TheStoresOfAStructStayTogether) {
   const std::string field = repeated("mad.lo.u32 r0, r0, r0, t;", 5);
   const Launch launch =

@@ -33,6 +33,7 @@ void optimise_values(Code& code) {
   tidy(code);
   merge_accesses(code);
   sink_to_uses(code);
+  recompute_offsets(code);
   leave_ssa(code);
 }
 

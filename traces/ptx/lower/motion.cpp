@@ -1,5 +1,6 @@
-// Moves work out of loops, and down into the branch that needs it.
+// Moves work out of loops, and down to where it is needed.
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "traces/ptx/lower/flow.hpp"
@@ -31,6 +32,26 @@ void hoist_from(Code& code, const Loops& loops, std::uint32_t index, BlockId pre
       code.blocks[invariant ? preheader : id].nodes.push_back(std::move(node));
     }
   }
+}
+
+// A register and a number: as cheap to work out again as to keep.
+bool is_offset(const Node& node) {
+  return node.opcode == Opcode::add && node.effect == Effect::pure && !node.guarded() &&
+         node.operand(1).form == Form::reg && node.operand(2).form == Form::integer;
+}
+
+// By result, the offsets from each register that has more of them than ptxas would keep.
+std::unordered_map<Register, Node> crowded_offsets(const Code& code) {
+  constexpr std::size_t most_kept = 32;
+  std::unordered_map<Register, std::vector<const Node*>> by_base;
+  for (const Block& block : code.blocks)
+    for (const Node& node : block.nodes)
+      if (is_offset(node)) by_base[node.operand(1).index].push_back(&node);
+  std::unordered_map<Register, Node> crowded;
+  for (const auto& [base, offsets] : by_base)
+    if (offsets.size() > most_kept)
+      for (const Node* node : offsets) crowded.emplace(node->operand(0).index, *node);
+  return crowded;
 }
 
 class Sinker {
@@ -112,6 +133,23 @@ void hoist_invariants(Code& code) {
     const BlockId preheader = dominators.parent(loops.all[index].header);
     if (code.blocks[preheader].next.size() == 1) hoist_from(code, loops, index, preheader, homes);
   }
+}
+
+void recompute_offsets(Code& code) {
+  const std::unordered_map<Register, Node> crowded = crowded_offsets(code);
+  if (crowded.empty()) return;
+  for (Block& block : code.blocks) {
+    for (Node& node : std::exchange(block.nodes, {})) {
+      for_each_use(node, [&](Register& r) {
+        const auto offset = crowded.find(r);
+        if (offset == crowded.end()) return;
+        r = code.add_register(code.registers[r]);
+        block.nodes.emplace_back(offset->second).statement.operands.front().index = r;
+      });
+      block.nodes.push_back(std::move(node));
+    }
+  }
+  remove_dead_code(code);
 }
 
 void sink_to_uses(Code& code) { Sinker(code).run(); }

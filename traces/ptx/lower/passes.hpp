@@ -24,6 +24,8 @@ void remove_dead_code(Code& code);
 void contract_narrow_products(Code& code);
 void hoist_invariants(Code& code);
 void sink_to_uses(Code& code);
+// An unrolled loop leaves an offset for each turn. Where they would crowd the registers, each use gets its own.
+void recompute_offsets(Code& code);
 bool reuse_loaded_values(Code& code);
 void merge_accesses(Code& code);
 
