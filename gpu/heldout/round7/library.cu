@@ -48,9 +48,8 @@ __global__ void __launch_bounds__(128) cub_delta_encode(unsigned* deltas, int* w
   long long mine[8], steps[8];
   unsigned codes[8];
   Load(loading).Load(times + start, mine);
-  Difference(subtracting)
-      .SubtractLeft(
-          mine, steps, [](long long a, long long b) { return a - b; }, times[start]);
+  const auto minus = [](long long a, long long b) { return a - b; };
+  Difference(subtracting).SubtractLeft(mine, steps, minus, times[start]);
   for (int k = 0; k < 8; ++k) codes[k] = 2 * steps[k] ^ steps[k] >> 63;
   Store().Store(deltas + start, codes);
   const unsigned used = Reduce(reducing).Reduce(codes, [](unsigned a, unsigned b) { return a | b; });
