@@ -25,6 +25,9 @@ template <class Model, class Visit>
 void visit_rule_fields(Model& gpu, Visit&& visit) {
   visit("coalescer.rule", gpu.coalescer.rule, 0, 0, "How a warp's addresses become transactions");
   visit("coalescer.tag_banks", gpu.coalescer.tag_banks, 1, 8, "Lines that L1 looks up in one pass");
+  visit("coalescer.tag_hash_low", gpu.coalescer.tag_hash_low, 0, 4294967295,
+        "The bits of a line's number whose parity is the low bit of its tag bank");
+  visit("coalescer.tag_hash_high", gpu.coalescer.tag_hash_high, 0, 4294967295, "The same for the next bit");
   visit("banks.rule", gpu.banks.rule, 0, 0, "Which lanes one pass through the shared-memory banks can serve");
   visit("banks.count", gpu.banks.count, 8, 64, "Shared-memory banks");
   visit("banks.word", gpu.banks.word, 4, 8, "Consecutive bytes in one bank; 8 only with double-wide banks");

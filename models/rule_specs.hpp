@@ -17,6 +17,7 @@ enum class Coalescing : std::uint8_t {
 struct CoalescerSpec {
   Coalescing rule = Coalescing::sectors;
   std::uint32_t tag_banks = 4;
+  std::uint32_t tag_hash_low = 0x2F7AB5, tag_hash_high = 0x3AD5DA;
 };
 
 enum class Banking : std::uint8_t {

@@ -90,6 +90,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("shared.atomic_interval", gpu.shared.atomic_interval, 0.05, 1e4, "Cycles for one pass of an atomic");
   visit("shared.retry_latency", gpu.shared.retry_latency, 1, 1e5,
         "Cycles for one turn of the compare-and-swap loop that a float atomic is");
+  visit("shared.barrier_passes", gpu.shared.barrier_passes, 0, 64,
+        "Passes that the banks lose to one warp's arrival at a barrier");
   visit("constant.size", gpu.constant.size, 64, 1048576, "First-level constant cache of an SM");
   visit("constant.line", gpu.constant.line, 4, 1024, "Its line");
   visit("constant.latency", gpu.constant.latency, 1, 1e4, "Cycles for a hit");
@@ -120,6 +122,9 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l1.fill_bytes_per_cycle", gpu.l1.fill_bytes_per_cycle, 0.1, 4096, "From L2 to one SM");
   visit("l1.store_bytes_per_cycle", gpu.l1.store_bytes_per_cycle, 0.1, 4096, "From one SM to L2");
   visit("l1.miss_interval", gpu.l1.miss_interval, 0.05, 1e3, "Cycles between two requests from an SM to L2");
+  visit("l1.miss_passes", gpu.l1.miss_passes, 0, 64, "Passes through the data banks that a load loses by missing");
+  visit("l1.store_line_passes", gpu.l1.store_line_passes, 0, 64,
+        "Passes for reading a stored line out to L2; half as many for one sector");
   visit("texture.size", gpu.texture.size, 0, 16777216, "A texture cache apart from L1; 0 if textures use L1");
   visit("texture.ways", gpu.texture.ways, 1, 64, "Lines in one of its sets");
   visit("texture.sms_per_cache", gpu.texture.sms_per_cache, 1, 16, "SMs that share it and its texture unit");
@@ -151,6 +156,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 0, 64,
         "Sectors that the byte mask of a write to part of a sector is worth");
   visit("l2.write_cost", gpu.l2.write_cost, 1, 64, "Look-ups that a write is worth at least");
+  visit("l2.fill_cost", gpu.l2.fill_cost, 0, 64,
+        "Reads of a sector that taking one in from DRAM or the other partition is worth");
   visit("l2.dirty_share", gpu.l2.dirty_share, 0, 1,
         "Share of a set that may be dirty before its oldest line is written back");
   visit("l2.partial_share", gpu.l2.partial_share, 0, 1,
@@ -179,6 +186,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("dram.turnaround_ns", gpu.dram.turnaround_ns, 0, 1e4, "Channel time lost round a batch of writes, nanoseconds");
   visit("dram.refresh_ns", gpu.dram.refresh_ns, 0, 1e4, "How long a refresh blocks a channel, nanoseconds");
   visit("dram.refresh_period_ns", gpu.dram.refresh_period_ns, 100, 1e7, "Time between refreshes, nanoseconds");
+  visit("dram.postponed_refreshes", gpu.dram.postponed_refreshes, 0, 64, "Refreshes that a busy channel may put off");
 }
 
 }  // namespace warpcast

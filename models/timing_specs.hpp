@@ -36,6 +36,7 @@ struct SharedSpec {
   std::uint64_t max_per_block = 0, reserved_per_block = 0, unit = 0;
   double carveout_headroom = 0;
   double latency = 0, wavefront_interval = 0, shuffle_interval = 0, atomic_interval = 0, retry_latency = 0;
+  double barrier_passes = 0;
 };
 
 struct ConstantSpec {
@@ -49,6 +50,7 @@ struct L1Spec {
   std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0;
   double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0, store_crowding = 0;
   double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
+  double miss_passes = 0, store_line_passes = 0;
 };
 
 struct TextureSpec {
@@ -64,6 +66,7 @@ struct L2Spec {
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
   double dirty_share = 0, partial_share = 0, store_queue = 0, loaded_latency = 0;
   double atomic_interval = 0, atomic_return_interval = 0, atomic_miss_interval = 0, same_address_interval = 0;
+  double fill_cost = 0;
 };
 
 struct DramSpec {
@@ -72,6 +75,7 @@ struct DramSpec {
   double bandwidth_gbs = 0, latency = 0, loaded_latency = 0;
   double activate_ns = 0, write_activate_ns = 0, page_open_ns = 0, turnaround_ns = 0, refresh_ns = 0,
          refresh_period_ns = 0;
+  std::uint32_t postponed_refreshes = 0;
 };
 
 }  // namespace warpcast

@@ -115,8 +115,10 @@ LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, co
     clock_ = engine.run(clock_, [&](std::uint64_t ordinal, std::uint64_t stages) {
       if (!work.empty()) work[ordinal] = static_cast<double>(stages);
       // The steady stretch starts once the caches are full, and ends with the last block's dispatch.
-      if (sample.time_scale > 1 && engine.blocks_started() == blocks / 2) steady_from = read(wheel_.now());
-      if (sample.time_scale > 1 && engine.blocks_started() == blocks - 1) steady_to = read(wheel_.now());
+      if (sample.time_scale > 1 && steady_from.stages == 0 && engine.blocks_started() >= blocks / 2)
+        steady_from = read(wheel_.now());
+      if (sample.time_scale > 1 && steady_to.stages == 0 && engine.blocks_started() >= blocks - 1)
+        steady_to = read(wheel_.now());
       if (options_.progress && ++ended % (blocks / 200 + 1) == 0)
         options_.progress(static_cast<double>(ended) / static_cast<double>(blocks));
     });
@@ -197,6 +199,7 @@ Machine::Reading Machine::read_counts(Tick time) const {
   busy[Busy::constant] = cycles_of(units.constant);
   const L2Counts& counts = l2.counts();
   for (const auto& [flow, count] : {std::pair{Flow::l1_fills, memory_.sectors_filled()},
+                                    {Flow::other_passes, memory_.other_passes()},
                                     {Flow::l2_requests, counts.requests},
                                     {Flow::l2_reads, counts.sectors_read},
                                     {Flow::l2_hits, counts.sectors_hit},

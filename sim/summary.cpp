@@ -141,7 +141,8 @@ void count_shared(const Totals& totals, Counters& counters) {
     counters["memory_l1_wavefronts_shared"] += sum[Count::wavefronts];
     counters["memory_l1_wavefronts_shared_ideal"] += sum[Count::ideal_wavefronts];
   }
-  double& data_pipe = counters["l1tex__data_pipe_lsu_wavefronts.sum"] = counters["memory_l1_wavefronts_shared"];
+  double& data_pipe = counters["l1tex__data_pipe_lsu_wavefronts.sum"] =
+      counters["memory_l1_wavefronts_shared"] + totals.flows[Flow::other_passes];
   for (const SiteTotals& site : totals.sites)
     if (site.site.space == Space::global || site.site.space == Space::local)
       data_pipe += site.counts[Count::data_passes];

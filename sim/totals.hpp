@@ -48,7 +48,7 @@ enum class Busy : std::uint8_t {
   count
 };
 
-// Sectors, but for the requests and the instructions.
+// Sectors, but for the requests, the instructions and the passes.
 enum class Flow : std::uint8_t {
   input_instructions,
   machine_instructions,
@@ -61,6 +61,7 @@ enum class Flow : std::uint8_t {
   fabric,
   dram_reads,
   dram_writes,
+  other_passes,
   count
 };
 

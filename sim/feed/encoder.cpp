@@ -7,6 +7,7 @@
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
 #include "sim/rules/copies.hpp"
+#include "sim/rules/tag_banks.hpp"
 #include "sim/rules/texels.hpp"
 #include "traces/support/error.hpp"
 
@@ -112,22 +113,29 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
                             const Wait* wait, std::vector<Word>& out) {
   const Shape* shape = &fresh_;
   Word moved = 0;
+  if (access.active != 0 && (access.form == Access::Form::strided || access.form == Access::Form::offsets)) {
+    Address origin = 0;
+    Pattern& pattern = pattern_of(access, warp, instruction, origin);
+    const Word distance = (origin / line_bytes - pattern.origin / line_bytes) << line_shift;
+    // An atomic's very turns depend on the tag banks.
+    if (distance == 0 || !pattern.shape.hashed || pattern.shape.request.kind < Request::atomic) {
+      ++pattern.uses;
+      shape = &pattern.shape;
+      moved = distance;
+      Address& lowest = tally_.sites[access.site].lowest;
+      lowest = std::min(lowest, origin);
+    }
+  }
   if (access.active == 0) {
     fresh_.request = {};
     fresh_.lines.clear();
-  } else if (access.form == Access::Form::strided || access.form == Access::Form::offsets) {
-    Address origin = 0;
-    const Pattern& pattern = pattern_of(access, warp, instruction, origin);
-    shape = &pattern.shape;
-    moved = (origin / line_bytes - pattern.origin / line_bytes) << line_shift;
-    Address& lowest = tally_.sites[access.site].lowest;
-    lowest = std::min(lowest, origin);
-  } else {
+  } else if (shape == &fresh_) {
     work_out(access, warp, instruction, fresh_);
     tally_.sites[access.site].add(fresh_.tally, 1);
   }
 
   Request request = shape->request;
+  if (moved != 0 && shape->hashed) recount_tag_passes(*shape, moved, request);
   request.continued = (access.flags & Access::continued) != 0;
   request.signals = (access.flags & Access::signals) != 0;
   request.waits = wait != nullptr && access.active != 0;
@@ -140,6 +148,17 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
     out.push_back(*line + moved);
     if ((*line & partly_written) != 0) out.push_back(*++line);
   }
+}
+
+void Encoder::recount_tag_passes(const Shape& shape, Word moved, Request& request) {
+  TagPasses passes(gpu_.coalescer);
+  for (const Word *line = shape.lines.data(), *end = line + shape.lines.size(); line != end; ++line) {
+    passes.add(line_of(*line + moved));
+    if ((*line & partly_written) != 0) ++line;
+  }
+  const unsigned count = passes.count();
+  request.tag_passes = std::min(count, 63U);
+  tally_.sites[request.site].tag_passes += count - shape.tally.tag_passes;
 }
 
 // Each half is first encoded as if it were alone, and then corrected.
@@ -173,8 +192,8 @@ void Encoder::encode_copy(const Access& load, const Access& store, const WarpTra
   set_passes(written, std::max(cost.wavefronts, alone));
 }
 
-const Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
-                                            Address& origin) {
+Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                                      Address& origin) {
   const bool strided = access.form == Access::Form::strided;
   const int first = std::countr_zero(access.active);
   std::array<std::uint32_t, warp_size> offsets;
@@ -207,7 +226,6 @@ const Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrac
     pattern.origin = origin;
     if (!strided) pattern.offsets = offsets;
   }
-  ++pattern.uses;
   return pattern;
 }
 
@@ -221,6 +239,7 @@ void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instru
   shape.request = {};
   shape.request.site = access.site;
   shape.lines.clear();
+  shape.hashed = false;
   shape.tally = {.instructions = 1, .active_lanes = static_cast<std::uint64_t>(std::popcount(access.active))};
   shape.tally.width = instruction.width;
 
@@ -245,6 +264,9 @@ void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instru
   (site.space == Space::local ? coalesce_local : coalesce)(lanes, access.active, instruction.width, site.op, route,
                                                            gpu_.coalescer, footprint_);
   take_footprint(site, route, instruction, shape);
+  const std::vector<LineRequest>& lines = footprint_.lines;
+  shape.hashed = gpu_.coalescer.rule == Coalescing::sectors && site.space != Space::local &&
+                 std::ranges::any_of(lines, [&](const LineRequest& one) { return one.line != lines.front().line; });
 }
 
 void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction,

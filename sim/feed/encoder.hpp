@@ -27,6 +27,7 @@ class Encoder {
     Request request{};
     std::vector<Word> lines;
     SiteTally tally;
+    bool hashed = false;  // its tag passes depend on where it lies
   };
 
   // Most accesses repeat an earlier one's pattern at another address, so outcomes are remembered.
@@ -43,8 +44,8 @@ class Encoder {
                      std::vector<Word>& out);
   void encode_copy(const Access& load, const Access& store, const WarpTrace& warp, const Instruction& instruction,
                    std::vector<Word>& out);
-  const Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
-                            Address& origin);
+  void recount_tag_passes(const Shape& shape, Word moved, Request& request);
+  Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction, Address& origin);
   void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape);
   void work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction, Shape& shape);
   void take_footprint(const Site& site, const Route& route, const Instruction& instruction, Shape& shape) const;

@@ -16,7 +16,7 @@ namespace warpcast {
 
 // Deals neighbouring numbers evenly among `count` units, and distant ones at random, so that no stride camps on one.
 [[nodiscard]] constexpr std::uint32_t deal(std::uint64_t number, std::uint32_t count) {
-  return scale_to(static_cast<std::uint32_t>(number) * 0x9E3779B9U + scramble(number >> 6), count);
+  return scale_to(static_cast<std::uint32_t>(number) * 0x9E3779B9U + scramble(number >> 10), count);
 }
 
 }  // namespace warpcast

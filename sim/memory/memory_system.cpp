@@ -55,6 +55,10 @@ void MemorySystem::begin_launch(const LaunchInfo& launch, std::uint64_t l1_bytes
                                 const std::vector<Site>* sites) {
   wavefront_ = ticks(gpu_.shared.wavefront_interval * clock_stretch);
   shared_latency_ = ticks(gpu_.shared.latency * clock_stretch);
+  const auto passes = [&](double count) { return ticks(count * gpu_.shared.wavefront_interval * clock_stretch); };
+  miss_passes_ = passes(gpu_.l1.miss_passes);
+  store_line_passes_ = passes(gpu_.l1.store_line_passes);
+  barrier_passes_ = passes(gpu_.shared.barrier_passes);
   if (gpu_.l1.pooled) l1_bytes -= std::min(l1_bytes / 2, gpu_.l1.reserved);
   if (l1_bytes != l1_bytes_) l1_arena_.release();
   for (Sm& sm : sms_) {
@@ -117,6 +121,8 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     return answer;
   }
   const Tick hit_time = answer.done;
+  const std::uint64_t filled_before = sectors_filled_;
+  unsigned late_lines = 0;
   for (; lines != end; ++lines) {
     const std::uint64_t line = first + line_of(*lines);
     const unsigned sectors = sectors_of(*lines);
@@ -130,6 +136,7 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
       if (keep == Route::Keep::normal) TagArray::spare(place);
       if (missing != sectors) answer.done = std::max(answer.done, place.line().ready());
     }
+    if (missing != 0 || place.line().ready() > hit_time) ++late_lines;
     if (missing == 0) continue;
     const Tick filled = fetch(missing_at, request, sm, line, name, missing);
     answer.done = std::max(answer.done, filled);
@@ -139,6 +146,8 @@ MemorySystem::Answer MemorySystem::load(const Requester& who, Request request, c
     place.line().arrives(filled);
   }
   if (memorable && answer.done == hit_time) sm.recent.remember(signature);
+  if (late_lines != 0 && !request.texture_unit)
+    pass_again(who, request, sm, late_lines, sectors_filled_ != filled_before);
   return answer;
 }
 
@@ -147,6 +156,7 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
   Answer answer = first_stage(who, request, sm);
   const std::uint64_t first = first_line(who.warp_slot, request);
   const unsigned reach = merging_reach(who, request, sm);
+  unsigned half_lines = 0;
   Tick queue = 0;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word word = *lines++;
@@ -154,10 +164,12 @@ MemorySystem::Answer MemorySystem::store(const Requester& who, Request request, 
     const unsigned sectors = sectors_of(word);
     const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : words_of(sectors);
     if (keep_store(who, request, sm, line, sectors, words)) continue;
+    half_lines += std::min(sector_count(sectors), 2U);
     const L2::Reply reply = send_store(who, request, sm, line, sectors, words, reach);
     answer.done = std::max(answer.done, reply.done);
     queue = std::max(queue, reply.queue);
   }
+  if (!request.texture_unit) sm.data.reserve(who.now, store_line_passes_ * half_lines / 2);
   answer.accepted = std::max(answer.accepted, who.now + queue - store_queue_);
   answer.sent = std::max(answer.accepted, sm.stores.free_at()) + store_latency_;
   return answer;
@@ -229,8 +241,8 @@ UnitTimes MemorySystem::unit_times() const {
   if (request.texture_unit) {
     const Tick time = quad_ * static_cast<Tick>(request.data_passes);
     Tick passed = std::max(textures_[sm.texture_cluster].unit.reserve(who.now, time), who.at + time);
-    if (gpu_.l1.pooled && gpu_.texture.size == 0)
-      passed = std::max(passed, sm.data.reserve(who.now, wavefront_ * static_cast<Tick>(request.data_passes)));
+    // In one cache with global data, fetches take turns at its tags, but have their own way out of the banks.
+    if (gpu_.l1.pooled && gpu_.texture.size == 0) passed = std::max(passed, sm.tags.reserve(who.now, time));
     return {passed - quad_ + texture_latency_ + (request.array ? array_latency_ : 0),
             std::max(who.at, passed - queue_depth_)};
   }
@@ -239,6 +251,16 @@ UnitTimes MemorySystem::unit_times() const {
   const Tick passed =
       std::max({sm.tags.reserve(who.now, tags), sm.data.reserve(who.now, data), who.at + std::max(tags, data)});
   return {passed - ticks_per_cycle + l1_latency_, std::max(who.at, passed - queue_depth_)};
+}
+
+// Lines that hit share passes through the data banks. Those that come late go through with their own tag pass alone.
+[[gnu::always_inline]] inline void MemorySystem::pass_again(const Requester& who, Request request, Sm& sm,
+                                                            unsigned late_lines, bool missed) {
+  const auto lines = static_cast<unsigned>(request.lines);
+  const unsigned shared_passes = lines - std::min(lines, static_cast<unsigned>(request.data_passes));
+  const unsigned extra = std::min({late_lines, static_cast<unsigned>(request.tag_passes) - 1, shared_passes});
+  sm.data.reserve(who.now, (missed ? miss_passes_ : 0) + wavefront_ * extra);
+  other_passes_ += extra;
 }
 
 [[gnu::always_inline]] inline TagArray* MemorySystem::cache_for(Request request, Sm& sm, std::uint32_t& id) {

@@ -57,7 +57,12 @@ class MemorySystem {
       answer.accepted = answer.done = std::max(answer.done, who.at + retry_ * static_cast<Tick>(request.tag_passes));
     return answer;
   }
-  Answer shuffle(const Requester& who, unsigned passes) { return through_banks(who, shuffle_ * passes, shuffle_); }
+  Answer shuffle(const Requester& who, unsigned passes) {
+    other_passes_ += passes;
+    return through_banks(who, shuffle_ * passes, shuffle_);
+  }
+  // A warp's arrival stands in the same queue as its shared accesses. Returns when it is through.
+  Tick arrive(std::uint32_t sm, Tick now) { return sms_[sm].data.reserve(now, barrier_passes_) - barrier_passes_; }
   // An access with no active lane still takes its turn in the pipe. Returns when the warp may go on.
   Tick idle(const Requester& who) { return through_banks(who, wavefront_, wavefront_).accepted; }
   // Returns when the constant cache gets to them.
@@ -97,6 +102,8 @@ class MemorySystem {
   [[nodiscard]] const L2& l2() const { return l2_; }
   [[nodiscard]] const std::vector<SiteTraffic>& sites() const { return sites_; }
   [[nodiscard]] std::uint64_t sectors_filled() const { return sectors_filled_; }
+  // Through the data banks, beyond those that the sites count.
+  [[nodiscard]] std::uint64_t other_passes() const { return other_passes_; }
   [[nodiscard]] UnitTimes unit_times() const;
 
  private:
@@ -159,6 +166,7 @@ class MemorySystem {
   }
 
   Answer first_stage(const Requester& who, Request request, Sm& sm);
+  void pass_again(const Requester& who, Request request, Sm& sm, unsigned late_lines, bool missed);
   TagArray* cache_for(Request request, Sm& sm, std::uint32_t& id);
   TagArray::Place look_up(const Requester& who, Request request, TagArray& cache, std::uint64_t& name);
   void make_room(const Requester& who, Request request, TagArray& cache, std::uint32_t id, TagArray::Place& place,
@@ -189,10 +197,11 @@ class MemorySystem {
   std::vector<SiteTraffic> sites_;
   const std::vector<Site>* site_names_ = nullptr;
   std::uint32_t stores_made_ = 0;
-  std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0;
+  std::uint64_t l1_bytes_ = 0, frame_lines_ = 0, sectors_filled_ = 0, other_passes_ = 0;
   Tick wavefront_ = 0, shared_latency_ = 0, shared_atomic_, shuffle_, constant_, queue_depth_;
   Tick l1_latency_, request_, miss_, fill_sector_, store_sector_, merge_window_, crowding_, store_queue_;
   Tick quad_, texture_latency_, array_latency_, retry_, miss_latency_, store_latency_, texture_miss_;
+  Tick miss_passes_ = 0, store_line_passes_ = 0, barrier_passes_ = 0;
 };
 
 }  // namespace warpcast

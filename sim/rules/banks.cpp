@@ -168,7 +168,9 @@ BankCost shared_passes(const LaneAddresses& lanes, LaneMask active, const Instru
 BankCost constant_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, const BankSpec& banks) {
   const LaneKeys keys = keys_of(lanes, active, size_shift(width));
   const unsigned distinct = count_of(first_lanes(keys.data(), warp_size));
-  if (banks.rule != Banking::one_broadcast) return {distinct, 1, distinct * width};
+  // One instruction reads at most 8 bytes.
+  const unsigned parts = (width + 7) / 8;
+  if (banks.rule != Banking::one_broadcast) return {distinct * parts, parts, distinct * width};
   return {count_of(first_lanes(keys.data(), half_warp)), count_groups(active, half_warp), distinct * width};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/rules/banks.hpp"
+#include "sim/rules/tag_banks.hpp"
 #include "sim/rules/touched_lines.hpp"
 #include "sim/rules/transactions.hpp"
 
@@ -11,19 +12,10 @@ namespace {
 
 constexpr unsigned words_per_line = line_bytes / word_bytes;
 
-// The hardware's hash is unpublished. It spreads any constant stride almost evenly, and so does this one.
-unsigned tag_passes(const std::vector<LineRequest>& lines, unsigned banks) {
-  if (lines.size() == 1) return 1;
-  const std::uint64_t origin = lines.front().line;
-  std::uint64_t distances = std::uint64_t{1} << 63;
-  for (const LineRequest& request : lines) distances |= request.line - origin;
-  const unsigned shift = lowest_of(distances);
-  std::uint64_t counts = 0;  // a byte for each bank
-  for (const LineRequest& request : lines)
-    counts += std::uint64_t{1} << 8 * ((request.line - origin) >> shift & (banks - 1));
-  unsigned most = 0;
-  for (; counts != 0; counts >>= 8) most = std::max(most, static_cast<unsigned>(counts & 0xFF));
-  return most;
+unsigned tag_passes(const std::vector<LineRequest>& lines, const CoalescerSpec& rules) {
+  TagPasses passes(rules);
+  for (const LineRequest& request : lines) passes.add(request.line);
+  return passes.count();
 }
 
 bool whole_aligned_words(const LaneAddresses& lanes, LaneMask active, unsigned width) {
@@ -72,9 +64,9 @@ void list_words(const LaneAddresses& lanes, LaneMask active, unsigned width, Op 
   out.data_passes = fullest;
 }
 
-void list_bytes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, unsigned tag_banks,
+void list_bytes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, const CoalescerSpec& rules,
                 Footprint& out) {
-  const TouchedLines touched(lanes, active, width, op == Op::atomic ? tag_banks : 0);
+  const TouchedLines touched(lanes, active, width, op == Op::atomic ? &rules : nullptr);
   out.lines.resize(touched.size());
   out.transactions = out.partial_sectors = 0;
   for (unsigned slot = 0; slot < touched.size(); ++slot) {
@@ -156,7 +148,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
   if (by_words) {
     list_words(lanes, active, width, op, out);
   } else {
-    list_bytes(lanes, active, width, op, rules.tag_banks, out);
+    list_bytes(lanes, active, width, op, rules, out);
   }
   out.requests = 1;
   if (rules.rule != Coalescing::sectors) {
@@ -165,7 +157,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
   }
   out.bytes_moved = out.transactions * sector_bytes;
   out.ideal_transactions = (out.bytes_used + sector_bytes - 1) / sector_bytes;
-  out.tag_passes = tag_passes(out.lines, rules.tag_banks);
+  out.tag_passes = tag_passes(out.lines, rules);
   if (!by_words || width != word_bytes) out.data_passes = data_bank_passes(lanes, active, width, op);
 }
 

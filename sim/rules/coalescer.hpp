@@ -7,7 +7,8 @@
 
 namespace warpcast {
 
-// `active` is not 0. Moving every address by a multiple of 256 bytes moves `lines` and changes nothing else.
+// `active` is not 0. Moving every address by a multiple of 256 bytes moves `lines`, and changes nothing else but
+// what depends on their tag banks: the tag passes, and the turns of an atomic on several lines.
 void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, const Route& route,
               const CoalescerSpec& rules, Footprint& out);
 

@@ -111,7 +111,7 @@ void list_written(const Sampler::Corner& corner, const ImageLayout& layout, unsi
   for (unsigned n = 0; n < warp_size; ++n) {
     lanes[n] = layout.address_of_cell(cells[n]) + layout.byte_in_cell(corner.x[n], corner.y[n]);
   }
-  const TouchedLines touched(lanes, corner.inside, width, op == Op::atomic ? 1 : 0);
+  const TouchedLines touched(lanes, corner.inside, width, op == Op::atomic ? &unbanked_tags : nullptr);
   out.lines.resize(touched.size());
   for (unsigned slot = 0; slot < touched.size(); ++slot) {
     const LineBytes bytes = touched.bytes(slot);

@@ -5,18 +5,20 @@
 
 #include "sim/rules/line_bytes.hpp"
 #include "sim/rules/slot_table.hpp"
+#include "sim/rules/tag_banks.hpp"
 
 namespace warpcast {
 
 inline constexpr unsigned widest_access = 64;
+inline constexpr CoalescerSpec unbanked_tags{.tag_banks = 1};
 
 class TouchedLines {
  public:
-  // The lanes of an atomic take turns at `tag_banks`, and a line is listed for each turn that it has. Other accesses
-  // give 0.
-  TouchedLines(const LaneAddresses& lanes, LaneMask active, unsigned width, unsigned tag_banks = 0) {
+  // The lanes of an atomic take turns at the tag banks of `turns`, and a line is listed for each turn that it has.
+  // Other accesses give null.
+  TouchedLines(const LaneAddresses& lanes, LaneMask active, unsigned width, const CoalescerSpec* turns = nullptr) {
     for (std::uint64_t turn = 0; active != 0; turn += next_turn) {
-      const LaneMask served = tag_banks == 0 ? active : next_atomic_pass(lanes, active, width, tag_banks);
+      const LaneMask served = turns == nullptr ? active : next_atomic_pass(lanes, active, width, *turns);
       active &= ~served;
       for_each_bit(served, [&](unsigned n) {
         const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
@@ -42,20 +44,20 @@ class TouchedLines {
 
   // Each bank takes the line of its first waiting lane. A lane also waits behind any that wants its bytes of that bank,
   // though of another line; L1 without banks compares whole addresses.
-  static LaneMask next_atomic_pass(const LaneAddresses& lanes, LaneMask waiting, unsigned width, unsigned banks) {
+  static LaneMask next_atomic_pass(const LaneAddresses& lanes, LaneMask waiting, unsigned width,
+                                   const CoalescerSpec& rules) {
     constexpr unsigned most_banks = 8;
     std::array<std::uint64_t, most_banks> chosen{};
     std::array<LineBytes, most_banks> wanted{};
     LaneMask served = 0;
     for_each_bit(waiting, [&](unsigned n) {
       const std::uint64_t line = lanes[n] / line_bytes;
-      // Of every eight lines, the second four take the banks in reverse. The rest of the hash is unknown.
-      const std::uint64_t bank = (line ^ (line >> 2 & 1) * 3 ^ (line >> 3) * 0x9E3779B97F4A7C15 >> 61) & (banks - 1);
+      const unsigned bank = tag_bank_of(line, rules);
       const auto first = static_cast<unsigned>(lanes[n] % line_bytes);
       const LineBytes bytes = LineBytes::run(first, std::min(width, line_bytes - first));
       if ((wanted[bank].low | wanted[bank].high) == 0) chosen[bank] = line;
       if (chosen[bank] == line && !wanted[bank].overlaps(bytes)) served |= lane_bits[n];
-      if (chosen[bank] == line || banks > 1) wanted[bank].add(bytes);
+      if (chosen[bank] == line || rules.tag_banks > 1) wanted[bank].add(bytes);
     });
     return served;
   }

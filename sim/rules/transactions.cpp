@@ -47,7 +47,7 @@ Transactions transactions_of(const LaneAddresses& lanes, LaneMask group, unsigne
   const bool whole_lines = moves_whole_lines(op, route, rule);
   const unsigned segment =
       rule == Coalescing::shrinking_segments ? std::bit_floor(std::min(width, sectors_per_line)) : 1;
-  const TouchedLines touched(lanes, group, width, op == Op::atomic ? 1 : 0);
+  const TouchedLines touched(lanes, group, width, op == Op::atomic ? &unbanked_tags : nullptr);
   for (unsigned slot = 0; slot < touched.size(); ++slot) {
     if (whole_lines) {
       add(out, touched.line(slot) * line_bytes, line_bytes);

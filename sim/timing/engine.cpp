@@ -43,7 +43,8 @@ Engine::Engine(const Setting& setting)
       warps_(blocks_.size() * warps_per_block_, &arena_),
       schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers),
       warp_starters_(gpu_.sm.count),
-      barrier_counters_(gpu_.sm.count) {
+      barrier_counters_(gpu_.sm.count),
+      blocks_had_(gpu_.sm.count) {
   for (std::uint32_t slot = 0; slot < warps_.size(); ++slot) {
     Warp& warp = warps_[slot];
     warp.block = slot / warps_per_block_;
@@ -102,9 +103,11 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
   block.run = static_cast<std::uint32_t>(plan_.run_of(block.ordinal));
   block.live_warps = warps_per_block_;
   block.stages = 0;
+  block.ended = false;
+  ++blocks_had_[block.sm];
   for (Barrier& barrier : block.barriers) barrier.arrived = 0;
   const Tick interval = ticks(gpu_.launch.block_interval_ns * gpu_.sm.clock_mhz / 1000 * 64) / 64;
-  block.end = dispatcher_.reserve(time, interval) - interval + latency;
+  block.start = block.end = dispatcher_.reserve(time, interval) - interval + latency;
   for (std::uint32_t i = 0; i < warps_per_block_; ++i) {
     Warp& warp = warps_[slot * warps_per_block_ + i];
     warp.chunk = &chunk;
@@ -116,12 +119,27 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
 }
 
 void Engine::end_block(std::uint32_t slot, const BlockEnded& block_ended) {
-  const Block& block = blocks_[slot];
+  Block& block = blocks_[slot];
   if (block.end > wheel_.now() + slack) return wheel_.post(block.end, block_event + slot);
-  end_ = std::max(end_, block.end);
-  ++ended_blocks_;
-  block_ended(block.ordinal, block.stages);
-  if (next_ordinal_ < plan_.blocks()) start_block(slot, wheel_.now(), ticks(gpu_.launch.block_latency));
+  if (!std::exchange(block.ended, true)) {
+    end_ = std::max(end_, block.end);
+    ++ended_blocks_;
+    block_ended(block.ordinal, block.stages);
+  }
+  if (next_ordinal_ == plan_.blocks()) return;
+  if (const Tick vacant = block.end + stagger(block); vacant > wheel_.now() + slack)
+    return wheel_.post(vacant, block_event + slot);
+  start_block(slot, wheel_.now(), ticks(gpu_.launch.block_latency));
+}
+
+// Here an SM's blocks share it evenly and end together. Real schedulers favour the oldest, so places fall free one by
+// one, and an SM that is only a little ahead does not take more than its share of the last blocks.
+Tick Engine::stagger(const Block& block) const {
+  const std::uint64_t share = (plan_.blocks() - 1) / gpu_.sm.count + 1,
+                      places = (blocks_.size() - 1) / gpu_.sm.count + 1;
+  if (blocks_had_[block.sm] < share || plan_.blocks() - next_ordinal_ > blocks_.size()) return 0;
+  const std::uint64_t beyond = std::min(blocks_had_[block.sm] - share, places - 1);
+  return (block.end - block.start) * static_cast<Tick>(2 * beyond + 1) / static_cast<Tick>(2 * places);
 }
 
 void Engine::take_chunk(const Chunk& chunk) {
@@ -353,11 +371,10 @@ bool Engine::arrive(std::uint32_t slot, Warp& warp, const Stage& stage) {
   Barrier& barrier = block.barriers[word & 15];
   ++barrier.arrived;
   barrier.expected = static_cast<std::uint32_t>(((word >> 4) + warp_size - 1) / warp_size);
-  // The arrival stands in the same queue as the warp's shared accesses.
   const Tick interval = ticks(gpu_.issue.barrier_interval);
   barrier.counted = std::max(barrier_counters_[warp.sm].reserve(wheel_.now(), interval),
                              std::max(barrier.counted, warp.time) + interval);
-  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.banks_free_at(warp.sm)});
+  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.arrive(warp.sm, wheel_.now())});
   const bool waits = stage.amount == 0;
   if (waits) barrier.waiting.push_back(slot);
   release_if_complete(block, barrier);

@@ -68,7 +68,8 @@ class Engine {
   struct Block {
     std::uint64_t ordinal = 0, number = 0, stages = 0;
     std::uint32_t sm = 0, run = 0, live_warps = 0;
-    Tick end = 0;
+    Tick start = 0, end = 0;
+    bool ended = false;
     std::vector<Barrier> barriers;
   };
 
@@ -85,6 +86,7 @@ class Engine {
 
   void start_block(std::uint32_t slot, Tick time, Tick latency);
   void end_block(std::uint32_t slot, const BlockEnded& block_ended);
+  [[nodiscard]] Tick stagger(const Block& block) const;
   void take_chunk(const Chunk& chunk);
   void run_warp(std::uint32_t slot);
   void run_hinted();
@@ -118,6 +120,7 @@ class Engine {
   std::pmr::vector<Warp> warps_;
   std::vector<Scheduler> schedulers_;
   std::vector<Port> warp_starters_, barrier_counters_;
+  std::vector<std::uint64_t> blocks_had_;  // by SM
   std::pmr::vector<Tick> scoreboard_{&arena_};
   std::size_t scoreboard_width_ = 0;
   std::vector<CopyGroups> copies_;

@@ -34,6 +34,7 @@ void optimise_values(Code& code) {
   merge_accesses(code);
   sink_to_uses(code);
   recompute_offsets(code);
+  reload_pointers(code);
   leave_ssa(code);
 }
 

@@ -54,6 +54,30 @@ std::unordered_map<Register, Node> crowded_offsets(const Code& code) {
   return crowded;
 }
 
+// The load of a pointer parameter that the register holds, directly or as a global address.
+const Node* pointer_load(const Definitions& definitions, Register r) {
+  const Node* node = definitions.node[r];
+  if (node != nullptr && node->opcode == Opcode::cvta && node->has("to") && is_plain_register(node->operand(1)))
+    node = definitions.node[node->operand(1).index];
+  const bool loads = node != nullptr && node->opcode == Opcode::ld && node->space == StateSpace::param &&
+                     node->effect == Effect::pure && !node->guarded() && node->bytes() == 8 &&
+                     node->result() != no_index;
+  return loads ? node : nullptr;
+}
+
+// The operand of a sum that is an array's start, where the other is a scaled index.
+Operand* indexed_base(const Definitions& definitions, Node& node) {
+  if (node.opcode != Opcode::add || !is_plain_register(node.operand(1)) || !is_plain_register(node.operand(2)))
+    return nullptr;
+  for (const std::size_t side : {1, 2}) {
+    const Node* index = definitions.node[node.operand(3 - side).index];
+    if (index != nullptr && index->opcode == Opcode::mul && index->has("wide") &&
+        pointer_load(definitions, node.operand(side).index) != nullptr)
+      return &node.operand(side);
+  }
+  return nullptr;
+}
+
 class Sinker {
  public:
   explicit Sinker(Code& code)
@@ -149,6 +173,36 @@ void recompute_offsets(Code& code) {
       block.nodes.push_back(std::move(node));
     }
   }
+  remove_dead_code(code);
+}
+
+void reload_pointers(Code& code) {
+  const Definitions definitions(code);
+  std::vector<std::vector<Node>> reloads(code.size());
+  for (BlockId id = 0; id < code.size(); ++id) {
+    Block& block = code.blocks[id];
+    if (block.before.size() != 1 || code.blocks[block.before[0]].next.size() == 1) continue;
+    std::unordered_map<Register, Register> reloaded;
+    for (Node& node : block.nodes) {
+      Operand* base = indexed_base(definitions, node);
+      if (base == nullptr || definitions.block[base->index] == id) continue;
+      const auto [entry, fresh] = reloaded.try_emplace(base->index);
+      if (fresh) {
+        const Node* writer = definitions.node[base->index];
+        Register value = code.add_register(code.registers[base->index]);
+        reloads[id].emplace_back(*pointer_load(definitions, base->index)).operand(0).index = value;
+        if (writer->opcode == Opcode::cvta) {
+          Node& conversion = reloads[id].emplace_back(*writer);
+          conversion.operand(1).index = value;
+          conversion.operand(0).index = value = code.add_register(code.registers[base->index]);
+        }
+        entry->second = value;
+      }
+      base->index = entry->second;
+    }
+  }
+  for (BlockId id = 0; id < code.size(); ++id)
+    code.blocks[id].nodes.insert(code.blocks[id].nodes.begin(), reloads[id].begin(), reloads[id].end());
   remove_dead_code(code);
 }
 

@@ -26,6 +26,8 @@ void hoist_invariants(Code& code);
 void sink_to_uses(Code& code);
 // An unrolled loop leaves an offset for each turn. Where they would crowd the registers, each use gets its own.
 void recompute_offsets(Code& code);
+// Rather than keep a pointer parameter in registers, each conditional block that indexes it loads it again.
+void reload_pointers(Code& code);
 bool reuse_loaded_values(Code& code);
 void merge_accesses(Code& code);
 
