@@ -158,7 +158,7 @@ void Encoder::recount_tag_passes(const Shape& shape, Word moved, Request& reques
   }
   const unsigned count = passes.count();
   request.tag_passes = std::min(count, 63U);
-  tally_.sites[request.site].tag_passes += count - shape.tally.tag_passes;
+  tally_.sites[request.site].tag_passes += std::uint64_t{count} - shape.tally.tag_passes;
 }
 
 // Each half is first encoded as if it were alone, and then corrected.

@@ -225,7 +225,7 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
 
 [[gnu::always_inline]] inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue) {
   const unsigned fetched = fetched_for_[missing] & ~line.valid;
-  const Dram::Delay delay = dram_.read(now, line.number, sector_count(fetched));
+  const Dram::Delay delay = dram_.read(now, line.number(), sector_count(fetched));
   queue = std::max(queue, delay.queue);
   const Tick done = hit_time + dram_latency_ + queue + delay.service;
   line.valid |= fetched;
@@ -240,7 +240,7 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
   Line& line = place.line();
   const auto bit = static_cast<std::uint16_t>(1U << place.way);
   const bool fresh = line.dirty == 0;
-  if (fresh) line.row_turn = std::min(dram_.note_written(now, line.number), 15U);
+  if (fresh) line.row_turn = std::min(dram_.note_written(now, line.number()), 15U);
   line.words |= words;
   line.dirty |= sectors;
   line.valid |= whole_sectors(line.words);
@@ -261,7 +261,7 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
 Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
   const Tick queue =
-      dram_.write(now, line.number, sector_count(line.dirty), sector_count(line.dirty & ~line.valid), line.row_turn);
+      dram_.write(now, line.number(), sector_count(line.dirty), sector_count(line.dirty & ~line.valid), line.row_turn);
   line.valid |= line.dirty;
   line.dirty = 0;
   set.dirty &= static_cast<std::uint16_t>(~(1U << way));

@@ -287,8 +287,8 @@ UnitTimes MemorySystem::unit_times() const {
 }
 
 void MemorySystem::evict(const Requester& who, Request request, std::uint32_t id, Line victim, std::uint64_t line) {
-  if (observer_ != nullptr) observer_->on_eviction(id, victim.number * line_bytes, line * line_bytes);
-  if (victim.dirty != 0) send_store(who, request, sms_[who.sm], victim.number, victim.dirty, words_of(victim.dirty));
+  if (observer_ != nullptr) observer_->on_eviction(id, victim.number() * line_bytes, line * line_bytes);
+  if (victim.dirty != 0) send_store(who, request, sms_[who.sm], victim.number(), victim.dirty, words_of(victim.dirty));
 }
 
 [[gnu::always_inline]] inline void MemorySystem::make_room(const Requester& who, Request request, TagArray& cache,

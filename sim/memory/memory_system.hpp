@@ -86,15 +86,17 @@ class MemorySystem {
     return true;
   }
   void hint_ways(std::uint32_t sm, std::uint32_t warp_slot, Request request, const Word* lines) {
+    const bool written = request.kind != Request::load;
     hint(sm, warp_slot, request, lines,
-         [](TagArray& tags, std::uint64_t line, std::uint32_t salt) { tags.prefetch_way(line, salt); });
+         [written](TagArray& tags, std::uint64_t line, std::uint32_t salt) { tags.prefetch_way(line, salt, written); });
     // The first line stands for a coalesced request's others.
     if (request.lines == 0) return;
     const std::uint64_t line = first_line(warp_slot, request) + line_of(*lines);
     const std::vector<OpenRead>& open = groups_[sms_[sm].group].open_reads;
-    if (request.kind == Request::load && !open.empty()) hint_host(&open[deal(line, open_reads_a_group)]);
-    l2_.dram().hint(line, request.kind != Request::load);
+    if (!written && !open.empty()) hint_host(&open[deal(line, open_reads_a_group)]);
+    l2_.dram().hint(line, written);
   }
+  void hint_sm(std::uint32_t sm) const { hint_host(&sms_[sm]); }
   // Returns when the last byte has arrived.
   Tick transfer(Tick now, const Transfer& transfer);
 
@@ -115,13 +117,16 @@ class MemorySystem {
     unsigned sectors = 0;
   };
 
-  struct Sm {
-    Port data, tags, misses, fills, stores, constant;
+  // What most requests need comes first.
+  struct alignas(64) Sm {
+    Port data, tags;
     Tick shared_time = 0;
-    TagArray l1, constants;
-    RecentHits recent;
     std::uint32_t group = 0, side = 0, texture_cluster = 0, next_store = 0;
     std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
+    Port misses, fills, stores, constant;
+    TagArray l1;
+    RecentHits recent;
+    TagArray constants;
     std::array<PendingStore, 16> pending{};
   };
 

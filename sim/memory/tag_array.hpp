@@ -6,19 +6,26 @@
 #include <cstdint>
 #include <memory_resource>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "sim/host_memory.hpp"
 #include "sim/memory/hashing.hpp"
 #include "sim/timing/time.hpp"
 
 namespace warpcast {
 
+// What changes has bytes of its own: the host stalls on reading a word of which it has just written a part.
 struct Line {
-  std::uint64_t number : 43;
-  std::uint64_t valid : 4, dirty : 4;  // a bit a sector; a dirty one that is not valid is partly written
-  std::uint64_t row_turn : 4;          // how many lines of its DRAM row were written just before it
-  std::uint32_t words;                 // written so far
+  std::uint32_t number_low;
+  std::uint16_t number_high : 12;
+  std::uint16_t row_turn : 4;  // how many lines of its DRAM row were written just before it
+  std::uint8_t valid, dirty;   // a bit a sector; a dirty one that is not valid is partly written
+  std::uint32_t words;         // written so far
   std::uint32_t coarse_ready;
 
+  [[nodiscard]] std::uint64_t number() const { return std::uint64_t{number_high} << 32 | number_low; }
   // When the data that is on its way arrives. Kept to 16 cycles, so that a line fits 16 bytes.
   [[nodiscard]] Tick ready() const { return Tick{coarse_ready} << 12; }
   void arrives(Tick time) { coarse_ready = std::max(coarse_ready, static_cast<std::uint32_t>(time >> 12)); }
@@ -29,10 +36,11 @@ class TagArray {
   static constexpr unsigned most_ways = 16;
 
   struct alignas(32) Set {
-    std::uint64_t marks[2] = {0, 0};           // a byte a way: part of its tag, or 0 if it is empty
-    std::uint64_t order = 0xFEDCBA9876543210;  // a nibble a way, youngest lowest
-    std::uint16_t dirty = 0, partial = 0;      // a bit a way, for the owner's use
-    std::uint16_t doomed = 0;                  // ways that go before any other
+    std::array<std::uint8_t, most_ways> marks{};  // a byte a way: part of its tag, or 0 if it is empty
+    std::uint64_t order = 0xFEDCBA9876543210;     // a nibble a way, youngest lowest
+    std::uint16_t dirty = 0, partial = 0;         // a bit a way, for the owner's use
+    std::uint16_t doomed = 0;                     // ways that go before any other
+    std::uint16_t installs = 0;                   // picks the next victim, where that is left to chance
   };
 
   struct Place {
@@ -59,26 +67,24 @@ class TagArray {
   // `salt` moves the line to another set, as a physical page's place does.
   [[nodiscard, gnu::always_inline]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
     Place place = locate(number, salt);
-    for (int half = 0; half < 2; ++half) {
-      for (std::uint64_t same = marked(place, half); same != 0; same &= same - 1) {
-        const int way = half * 8 + std::countr_zero(same) / 8;
-        if (place.lines[way].number != number) continue;
-        place.way = way;
-        return place;
-      }
+    for (unsigned same = marked(place); same != 0; same &= same - 1) {
+      const int way = std::countr_zero(same);
+      if (place.lines[way].number() != number) continue;
+      place.way = way;
+      break;
     }
     return place;
   }
 
   // Hints to the host: first for the line's set, and once that is there, for the way that a look-up would go to.
   void prefetch_set(std::uint64_t number, std::uint32_t salt = 0) { hint_host(locate(number, salt).set); }
-  void prefetch_way(std::uint64_t number, std::uint32_t salt = 0) {
+  void prefetch_way(std::uint64_t number, std::uint32_t salt, bool written) {
     const Place place = locate(number, salt);
-    const std::uint64_t low = marked(place, 0), high = marked(place, 1);
-    const int way = low != 0    ? std::countr_zero(low) / 8
-                    : high != 0 ? 8 + std::countr_zero(high) / 8
-                                : oldest(*place.set);
-    hint_host(place.lines + way);
+    const unsigned same = marked(place);
+    hint_host(place.lines + (same != 0 ? std::countr_zero(same) : victim(place)));
+    // A new dirty line pushes an old one out.
+    if (const Set& set = *place.set; written && set.dirty != 0)
+      hint_host(place.lines + oldest_of(set, set.partial != 0 ? set.partial : set.dirty));
   }
 
   // Makes the line the youngest of its set.
@@ -90,27 +96,15 @@ class TagArray {
   }
 
   // Points `place` at the way that a new line would take. What is there is still in it if occupied().
-  void choose_victim(Place& place) {
-    const Set& set = *place.set;
-    if (set.doomed != 0) {
-      place.way = oldest_of(set, set.doomed);
-      return;
-    }
-    place.way = oldest(set);
-    if (victim_choices_ >= ways_ || !occupied(place)) return;
-    dice_ = dice_ * 1664525 + 1013904223;
-    const unsigned age = victim_ages_[dice_ >> 27];
-    place.way = static_cast<int>(set.order >> (4 * age) & 15);
-  }
+  void choose_victim(Place& place) const { place.way = victim(place); }
 
-  [[nodiscard]] static bool occupied(const Place& place) {
-    return (place.set->marks[place.way / 8] >> (place.way % 8 * 8) & 0xFF) != 0;
-  }
+  [[nodiscard]] static bool occupied(const Place& place) { return place.set->marks[place.way] != 0; }
 
-  static void install(const Place& place, std::uint64_t number) {
-    set_mark(place, place.mark);
+  [[gnu::always_inline]] static void install(const Place& place, std::uint64_t number) {
+    place.set->marks[place.way] = place.mark;
+    ++place.set->installs;
     place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way));
-    place.line() = Line{.number = number};
+    place.line() = Line{static_cast<std::uint32_t>(number), static_cast<std::uint16_t>(number >> 32)};
     touch(place);
   }
 
@@ -118,7 +112,7 @@ class TagArray {
   static void spare(const Place& place) { place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way)); }
 
   static void drop(const Place& place) {
-    set_mark(place, 0);
+    place.set->marks[place.way] = 0;
     doom(place);
   }
 
@@ -137,14 +131,26 @@ class TagArray {
             static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
   }
 
-  // The top bit of each byte that holds the place's mark.
-  static std::uint64_t marked(const Place& place, int half) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    const std::uint64_t difference = place.set->marks[half] ^ ones * place.mark;
-    return ~(((difference & ones * 0x7F) + ones * 0x7F) | difference) & ones * 0x80;
+  // A bit for each way that holds the place's mark.
+  static unsigned marked(const Place& place) {
+#ifdef __SSE2__
+    const __m128i marks = std::bit_cast<__m128i>(place.set->marks);
+    return static_cast<unsigned>(
+        _mm_movemask_epi8(_mm_cmpeq_epi8(marks, _mm_set1_epi8(static_cast<char>(place.mark)))));
+#else
+    unsigned ways = 0;
+    for (unsigned way = 0; way < most_ways; ++way) ways |= unsigned{place.set->marks[way] == place.mark} << way;
+    return ways;
+#endif
   }
 
-  [[nodiscard]] int oldest(const Set& set) const { return static_cast<int>(set.order >> (4 * (ways_ - 1)) & 15); }
+  // The draw depends on the set alone, so that a hint to the host can foresee it.
+  [[nodiscard]] int victim(const Place& place) const {
+    if (place.set->doomed != 0) return oldest_of(*place.set, place.set->doomed);
+    const unsigned age =
+        victim_choices_ >= ways_ ? ways_ - 1 : victim_ages_[scramble(place.index << 16 | place.set->installs) >> 27];
+    return static_cast<int>(place.set->order >> (4 * age) & 15);
+  }
 
   static unsigned age_shift(const Set& set, int way) {
     constexpr std::uint64_t ones = 0x1111111111111111;
@@ -152,16 +158,10 @@ class TagArray {
     return static_cast<unsigned>(std::countr_zero((difference - ones) & ~difference & ones * 8)) - 3;
   }
 
-  static void set_mark(const Place& place, std::uint64_t mark) {
-    std::uint64_t& marks = place.set->marks[place.way / 8];
-    const int shift = place.way % 8 * 8;
-    marks = (marks & ~(std::uint64_t{0xFF} << shift)) | mark << shift;
-  }
-
   Set* sets_ = nullptr;
   Line* lines_ = nullptr;  // read only where a mark says so, and so left unwritten until then
   std::uint64_t inverse_ = 0;
-  std::uint32_t set_count_ = 0, dice_ = 0;
+  std::uint32_t set_count_ = 0;
   unsigned ways_ = 0, victim_choices_ = 0;
   std::array<std::uint8_t, 32> victim_ages_{};  // equally likely
 };

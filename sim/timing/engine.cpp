@@ -11,8 +11,10 @@ namespace {
 
 // A warp may run this far ahead of the clock before it goes back into the queue.
 constexpr Tick slack = 2 * Wheel::bucket_width;
-// So many requests wait while the host fetches their tags.
-constexpr std::size_t most_hinted = 16;
+// So many requests, or lines of theirs, wait while the host fetches their tags.
+constexpr std::size_t most_hinted = 16, most_hinted_lines = 64;
+// The host is asked for a warp's state so many events before its turn.
+constexpr std::size_t lead = 5;
 constexpr std::uint32_t block_event = 1U << 31;
 // Over this long a scheduler's load is averaged.
 constexpr Tick scheduler_window = ticks(256);
@@ -62,27 +64,36 @@ Tick Engine::run(Tick start, const BlockEnded& block_ended) {
   for (std::uint32_t slot = 0; slot < blocks_.size(); ++slot) start_block(slot, start, 0);
   while (!wheel_.empty()) {
     const std::vector<std::uint32_t>& due = wheel_.advance();
+    for (std::size_t i = 0; i < std::min(2 * lead, due.size()); ++i) hint_warp(due[i]);
+    for (std::size_t i = 0; i < std::min(lead, due.size()); ++i) hint_stage(due[i]);
     for (std::size_t i = 0; i < due.size(); ++i) {
-      if (i + 6 < due.size() && due[i + 6] < block_event) __builtin_prefetch(&warps_[due[i + 6]]);
-      if (i + 3 < due.size() && due[i + 3] < block_event) {
-        __builtin_prefetch(warps_[due[i + 3]].cursor);
-        __builtin_prefetch(warps_[due[i + 3]].cursor + 7);
-        __builtin_prefetch(scoreboard_.data() + due[i + 3] * scoreboard_width_);
-        __builtin_prefetch(&schedulers_[warps_[due[i + 3]].scheduler]);
-        __builtin_prefetch(&schedulers_[warps_[due[i + 3]].scheduler].pipes.back());
-        __builtin_prefetch(&warps_[due[i + 3]].chunk->readers);
-      }
+      if (i + 2 * lead < due.size()) hint_warp(due[i + 2 * lead]);
+      if (i + lead < due.size()) hint_stage(due[i + lead]);
       if (due[i] < block_event) {
         run_warp(due[i]);
       } else {
         end_block(due[i] - block_event, block_ended);
       }
-      if (hinted_.size() >= most_hinted) run_hinted();
+      if (hinted_.size() >= most_hinted || hinted_lines_ >= most_hinted_lines) run_hinted();
     }
     while (!hinted_.empty()) run_hinted();
   }
   if (ended_blocks_ != plan_.blocks()) report_deadlock();
   return end_;
+}
+
+inline void Engine::hint_warp(std::uint32_t event) const {
+  if (event < block_event) hint_host(&warps_[event]);
+}
+
+inline void Engine::hint_stage(std::uint32_t event) const {
+  if (event >= block_event) return;
+  const Warp& warp = warps_[event];
+  hint_host(warp.cursor);
+  hint_host(warp.cursor + 7);
+  hint_host(scoreboard_.data() + event * scoreboard_width_);
+  hint_host(&schedulers_[warp.scheduler]);
+  memory_.hint_sm(warp.sm);
 }
 
 Tick Engine::busiest_scheduler() const {
@@ -172,11 +183,12 @@ inline void Engine::run_warp(std::uint32_t slot) {
     if (Scheduler& scheduler = schedulers_[warp.scheduler];
         scheduler.favourite != nobody && scheduler.favourite != slot && stage.loads()) {
       warp.issued = true;
-      return scheduler.passed_over.push_back(slot);
+      return scheduler.passed_over.push_back({blocks_[warp.block].ordinal, slot});
     }
     if (stage.action == Action::memory && !std::exchange(warp.hinted, stage.store_follows) &&
         memory_.hint_sets(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1)) {
       warp.hinted = warp.issued = true;
+      hinted_lines_ += std::bit_cast<Request>(*warp.cursor).lines;
       return hinted_.push_back(slot);
     }
     warp.stage = stage.last ? nullptr : &stage + 1;
@@ -188,6 +200,7 @@ inline void Engine::run_warp(std::uint32_t slot) {
 void Engine::run_hinted() {
   running_.swap(hinted_);
   hinted_.clear();
+  hinted_lines_ = 0;
   for (const std::uint32_t slot : running_) {
     const Warp& warp = warps_[slot];
     memory_.hint_ways(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1);
@@ -338,9 +351,8 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
 // The oldest warp goes next.
 void Engine::end_turn(Scheduler& scheduler, Tick time) {
   scheduler.favourite = nobody;
-  std::ranges::sort(scheduler.passed_over, {},
-                    [&](std::uint32_t slot) { return std::pair(blocks_[warps_[slot].block].ordinal, slot); });
-  for (const std::uint32_t slot : scheduler.passed_over)
+  std::ranges::sort(scheduler.passed_over);
+  for (const auto& [ordinal, slot] : scheduler.passed_over)
     wheel_.post(warps_[slot].time = std::max(warps_[slot].time, time), slot);
   scheduler.passed_over.clear();
 }

@@ -75,15 +75,17 @@ class Engine {
 
   static constexpr std::uint32_t nobody = ~0U;
 
-  struct Scheduler {
+  struct alignas(64) Scheduler {
     Port issue;
     Tick stall_wait = 0;  // at its recent load
     Tick window_start = 0, window_work = 0;
     std::uint32_t favourite = nobody;  // the warp whose run of loads it is issuing into a full queue
     std::array<Port, pipe_count> pipes;
-    std::vector<std::uint32_t> passed_over;
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> passed_over;  // each warp's block, in the plan, and its slot
   };
 
+  void hint_warp(std::uint32_t event) const;
+  void hint_stage(std::uint32_t event) const;
   void start_block(std::uint32_t slot, Tick time, Tick latency);
   void end_block(std::uint32_t slot, const BlockEnded& block_ended);
   [[nodiscard]] Tick stagger(const Block& block) const;
@@ -125,6 +127,7 @@ class Engine {
   std::size_t scoreboard_width_ = 0;
   std::vector<CopyGroups> copies_;
   std::vector<std::uint32_t> hinted_, running_;
+  std::size_t hinted_lines_ = 0;
   Signals signals_;
   Port dispatcher_;
   std::uint64_t next_ordinal_ = 0, ended_blocks_ = 0, stages_run_ = 0;

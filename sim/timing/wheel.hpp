@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "sim/timing/time.hpp"
@@ -20,20 +21,21 @@ class Wheel {
   void move_to(Tick time) { now_ = std::max(now_, time / bucket_width * bucket_width); }
 
   // An event past the ring's horizon comes early, and its owner posts it again.
-  void post(Tick time, std::uint32_t event) {
+  [[gnu::always_inline]] void post(Tick time, std::uint32_t event) {
     const Tick clamped = std::clamp(time, now_ + bucket_width, now_ + (bucket_count - 1) * bucket_width);
-    buckets_[static_cast<std::uint64_t>(clamped) / bucket_width % bucket_count].push_back(event);
+    Bucket& bucket = bucket_at(clamped);
+    if (bucket.size() == bucket.capacity()) make_room(bucket);
+    bucket.push_back(event);
     ++pending_;
   }
 
   // Moves on to the next bucket that holds events, and takes them. The wheel is not empty.
   const std::vector<std::uint32_t>& advance() {
     due_.clear();
-    while (due_.empty()) {
-      now_ += bucket_width;
-      std::vector<std::uint32_t>& bucket = buckets_[static_cast<std::uint64_t>(now_) / bucket_width % bucket_count];
-      if (!bucket.empty()) due_.swap(bucket);
-    }
+    spare_.push_back(std::move(due_));
+    do now_ += bucket_width;
+    while (bucket_at(now_).empty());
+    due_ = std::exchange(bucket_at(now_), {});
     pending_ -= due_.size();
     return due_;
   }
@@ -41,8 +43,19 @@ class Wheel {
  private:
   static constexpr Tick bucket_count = 4096;
 
-  std::vector<std::vector<std::uint32_t>> buckets_;
-  std::vector<std::uint32_t> due_;
+  using Bucket = std::vector<std::uint32_t>;
+
+  Bucket& bucket_at(Tick time) { return buckets_[static_cast<std::uint64_t>(time) / bucket_width % bucket_count]; }
+
+  // An empty bucket takes the storage that was freed last, which the host still has in its cache.
+  [[gnu::noinline]] void make_room(Bucket& bucket) {
+    if (!bucket.empty() || spare_.empty()) return;
+    bucket = std::move(spare_.back());
+    spare_.pop_back();
+  }
+
+  std::vector<Bucket> buckets_, spare_;
+  Bucket due_;
   Tick now_ = 0;
   std::uint64_t pending_ = 0;
 };
