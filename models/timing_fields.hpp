@@ -186,7 +186,6 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("dram.turnaround_ns", gpu.dram.turnaround_ns, 0, 1e4, "Channel time lost round a batch of writes, nanoseconds");
   visit("dram.refresh_ns", gpu.dram.refresh_ns, 0, 1e4, "How long a refresh blocks a channel, nanoseconds");
   visit("dram.refresh_period_ns", gpu.dram.refresh_period_ns, 100, 1e7, "Time between refreshes, nanoseconds");
-  visit("dram.postponed_refreshes", gpu.dram.postponed_refreshes, 0, 64, "Refreshes that a busy channel may put off");
 }
 
 }  // namespace warpcast

@@ -75,7 +75,6 @@ struct DramSpec {
   double bandwidth_gbs = 0, latency = 0, loaded_latency = 0;
   double activate_ns = 0, write_activate_ns = 0, page_open_ns = 0, turnaround_ns = 0, refresh_ns = 0,
          refresh_period_ns = 0;
-  std::uint32_t postponed_refreshes = 0;
 };
 
 }  // namespace warpcast

@@ -20,7 +20,6 @@ Dram::Dram(const GpuModel& gpu)
       written_rows_(rows_tracked),
       channel_count_(gpu.dram.channels),
       write_batch_(gpu.dram.write_batch),
-      postponed_refreshes_(gpu.dram.postponed_refreshes),
       page_shift_(static_cast<unsigned>(std::bit_width(gpu.dram.page / line_bytes)) - 1),
       least_sectors_(static_cast<unsigned>(gpu.dram.fetch / sector_bytes)) {
   const DramSpec& dram = gpu.dram;
@@ -95,20 +94,9 @@ Dram::Channel& Dram::channel_of(Tick now, std::uint64_t line) {
   Channel& channel = channels_[deal(line >> page_shift_, channel_count_)];
   if (now - channel.next_refresh > refresh_period_ && channel.bus.free_at() < channel.next_refresh)
     channel.next_refresh += (now - channel.next_refresh) / refresh_period_ * refresh_period_;
-  for (; channel.next_refresh <= now; channel.next_refresh += refresh_period_) refresh(channel);
+  for (; channel.next_refresh <= now; channel.next_refresh += refresh_period_)
+    channel.bus.reserve(channel.next_refresh, refresh_);
   return channel;
-}
-
-// A busy channel puts a refresh off for as long as it may, and catches up when it is idle.
-void Dram::refresh(Channel& channel) const {
-  const bool busy = channel.bus.free_at() > channel.next_refresh;
-  if (busy && channel.owed_refreshes < postponed_refreshes_) {
-    ++channel.owed_refreshes;
-    return;
-  }
-  const bool catches_up = !busy && channel.owed_refreshes != 0;
-  if (catches_up) --channel.owed_refreshes;
-  channel.bus.reserve(channel.next_refresh, catches_up ? 2 * refresh_ : refresh_);
 }
 
 Tick Dram::burst_time(const RowTimes& times, unsigned served, unsigned sectors) {

@@ -45,7 +45,7 @@ class Dram {
   struct Channel {
     Port bus;
     Tick next_refresh = 0, pending_write_time = 0;
-    std::uint32_t pending_writes = 0, owed_refreshes = 0;
+    std::uint32_t pending_writes = 0;
   };
 
   struct Row {
@@ -55,7 +55,6 @@ class Dram {
 
   unsigned turn_in_row(std::vector<Row>& rows, Tick now, std::uint64_t line, unsigned amount);
   Channel& channel_of(Tick now, std::uint64_t line);
-  void refresh(Channel& channel) const;
   static Tick burst_time(const RowTimes& times, unsigned served, unsigned sectors);
   void note_work(Tick now, Tick time);
 
@@ -63,7 +62,7 @@ class Dram {
   std::vector<Row> read_rows_, written_rows_;
   RowTimes read_times_, write_times_;
   std::array<std::uint16_t, 64> conflict_draws_{};  // an exponential distribution with a mean of 256
-  std::uint32_t channel_count_, write_batch_, postponed_refreshes_;
+  std::uint32_t channel_count_, write_batch_;
   unsigned page_shift_, least_sectors_;
   Tick page_open_, turnaround_, refresh_, refresh_period_, loaded_latency_;
   double refresh_stretch_;
