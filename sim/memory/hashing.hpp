@@ -19,4 +19,10 @@ namespace warpcast {
   return scale_to(static_cast<std::uint32_t>(number) * 0x9E3779B9U + scramble(number >> 10), count);
 }
 
+// Deals neighbouring numbers exactly evenly, as L2's hash does: any 64 that are aligned go to different units.
+[[nodiscard]] constexpr std::uint32_t deal_in_rounds(std::uint64_t number, std::uint32_t count) {
+  const std::uint64_t shuffled = number ^ (scramble(number >> 6) & 63);
+  return static_cast<std::uint32_t>(shuffled + scramble(number >> 12)) % count;
+}
+
 }  // namespace warpcast

@@ -34,6 +34,7 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
       far_latency_(ticks(gpu.l2.far_latency)),
       dram_latency_(ticks(gpu.dram.latency)),
       atomic_interval_(ticks(whole.l2.atomic_interval * whole.sm.count / gpu.sm.count)),
+      least_atomic_(ticks(whole.l2.least_atomic_interval * whole.sm.count / gpu.sm.count)),
       atomic_return_(ticks(whole.l2.atomic_return_interval * whole.sm.count / gpu.sm.count)),
       atomic_miss_(ticks(whole.l2.atomic_miss_interval * whole.sm.count / gpu.sm.count)),
       same_address_interval_(ticks(gpu.l2.same_address_interval)),
@@ -188,10 +189,10 @@ Tick L2::busiest_atomic_unit() const {
 Tick L2::serialise(Tick now, const Update& update, bool misses) {
   const auto units = static_cast<std::uint32_t>(atomic_units_.size());
   const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
-  Port& unit = atomic_units_[(deal(update.line >> interleave_shift_, units) + turn) % units];
-  Tick queue =
-      unit.queue(now, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors) +
-                          (misses ? atomic_miss_ : 0));
+  Port& unit = atomic_units_[(deal_in_rounds(update.line >> interleave_shift_, units) + turn) % units];
+  Tick queue = unit.queue(now, std::max(least_atomic_, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) *
+                                                           sector_count(update.sectors)) +
+                                   (misses ? atomic_miss_ : 0));
   for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
     HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];

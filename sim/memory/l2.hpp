@@ -125,7 +125,7 @@ class L2 {
   std::array<std::uint8_t, 16> fetched_for_{};
   std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_, fill_;
-  Tick atomic_interval_, atomic_return_, atomic_miss_, same_address_interval_, hottest_sector_ = 0;
+  Tick atomic_interval_, least_atomic_, atomic_return_, atomic_miss_, same_address_interval_, hottest_sector_ = 0;
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
   Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths

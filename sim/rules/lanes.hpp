@@ -58,6 +58,11 @@ inline void for_each_group(LaneMask active, unsigned size, Visit&& visit) {
   return keys;
 }
 
+inline void mark_idle(LaneKeys& keys, LaneMask active) {
+  if (active == all_lanes) return;
+  for (unsigned n = 0; n < warp_size; ++n) keys[n] |= (active & lane_bits[n]) != 0 ? 0 : idle_key;
+}
+
 // The lanes whose key is not idle_key, and is that of no earlier lane in the same aligned run of Group lanes.
 // Comparing all pairs, four at a time, beats hashing and sorting at this size.
 template <unsigned Group>

@@ -1,5 +1,7 @@
 #include "sim/rules/texel_memo.hpp"
 
+#include "sim/rules/texel_banks.hpp"
+
 namespace warpcast {
 
 std::optional<PlacedShape> shape_of(const Access& access, const std::uint32_t* words, const Image& image, Space space,
@@ -34,8 +36,13 @@ std::optional<PlacedShape> shape_of(const Access& access, const std::uint32_t* w
   append(lowest_of(image.texel_bytes) % 8, 3);
   append(lowest_of(layout.cell_width()), 3);
   append(lowest_of(layout.cell_height()), 3);
-  append(placed->x & ((layout.cell_width() - 1) | 3), 6);
-  append(placed->y & (layout.cell_height() - 1), 6);
+  // The banks of an array repeat every tile across, and every second one down.
+  const bool tiled = image.memory == ImageMemory::array && !flat;
+  append(tiled ? 1 : 0, 1);
+  append(
+      placed->x & ((layout.cell_width() - 1) | 3 | (tiled ? (tile_row_bytes - 1) >> lowest_of(image.texel_bytes) : 0)),
+      6);
+  append(placed->y & ((layout.cell_height() - 1) | (tiled ? 2 * tile_rows - 1 : 0)), 6);
   placed->shape = {setting, offsets};
   return placed;
 }

@@ -5,43 +5,16 @@
 
 #include "sim/rules/image_layout.hpp"
 #include "sim/rules/sampler.hpp"
+#include "sim/rules/texel_banks.hpp"
 #include "sim/rules/texel_memo.hpp"
 #include "sim/rules/touched_lines.hpp"
 
 namespace warpcast {
 namespace {
 
-constexpr unsigned most_corners = 8, most_texels = most_corners * warp_size;
+constexpr unsigned most_texels = most_corners * warp_size;
 
 unsigned texel_bytes_of(const Image& image) { return std::clamp<unsigned>(image.texel_bytes, 1, 16); }
-
-void mark_idle(LaneKeys& keys, LaneMask inside) {
-  if (inside == all_lanes) return;
-  for (unsigned n = 0; n < warp_size; ++n) keys[n] |= (inside & lane_bits[n]) != 0 ? 0 : idle_key;
-}
-
-// The texture unit's banks cover a window 32 bytes wide and 8 rows high, whatever the layout in memory. Texels of one
-// request that fall on the same place of different windows take a pass each.
-unsigned window_passes(const Sampler::Corner& corner, LaneMask active, unsigned group, const Image& image) {
-  const unsigned shift = lowest_of(std::bit_ceil(unsigned{image.texel_bytes}));
-  // With one dimension the window is a line.
-  const std::uint32_t columns = image.dimensions == 1 ? line_bytes / 4 : 8;
-  LaneKeys words, banks;
-  for (unsigned n = 0; n < warp_size; ++n) {
-    const std::uint32_t word = corner.x[n] << shift >> 2;
-    banks[n] = (word & (columns - 1)) | (corner.y[n] & 7) << 5 | (corner.z[n] & 1) << 8;
-    words[n] = (word + corner.y[n] * 0x9E3779B1 + corner.z[n] * 0x85EBCA6B) & (idle_key >> 1);
-  }
-  mark_idle(words, corner.inside);
-  LaneMask waiting = first_lanes(words.data(), group);
-  unsigned passes = 0;
-  for (LaneMask busy = active; busy != 0; busy = waiting) {
-    passes += count_groups(busy, group);
-    mark_idle(banks, waiting);
-    waiting &= ~first_lanes(banks.data(), group);
-  }
-  return passes;
-}
 
 unsigned distinct_texels(const Sampler& sampler, const Image& image) {
   const auto number = [&](const Sampler::Corner& corner, unsigned n) {
@@ -139,7 +112,7 @@ unsigned count_fetch(const Sampler& sampler, LaneMask active, const Image& image
   out.tag_passes = out.requests;
   // A pass blends four texels of up to 4 bytes for each lane; a volume, or wider texels, take more.
   const unsigned blends = sampler.corner_count() == 1 ? 1 : (sampler.corner_count() + 3) / 4 * ((texel_bytes + 3) / 4);
-  out.data_passes = std::max(window_passes(sampler.corner(0), active, group, image), out.requests * blends);
+  out.data_passes = std::max(texel_passes(sampler, active, group, image), out.requests * blends);
   return listed;
 }
 

@@ -167,7 +167,8 @@ Size size_of(const Code& code, const Loop& loop) {
     size.forbidden |= code.blocks[id].no_unroll;
     for_each_node(code.blocks[id], [&](const Node& node) {
       size.cost += node.cost;
-      size.operations += operations_of(node);
+      // Short branches inside the body are gone by the time that ptxas counts.
+      if (node.opcode != Opcode::bra || loop.blocks.size() == 1) size.operations += operations_of(node);
       size.forbidden |= node.cost == Node::branching_cost || node.opcode == Opcode::call;
       if (node.effect == Effect::load && !(node.is_volatile && node.memory == shared_memory))
         (node.memory == shared_memory ? shared_loads : global_loads) = true;
