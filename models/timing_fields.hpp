@@ -70,6 +70,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles between two memory instructions of one scheduler");
   visit("issue.write_back_interval", gpu.issue.write_back_interval, 0, 16,
         "Cycles that a scheduler loses for each register that a load fills");
+  visit("issue.branch_loss", gpu.issue.branch_loss, 0, 16, "Cycles that it loses to a branch or a reconvergence");
   visit("issue.overlap", gpu.issue.overlap, 1, 16,
         "A scheduler's units combine as a norm of this order: at 1 their times add up, at 16 the busiest nearly hides "
         "the rest");
@@ -164,6 +165,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Share of a set that may be dirty before its oldest line is written back");
   visit("l2.partial_share", gpu.l2.partial_share, 0, 1,
         "Share of a set that may be partly written before its oldest line is completed from DRAM");
+  visit("l2.completion_hold", gpu.l2.completion_hold, 0, 4,
+        "Share of DRAM's delay over a scattered, partly written line that holds its slice too");
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
   visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
   visit("l2.least_atomic_interval", gpu.l2.least_atomic_interval, 0, 1e4,

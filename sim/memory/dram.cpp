@@ -42,6 +42,7 @@ Dram::Dram(const GpuModel& gpu)
       times[sectors] = ticks(std::hypot(sectors * sector_ns, activate_ns) * to_sustained * cycles_per_ns);
     return times;
   };
+  sector_time_ = ticks(sector_ns * cycles_per_ns);
   read_times_ = row_times(dram.activate_ns);
   write_times_ = row_times(dram.write_activate_ns);
 
@@ -62,7 +63,7 @@ Dram::Delay Dram::read(Tick now, std::uint64_t line, unsigned sectors) {
   return {channel_of(now, line).bus.queue(now, time), time + conflicts};
 }
 
-Tick Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn) {
+Dram::Delay Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn) {
   const auto time_of = [&](const RowTimes& times, unsigned count) {
     const unsigned burst = std::max(count, least_sectors_);
     return count == 0 ? 0 : burst_time(times, row_turn * burst, burst);
@@ -70,15 +71,16 @@ Tick Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled
   sectors_written_ += sectors;
   sectors_read_ += filled;
   Channel& channel = channel_of(now, line);
-  channel.pending_write_time += time_of(write_times_, sectors);
-  Tick time = time_of(read_times_, filled);
+  const Tick reading = time_of(read_times_, filled), writing = time_of(write_times_, sectors);
+  channel.pending_write_time += writing;
+  Tick time = reading;
   if (sectors != 0 && ++channel.pending_writes >= write_batch_) {
     time += channel.pending_write_time + turnaround_;
     channel.pending_writes = 0;
     channel.pending_write_time = 0;
   }
   note_work(now, time);
-  return channel.bus.queue(now, time);
+  return {channel.bus.queue(now, time), std::max<Tick>(0, reading + writing - sector_time_ * (filled + sectors))};
 }
 
 unsigned Dram::turn_in_row(std::vector<Row>& rows, Tick now, std::uint64_t line, unsigned amount) {

@@ -22,8 +22,8 @@ class Dram {
   explicit Dram(const GpuModel& gpu);
 
   Delay read(Tick now, std::uint64_t line, unsigned sectors);
-  // A write-back, after a read of the `filled` sectors. Returns the channel's backlog.
-  Tick write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn);
+  // A write-back, after a read of the `filled` sectors. Its service is the time beyond that of a steady stream.
+  Delay write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn);
   // How many lines of this one's row were written just before it. They will be written back together.
   unsigned note_written(Tick now, std::uint64_t line) { return turn_in_row(written_rows_, now, line, 1); }
 
@@ -64,7 +64,7 @@ class Dram {
   std::array<std::uint16_t, 64> conflict_draws_{};  // an exponential distribution with a mean of 256
   std::uint32_t channel_count_, write_batch_;
   unsigned page_shift_, least_sectors_;
-  Tick page_open_, turnaround_, refresh_, refresh_period_, loaded_latency_;
+  Tick sector_time_, page_open_, turnaround_, refresh_, refresh_period_, loaded_latency_;
   double refresh_stretch_;
 
   Tick work_ = 0, window_start_ = 0, window_work_ = 0, conflict_time_ = 0;

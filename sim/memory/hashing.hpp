@@ -14,15 +14,30 @@ namespace warpcast {
   return static_cast<std::uint32_t>(std::uint64_t{fraction} * count >> 32);
 }
 
+// By multiplication; `inverse` is 2^64 / divisor, rounded up.
+[[nodiscard]] constexpr std::uint32_t remainder_of(std::uint32_t value, std::uint32_t divisor, std::uint64_t inverse) {
+  return static_cast<std::uint32_t>((static_cast<__uint128_t>(inverse * value) * divisor) >> 64);
+}
+
 // Deals neighbouring numbers evenly among `count` units, and distant ones at random, so that no stride camps on one.
 [[nodiscard]] constexpr std::uint32_t deal(std::uint64_t number, std::uint32_t count) {
   return scale_to(static_cast<std::uint32_t>(number) * 0x9E3779B9U + scramble(number >> 10), count);
 }
 
 // Deals neighbouring numbers exactly evenly, as L2's hash does: any 64 that are aligned go to different units.
-[[nodiscard]] constexpr std::uint32_t deal_in_rounds(std::uint64_t number, std::uint32_t count) {
-  const std::uint64_t shuffled = number ^ (scramble(number >> 6) & 63);
-  return static_cast<std::uint32_t>(shuffled + scramble(number >> 12)) % count;
-}
+class RoundDealer {
+ public:
+  explicit RoundDealer(std::uint32_t count) : inverse_(~std::uint64_t{0} / count + 1), count_(count) {}
+
+  [[nodiscard]] std::uint32_t operator()(std::uint64_t number) const {
+    const std::uint32_t shuffled =
+        static_cast<std::uint32_t>(number) ^ static_cast<std::uint32_t>(number >> 6) * 0x9E3779B9U >> 26;
+    return remainder_of(shuffled + (scramble(number >> 12) >> 16), count_, inverse_);
+  }
+
+ private:
+  std::uint64_t inverse_;
+  std::uint32_t count_;
+};
 
 }  // namespace warpcast

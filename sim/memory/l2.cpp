@@ -27,6 +27,8 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
       dram_(gpu),
       partition_count_(gpu.l2.size == 0 ? 0 : gpu.l2.partitions),
       slices_a_side_(std::max(1U, gpu.l2.slices / gpu.l2.partitions)),
+      homes_(slices_a_side_ * std::max(partition_count_, 1U)),
+      atomic_homes_(whole.l2.slices),
       interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
       latency_(ticks(gpu.l2.latency)),
       latency_spread_(ticks(std::min(gpu.l2.latency_spread, gpu.l2.latency))),
@@ -38,6 +40,7 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
       atomic_return_(ticks(whole.l2.atomic_return_interval * whole.sm.count / gpu.sm.count)),
       atomic_miss_(ticks(whole.l2.atomic_miss_interval * whole.sm.count / gpu.sm.count)),
       same_address_interval_(ticks(gpu.l2.same_address_interval)),
+      completion_hold_(ticks(gpu.l2.completion_hold)),
       loaded_latency_(ticks(gpu.l2.loaded_latency)),
       machines_((whole.sm.count + gpu.sm.count / 2) / gpu.sm.count) {
   const L2Spec& l2 = gpu.l2;
@@ -136,7 +139,7 @@ L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors,
 L2::Reply L2::bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write) {
   const unsigned count = sector_count(sectors);
   if (write) {
-    const Tick queue = dram_.write(caller.now, line, count, 0, dram_.note_written(caller.now, line));
+    const Tick queue = dram_.write(caller.now, line, count, 0, dram_.note_written(caller.now, line)).queue;
     return {caller.at + latency_ + queue, queue};
   }
   const Dram::Delay delay = dram_.read(caller.now, line, count);
@@ -189,7 +192,7 @@ Tick L2::busiest_atomic_unit() const {
 Tick L2::serialise(Tick now, const Update& update, bool misses) {
   const auto units = static_cast<std::uint32_t>(atomic_units_.size());
   const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
-  Port& unit = atomic_units_[(deal_in_rounds(update.line >> interleave_shift_, units) + turn) % units];
+  Port& unit = atomic_units_[(atomic_homes_(update.line >> interleave_shift_) + turn) % units];
   Tick queue = unit.queue(now, std::max(least_atomic_, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) *
                                                            sector_count(update.sectors)) +
                                    (misses ? atomic_miss_ : 0));
@@ -258,16 +261,19 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
   return queue;
 }
 
-// Error correction covers whole sectors, so the rest of a partly written one must be read first.
+// Error correction covers whole sectors, so the rest of a partly written one must be read first. That holds
+// up the line's slice too.
 Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
-  const Tick queue =
-      dram_.write(now, line.number(), sector_count(line.dirty), sector_count(line.dirty & ~line.valid), line.row_turn);
+  const unsigned partial = sector_count(line.dirty & ~line.valid);
+  const Dram::Delay delay = dram_.write(now, line.number(), sector_count(line.dirty), partial, line.row_turn);
+  if (partial != 0)
+    slices_[home_of(line.number())].data.reserve(now, delay.service * completion_hold_ / ticks_per_cycle);
   line.valid |= line.dirty;
   line.dirty = 0;
   set.dirty &= static_cast<std::uint16_t>(~(1U << way));
   set.partial &= static_cast<std::uint16_t>(~(1U << way));
-  return queue;
+  return delay.queue;
 }
 
 }  // namespace warpcast

@@ -101,9 +101,7 @@ class L2 {
   // Physical pages of 2 MiB lie anywhere.
   static std::uint32_t page_salt(std::uint64_t line) { return scramble(line >> 14) >> 8; }
 
-  [[nodiscard]] std::uint32_t home_of(std::uint64_t line) const {
-    return deal(line >> interleave_shift_, slices_a_side_ * std::max(partition_count_, 1U));
-  }
+  [[nodiscard]] std::uint32_t home_of(std::uint64_t line) const { return homes_(line >> interleave_shift_); }
   Path path_to(const Caller& caller, std::uint64_t line);
   void note_work(Tick now, Work work);
   Tick serialise(Tick now, const Update& update, bool misses);
@@ -121,11 +119,13 @@ class L2 {
   Dram dram_;
   L2Counts counts_;
   std::uint32_t partition_count_, slices_a_side_;
+  RoundDealer homes_, atomic_homes_;
   unsigned interleave_shift_;
   std::array<std::uint8_t, 16> fetched_for_{};
   std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_, fill_;
   Tick atomic_interval_, least_atomic_, atomic_return_, atomic_miss_, same_address_interval_, hottest_sector_ = 0;
+  Tick completion_hold_;  // for each cycle that DRAM takes
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
   Tick machines_;                               // how many such slices make the whole GPU
   unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths

@@ -125,8 +125,7 @@ class TagArray {
  private:
   Place locate(std::uint64_t number, std::uint32_t salt) {
     const auto folded = static_cast<std::uint32_t>(number + (number >> 32) * 40503 + salt);
-    // The remainder by multiplication.
-    const auto index = static_cast<std::uint32_t>((static_cast<__uint128_t>(inverse_ * folded) * set_count_) >> 64);
+    const std::uint32_t index = remainder_of(folded, set_count_, inverse_);
     return {&sets_[index], &lines_[std::size_t{index} * ways_], index,
             static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
   }

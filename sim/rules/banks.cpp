@@ -186,10 +186,10 @@ unsigned bank_group_size(const LaneAddresses& lanes, LaneMask active, const Inst
   return group_size(keys_of(lanes, active, columns.shift), columns, may_pair);
 }
 
-std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op) {
+std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width) {
   const Columns columns(width, warp_size * word_bytes);
   const LaneKeys keys = keys_of(lanes, active, columns.shift);
-  const unsigned group = group_size(keys, columns, op == Op::load && width < 16);
+  const unsigned group = group_size(keys, columns, false);
   return passes_of(keys, first_lanes(keys.data(), group), group, columns.count);
 }
 

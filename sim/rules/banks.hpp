@@ -24,6 +24,6 @@ struct BankCost {
 [[nodiscard]] LaneMask one_broadcast_pass(const LaneAddresses& lanes, LaneMask waiting, Op op, unsigned banks);
 
 // Passes through L1's data banks, which are the 32 banks of 4 bytes that shared memory has where the two are one pool.
-[[nodiscard]] std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op);
+[[nodiscard]] std::uint32_t data_bank_passes(const LaneAddresses& lanes, LaneMask active, unsigned width);
 
 }  // namespace warpcast

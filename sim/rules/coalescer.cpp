@@ -158,7 +158,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
   out.bytes_moved = out.transactions * sector_bytes;
   out.ideal_transactions = (out.bytes_used + sector_bytes - 1) / sector_bytes;
   out.tag_passes = tag_passes(out.lines, rules);
-  if (!by_words || width != word_bytes) out.data_passes = data_bank_passes(lanes, active, width, op);
+  if (!by_words || width != word_bytes) out.data_passes = data_bank_passes(lanes, active, width);
 }
 
 void coalesce_local(const LaneAddresses& offsets, LaneMask active, unsigned width, Op op, const Route& route,

@@ -31,10 +31,12 @@ bool fills_slots(const Instruction& instruction) {
   return instruction.unit == Unit::memory || instruction.unit == Unit::shuffle;
 }
 
-// A load's words go into the register file in turns that arithmetic would have had.
-double write_back_of(const Instruction& instruction, const GpuModel& gpu) {
-  if (instruction.unit != Unit::memory || instruction.writes.empty() || instruction.asynchronous) return 0;
-  return gpu.issue.write_back_interval * std::max(instruction.width / 4, 1);
+// How long it keeps the scheduler from issuing others. A load's words take turns at the register file from arithmetic.
+double issue_time(const Instruction& instruction, const GpuModel& gpu) {
+  const IssueSpec& issue = gpu.issue;
+  if (instruction.unit == Unit::control) return issue.interval + issue.branch_loss;
+  if (instruction.unit != Unit::memory || instruction.writes.empty() || instruction.asynchronous) return issue.interval;
+  return issue.interval + issue.write_back_interval * std::max(instruction.width / 4, 1);
 }
 
 struct Cost {
@@ -154,7 +156,7 @@ class Scheduler {
     const bool branch = instruction.unit == Unit::control;
     if (at > clock_ || branch || instructions_ == 0) ++stage_.stalls;
     if (instruction.unit == Unit::parameter) ++stage_.parameters;
-    issue_work_ += ticks(gpu_.issue.interval + write_back_of(instruction, gpu_));
+    issue_work_ += ticks(issue_time(instruction, gpu_));
     if (cost.pipe) {
       pipe_free_[static_cast<int>(*cost.pipe)] = at + ticks(cost.interval);
       pipe_work_[static_cast<int>(*cost.pipe)] += ticks(cost.interval);

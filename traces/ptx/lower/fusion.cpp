@@ -11,6 +11,16 @@ bool is_logic(const Node& node) { return node.opcode >= Opcode::bit_and && node.
 bool is_sum(const Node& node) { return node.opcode == Opcode::add || node.opcode == Opcode::sub; }
 bool is_extreme(const Node& node) { return node.opcode == Opcode::min || node.opcode == Opcode::max; }
 
+bool is_single_arithmetic(const Node* node) {
+  return node != nullptr && node->has("f32") && (is_sum(*node) || node->opcode == Opcode::mul || node->is("fma"));
+}
+
+// The bits that a 64-bit value is shifted down by, if that is fixed; else 0.
+std::int64_t wide_shift(const Node& node) {
+  const bool fixed = node.opcode == Opcode::shr && node.type.bytes == 8 && node.operand(2).form == Form::integer;
+  return fixed ? node.operand(2).value : 0;
+}
+
 std::vector<const Operand*> inputs_of(const Node& node, const Operand* extra = nullptr) {
   std::vector<const Operand*> inputs;
   for (std::size_t n = node.has_result ? 1 : 0; n < node.statement.operands.size(); ++n)
@@ -49,6 +59,10 @@ const Node* Fusion::extension(const Operand& operand) const {
 
 bool Fusion::is_free_conversion(const Node& node) const {
   const Type from = node.source_type;
+  // Float arithmetic can clamp its own result.
+  if (node.has("sat") && node.type.kind == Kind::floating && from.kind == Kind::floating &&
+      from.bytes == node.type.bytes)
+    return is_single_arithmetic(writer(node.operand(1))) && definitions_.uses[node.operand(1).index] == 1;
   if (!node.is_integer() || from.kind == Kind::floating || node.has("sat")) return false;
   if (node.type.bytes <= from.bytes || (from.bytes == 4 && from.kind == Kind::unsigned_integer)) return true;
   const Node* source = writer(node.operand(1));
@@ -69,6 +83,7 @@ bool Fusion::is_free(const Node& node) const {
     }
     case Opcode::cvta: return node.space == StateSpace::global || node.has("to");
     case Opcode::cvt: return is_free_conversion(node);
+    case Opcode::shr: return wide_shift(node) == 32 && node.type.kind != Kind::signed_integer;
     case Opcode::neg:
     case Opcode::abs: return node.type.kind == Kind::floating;
     case Opcode::bit_not: return node.type.kind == Kind::predicate;
@@ -141,6 +156,18 @@ std::optional<Choice> Fusion::fuse_other(const Node& node, std::size_t side, Blo
   return std::nullopt;
 }
 
+// Arithmetic that only a selection reads runs under its predicate instead.
+std::optional<Choice> Fusion::fuse_selection(const Node& node, BlockId block) const {
+  for (const std::size_t side : {1, 2}) {
+    const Node* from = producer(node.operand(side), block, true);
+    if (!is_single_arithmetic(from) || is_constant(node.operand(3 - side))) continue;
+    Choice choice = choose(*from, block);
+    choice.inputs.insert(choice.inputs.end(), {&node.operand(3 - side), &node.operand(3)});
+    return choice;
+  }
+  return std::nullopt;
+}
+
 // Any function of three inputs is one instruction.
 Choice Fusion::fuse_logic(const Node& node, BlockId block) const {
   Choice choice{recipe_for(node), inputs_of(node)};
@@ -168,6 +195,9 @@ Choice Fusion::choose(const Node& node, BlockId block) const {
       if (auto choice = fuse_other(node, side, block)) return *std::move(choice);
   }
   if (is_logic(node)) return fuse_logic(node, block);
+  if (wide_shift(node) > 32) return {"A", inputs_of(node)};
+  if (node.opcode == Opcode::selp)
+    if (auto choice = fuse_selection(node, block)) return *std::move(choice);
   const bool multiplies = node.opcode == Opcode::mul || node.opcode == Opcode::mad;
   if (multiplies && node.is_integer() && node.type.bytes == 8 && node.has("lo")) return wide_product(node, nullptr);
   if (node.opcode == Opcode::cvta && node.space == StateSpace::global) return {"vV", inputs_of(node)};

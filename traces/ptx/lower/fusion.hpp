@@ -32,6 +32,7 @@ class Fusion {
   [[nodiscard]] bool is_free_conversion(const Node& node) const;
   [[nodiscard]] std::optional<Choice> fuse_add(const Node& node, std::size_t side, BlockId block, bool shared) const;
   [[nodiscard]] std::optional<Choice> fuse_other(const Node& node, std::size_t side, BlockId block) const;
+  [[nodiscard]] std::optional<Choice> fuse_selection(const Node& node, BlockId block) const;
   [[nodiscard]] Choice fuse_logic(const Node& node, BlockId block) const;
   [[nodiscard]] Choice wide_product(const Node& node, const Operand* addend) const;
 

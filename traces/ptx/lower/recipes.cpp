@@ -57,6 +57,7 @@ std::string_view conversion(const Node& node) {
   if (node.has("rni") || node.has("rzi") || node.has("rmi") || node.has("rpi")) return "S";
   if (from.bytes == 2) return node.has("bf16") ? "V" : "H";
   if (node.has("tf32")) return "AA";
+  if (to.bytes == 2 && node.has("bf16")) return "S";
   return is_half(node) || to.bytes == 2 ? "A" : "F";
 }
 

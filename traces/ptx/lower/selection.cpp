@@ -171,7 +171,8 @@ class Selector {
 
   void move_to_uniform_path(Node& node, const std::vector<Register>& results) const {
     if (!node.is_integer() || node.machine.size() > 2 || divergence_.partial[block_] || results.empty() ||
-        divergence_.varying[results[0]] || code_.is_predicate(results[0]) || node.opcode == Opcode::mov)
+        divergence_.varying[results[0]] || code_.is_predicate(results[0]) || node.opcode == Opcode::mov ||
+        node.is("vote"))
       return;
     for (Instruction& step : node.machine)
       if (has_uniform_form(step.unit)) step.unit = Unit::uniform;

@@ -167,8 +167,7 @@ Size size_of(const Code& code, const Loop& loop) {
     size.forbidden |= code.blocks[id].no_unroll;
     for_each_node(code.blocks[id], [&](const Node& node) {
       size.cost += node.cost;
-      // Short branches inside the body are gone by the time that ptxas counts.
-      if (node.opcode != Opcode::bra || loop.blocks.size() == 1) size.operations += operations_of(node);
+      size.operations += operations_of(node);
       size.forbidden |= node.cost == Node::branching_cost || node.opcode == Opcode::call;
       if (node.effect == Effect::load && !(node.is_volatile && node.memory == shared_memory))
         (node.memory == shared_memory ? shared_loads : global_loads) = true;
@@ -177,6 +176,8 @@ Size size_of(const Code& code, const Loop& loop) {
   }
   if (shared_loads) size.limit = largest_with_shared_loads;
   if (global_loads) size.limit = largest_with_global_loads;
+  // For the sake of those, ptxas overlooks the branches inside the body.
+  if (global_loads) size.limit += static_cast<unsigned>(loop.blocks.size()) - 1;
   return size;
 }
 
