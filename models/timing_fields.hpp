@@ -159,8 +159,6 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.partial_write_cost", gpu.l2.partial_write_cost, 0, 64,
         "Sectors that the byte mask of a write to part of a sector is worth");
   visit("l2.write_cost", gpu.l2.write_cost, 1, 64, "Look-ups that a write is worth at least");
-  visit("l2.fill_cost", gpu.l2.fill_cost, 0, 64,
-        "Reads of a sector that taking one in from DRAM or the other partition is worth");
   visit("l2.dirty_share", gpu.l2.dirty_share, 0, 1,
         "Share of a set that may be dirty before its oldest line is written back");
   visit("l2.partial_share", gpu.l2.partial_share, 0, 1,

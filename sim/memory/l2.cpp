@@ -58,7 +58,6 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
     writes_[sectors] = {ticks(lookup * l2.write_cost), ticks(moved / l2.write_gbs)};
   }
   partial_write_ = ticks(slice_cycles_per_ns * sector_bytes / l2.write_gbs * l2.partial_write_cost);
-  fill_ = ticks(slice_cycles_per_ns * sector_bytes / l2.bandwidth_gbs * l2.fill_cost);
   fabric_sector_ = ticks(slice_cycles_per_ns * sector_bytes / l2.fabric_gbs);
 
   const auto together = static_cast<unsigned>(gpu.dram.fetch / sector_bytes);
@@ -79,14 +78,12 @@ L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
   counts_.sectors_hit += sector_count(sectors & ~missing);
   const Tick hit_time = caller.at + path.latency;
   if (missing == 0) return {std::max(hit_time + queue, near.ready()), queue};
-  const unsigned asked = fetched_for_[missing] & ~near.valid;
-  path.near->data.reserve(caller.now, fill_ * sector_count(asked));
   if (!path.far) return {fetch(near, caller.now, missing, hit_time, queue), queue};
 
+  const unsigned asked = fetched_for_[missing] & ~near.valid;
   near.valid |= asked;
   queue = std::max(queue, cross(path, caller.now, sector_count(asked), reads_[sector_count(asked)]));
   Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
-  path.home->data.reserve(caller.now, fill_ * sector_count(asked & ~home.valid));
   const Tick done =
       (missing & ~home.valid) == 0
           ? std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2)

@@ -123,7 +123,7 @@ class L2 {
   unsigned interleave_shift_;
   std::array<std::uint8_t, 16> fetched_for_{};
   std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
-  Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_, fill_;
+  Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
   Tick atomic_interval_, least_atomic_, atomic_return_, atomic_miss_, same_address_interval_, hottest_sector_ = 0;
   Tick completion_hold_;  // for each cycle that DRAM takes
   Tick loaded_latency_, crossbar_wait_ = 0, work_ = 0, window_start_ = 0;
