@@ -24,7 +24,8 @@ namespace warpcast {
   return scale_to(static_cast<std::uint32_t>(number) * 0x9E3779B9U + scramble(number >> 10), count);
 }
 
-// Deals neighbouring numbers exactly evenly, as L2's hash does: any 64 that are aligned go to different units.
+// Deals neighbouring numbers exactly evenly, as L2's hash does: any 64 that are aligned go to different units, where
+// there are as many.
 class RoundDealer {
  public:
   explicit RoundDealer(std::uint32_t count) : inverse_(~std::uint64_t{0} / count + 1), count_(count) {}

@@ -1,6 +1,7 @@
-// Every reference case, one after another, with compiling left out. Items are warp instructions.
+// Every reference case, with compiling left out. Items are warp instructions.
 #include <benchmark/benchmark.h>
 
+#include <atomic>
 #include <cmath>
 #include <map>
 
@@ -8,6 +9,7 @@
 #include "sim/simulate.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/input.hpp"
+#include "traces/support/parallel.hpp"
 
 namespace warpcast {
 namespace {
@@ -20,6 +22,7 @@ std::vector<LoadedCase> reference_cases() {
   return cases;
 }
 
+// One after another, each with every core.
 void reference_set(benchmark::State& state, bool exact) {
   static std::map<std::string, double> exact_times;
   std::vector<LoadedCase> cases;
@@ -47,6 +50,24 @@ void reference_set(benchmark::State& state, bool exact) {
 }
 BENCHMARK_CAPTURE(reference_set, exact, true)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(reference_set, sampled, false)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+// A case on each core, as `validate` and `sweep` run them.
+void reference_set_side_by_side(benchmark::State& state) {
+  std::vector<LoadedCase> cases;
+  try {
+    cases = reference_cases();
+  } catch (const MissingError& error) {
+    return state.SkipWithError(error.what());
+  }
+  const GpuModel gpu = load_model("h100");
+  std::atomic<std::uint64_t> instructions = 0;
+  for (auto _ : state)
+    parallel_for(cases.size(), 0, [&](std::size_t i) {
+      instructions += simulate(*cases[i].workload(), gpu, {.exact = true, .threads = 1}).warp_instructions;
+    });
+  state.SetItemsProcessed(static_cast<std::int64_t>(instructions.load()));
+}
+BENCHMARK(reference_set_side_by_side)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace warpcast

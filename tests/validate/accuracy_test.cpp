@@ -21,5 +21,14 @@ TEST(Accuracy, StaysOnApplicationsAndLibraries) {
   EXPECT_LT(result.summary.mean_error_percent, 7);
 }
 
+TEST(Accuracy, StaysOnWhatSharesTheDataBanks) {
+  if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
+  const Recording recording = read_recording(project_root() / "validate/recorded/data_pipe-h100.json");
+  const Validation result = validate(load_subjects({Input::from_file(project_root() / "gpu/probes/data_pipe.toml")}),
+                                     recording, load_model("h100"));
+  EXPECT_EQ(result.summary.compared, 33U);
+  EXPECT_LT(result.summary.mean_error_percent, 4);
+}
+
 }  // namespace
 }  // namespace warpcast::testing

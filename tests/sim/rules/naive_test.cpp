@@ -206,9 +206,10 @@ TEST(Naive, EveryBankRuleAgrees) {
     std::size_t addresses = 0;
     for (const auto& group : warp.groups(banks.rule == Banking::one_broadcast ? 16 : 32))
       addresses += warp.units(group, warp.width).size();
-    ASSERT_EQ(constant_passes(warp.at, warp.active, warp.width, banks).wavefronts, addresses);
-    // Unlike shared memory, L1 does not pair lanes that load 16 bytes.
-    if (banks.rule == Banking::paired && (warp.width < 16 || warp.op != Op::load)) {
+    const std::size_t parts = banks.rule != Banking::one_broadcast && warp.width == 16 ? 2 : 1;
+    ASSERT_EQ(constant_passes(warp.at, warp.active, warp.width, banks).wavefronts, addresses * parts);
+    // Unlike shared memory, L1 does not pair lanes that load 8 or 16 bytes.
+    if (banks.rule == Banking::paired && (warp.width < 8 || warp.op != Op::load)) {
       Footprint footprint;
       coalesce(warp.at, warp.active, warp.width, warp.op, {}, {}, footprint);
       ASSERT_EQ(footprint.data_passes, cost.wavefronts) << "L1 has the same banks";

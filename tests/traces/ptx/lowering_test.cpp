@@ -102,6 +102,22 @@ TEST(Lowering, IssuesLoadsTogetherUnlessAStoreMayAliasThem) {
   EXPECT_EQ(accesses(copy("ld.global.nc.u32")), "L4 L4 S4 S4");
 }
 
+TEST(Lowering, FoldsClampsSelectionsAndHighHalvesIntoTheirNeighbours) {
+  const auto instructions = [](const std::string& last) {
+    const Launch launch = launch_of(
+        "ld.global.v2.u32 {r0, r1}, [own]; setp.eq.u32 p0, t, n; @p0 st.shared.u32 [s], t;"
+        "add.f32 r2, r0, r1;" +
+        last + "st.global.u32 [own], r3;");
+    return count(launch, Unit::alu) + count(launch, Unit::fma);
+  };
+  const std::size_t plain = instructions("mov.u32 r3, r2;");
+  EXPECT_EQ(instructions("cvt.sat.f32.f32 r3, r2;"), plain);
+  EXPECT_EQ(instructions("selp.f32 r3, r2, r0, p0;"), plain);
+  EXPECT_EQ(instructions("mov.b64 d0, {r0, r2}; shr.u64 d1, d0, 32; cvt.u32.u64 r3, d1;"), plain);
+  EXPECT_EQ(instructions("mov.b64 d0, {r0, r2}; shr.u64 d1, d0, 40; cvt.u32.u64 r3, d1;"), plain + 1);
+  EXPECT_EQ(instructions("cvt.sat.f32.f32 r3, r2; st.shared.u32 [s+4], r2;"), plain + 1) << "the sum is needed too";
+}
+
 TEST(Lowering, UnrollsCountedLoops) {
   const auto loop = [](const char* pragma, const char* step, const char* bound) {
     return launch_of(text_of(
