@@ -168,7 +168,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
   visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
   visit("l2.least_atomic_interval", gpu.l2.least_atomic_interval, 0, 1e4,
-        "The least for a request, however few its sectors");
+        "The least for a request to another line than the slice's last, however few its sectors");
   visit("l2.atomic_return_interval", gpu.l2.atomic_return_interval, 0, 1e5,
         "Added for each sector whose old values go back to the SM");
   visit("l2.atomic_miss_interval", gpu.l2.atomic_miss_interval, 0, 1e5,

@@ -44,7 +44,10 @@ Limiter limiter_of(const Amounts<Busy>& busy, const GpuModel& gpu) {
   // Dispatch that leaves SMs waiting for blocks runs flat out; short of that, it only keeps up.
   if (busy[Busy::dispatch] < 0.88 * running) resources.pop_back();
   const ResourceUse& busiest = *std::ranges::max_element(resources, {}, &ResourceUse::busy_us);
-  return busiest.busy_us * gpu.sm.clock_mhz >= limiting_share * running ? busiest.resource : Limiter::latency;
+  if (busiest.busy_us * gpu.sm.clock_mhz < limiting_share * running) return Limiter::latency;
+  // A stream from DRAM passes through L2, and loads the two about equally.
+  const bool streams = busiest.resource == Limiter::l2 && busy[Busy::dram] >= 0.85 * busy[Busy::l2];
+  return streams ? Limiter::dram : busiest.resource;
 }
 
 bool goes_through_l1(const Site& site) { return site.space != Space::shared && site.space != Space::constant; }

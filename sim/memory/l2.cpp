@@ -157,7 +157,7 @@ Tick L2::busiest_port() const {
 
 Tick L2::busiest_atomic_unit() const {
   Tick most = hottest_sector_;
-  for (const Port& unit : atomic_units_) most = std::max(most, unit.busy());
+  for (const AtomicUnit& unit : atomic_units_) most = std::max(most, unit.port.busy());
   return most;
 }
 
@@ -189,10 +189,10 @@ Tick L2::busiest_atomic_unit() const {
 Tick L2::serialise(Tick now, const Update& update, bool misses) {
   const auto units = static_cast<std::uint32_t>(atomic_units_.size());
   const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
-  Port& unit = atomic_units_[(atomic_homes_(update.line >> interleave_shift_) + turn) % units];
-  Tick queue = unit.queue(now, std::max(least_atomic_, (atomic_interval_ + (update.returns ? atomic_return_ : 0)) *
-                                                           sector_count(update.sectors)) +
-                                   (misses ? atomic_miss_ : 0));
+  AtomicUnit& unit = atomic_units_[(atomic_homes_(update.line >> interleave_shift_) + turn) % units];
+  const Tick least = std::exchange(unit.line, update.line) == update.line ? 0 : least_atomic_;
+  const Tick work = (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors);
+  Tick queue = unit.port.queue(now, std::max(least, work) + (misses ? atomic_miss_ : 0));
   for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
     HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];

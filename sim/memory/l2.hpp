@@ -92,6 +92,11 @@ class L2 {
     bool far;
   };
 
+  struct AtomicUnit {
+    std::uint64_t line = 0;  // the last that it updated
+    Port port;
+  };
+
   // A sector that atomics keep busy.
   struct HotSector {
     std::uint64_t sector = 0;
@@ -114,7 +119,7 @@ class L2 {
   Arena arena_;
   std::array<TagArray, 2> partitions_;
   std::vector<Slice> slices_;
-  std::vector<Port> atomic_units_;
+  std::vector<AtomicUnit> atomic_units_;
   std::vector<HotSector> hot_sectors_;
   Dram dram_;
   L2Counts counts_;

@@ -91,6 +91,10 @@ TEST(Simulate, NamesTheResourceThatIsSaturated) {
   EXPECT_EQ(run(launch + "constant f32 c[32]; for i in 0 .. 64 { load c[lane] }").limiter, Limiter::constant);
   EXPECT_EQ(run(launch + "global f32 a[1024]; for i in 0 .. 64 { load a[lane * 32] }").limiter, Limiter::l1);
   EXPECT_EQ(run(launch + "global f32 a[1]; atomic a[0]").limiter, Limiter::atomic);
+  EXPECT_EQ(run(copy_of(4096)).limiter, Limiter::l2) << "the stores stay in L2";
+  EXPECT_EQ(
+      run("grid 4096; block 256; global f32x4 a[1 << 20]; global f32 b[1 << 20]; load a[tid]; store b[tid]").limiter,
+      Limiter::dram);
 }
 
 std::string random_sketch(std::mt19937& random) {

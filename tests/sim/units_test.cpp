@@ -103,6 +103,19 @@ TEST(L2, OnlyPartlyWrittenSectorsAreReadFromDram) {
   }
 }
 
+TEST(L2, AtomicsOnOneLineSkipTheLeastTimeOfARequest) {
+  const std::vector<std::string> changes = {"l2.slices=2", "l2.atomic_interval=1", "l2.least_atomic_interval=4",
+                                            "l2.atomic_miss_interval=0"};
+  const GpuModel gpu = load_model("h100", changes);
+  const auto cycles_each = [&](std::uint64_t lines) {
+    L2 l2(gpu, gpu);
+    for (std::uint64_t i = 0; i < 6400; ++i) l2.update({}, i % lines, 1, {.line = i % lines, .sectors = 1});
+    return static_cast<double>(l2.busiest_atomic_unit()) / ticks_per_cycle / 6400;
+  };
+  EXPECT_NEAR(cycles_each(1), 1, 0.01);
+  EXPECT_NEAR(cycles_each(128), 4.0 / 2, 0.1);
+}
+
 TEST(Schedule, AUseWaitsForALoadThatIsMetLater) {
   Program program;
   program.segments.push_back({{Instruction{.unit = Unit::fma, .reads = {5}, .writes = {6}}}});

@@ -35,7 +35,7 @@ inline constexpr Fit fit_table[] = {
     {"constant.interval", "constant_rate/4"},
     {"constant.latency", "constant_chain"},
     {"constant.miss_latency", "constant_miss_chain"},
-    {"constant.miss_interval", "constant_miss_rate/16 constant_miss_rate/32"},
+    {"constant.miss_interval", "constant_scatter/2 constant_scatter/4 constant_scatter/16"},
     {"texture.quad_interval", "texture_rate"},
     {"texture.latency", "texture_chain"},
     {"texture.array_latency", "array_chain"},
@@ -59,7 +59,7 @@ inline constexpr Fit fit_table[] = {
     {"dram.activate_ns", "read_pieces/32 read_pieces/64"},
 };
 
-// A value that no probe can saturate keeps the ratio that it has in the base to one that is probed.
+// A value that no probe shows by itself keeps the ratio that it has in the base to one that is probed.
 struct Follower {
   std::string_view key, leader;
 };

@@ -23,7 +23,9 @@ void add_pipes(const Device& device, ProbeList& list) {
   const Arguments arguments = {"u64[8192]", "n"};
   for (const std::string pipe : {"alu", "fma", "multiply", "wide", "half", "fp64", "special", "convert", "shuffle"}) {
     list.add(pipe + "_chain", chain(pipe + "_chain", arguments));
-    list.add(pipe + "_rate", flood(pipe + "_rate", arguments, 32, 4 * unrolled));
+    Probe rate = flood(pipe + "_rate", arguments, 32, 4 * unrolled);
+    rate.simulated_lengths.reset();  // in short runs the warps' phases hide a difference of a few percent
+    list.add(pipe + "_rate", std::move(rate));
   }
   if (device.major < 8) return;  // the shape of mma.sync that the kernels use came with 8.0
   list.add("tensor_chain", chain("mma_chain", arguments, 1, 8));

@@ -98,6 +98,7 @@ TEST(Calibrate, RecoversAnAlteredModel) {
                                             "l2.bandwidth_gbs=380",
                                             "l2.requests_per_ns=5",
                                             "l2.write_gbs=330",
+                                            "l2.fabric_gbs=380",
                                             "l2.atomic_interval=6",
                                             "l2.same_address_interval=9",
                                             "dram.channels=4",
@@ -106,7 +107,9 @@ TEST(Calibrate, RecoversAnAlteredModel) {
                                             "dram.latency=380",
                                             "launch.overhead_us=3.5"};
   const GpuModel truth = load_model("h100", changes);
-  const std::vector<std::string> unprobed = {"l2.slices=8", "dram.channels=4"};
+  // The fabric follows L2's bandwidth, so the base has the two in the card's ratio.
+  const std::vector<std::string> unprobed = {"l2.slices=8", "dram.channels=4", "l2.bandwidth_gbs=7600",
+                                             "l2.fabric_gbs=7600"};
   Device device = recorded("h100").device;
   device.sms = truth.sm.count;
   device.l2_bytes = truth.l2.size;
