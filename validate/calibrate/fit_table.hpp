@@ -35,7 +35,7 @@ inline constexpr Fit fit_table[] = {
     {"constant.interval", "constant_rate/4"},
     {"constant.latency", "constant_chain"},
     {"constant.miss_latency", "constant_miss_chain"},
-    {"constant.miss_interval", "constant_scatter/2 constant_scatter/4 constant_scatter/16"},
+    {"constant.miss_interval", "constant_scatter/4"},
     {"texture.quad_interval", "texture_rate"},
     {"texture.latency", "texture_chain"},
     {"texture.array_latency", "array_chain"},
