@@ -135,12 +135,13 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
   }
 
   Request request = shape->request;
-  if (moved != 0 && shape->hashed) recount_tag_passes(*shape, moved, request);
+  if (moved != 0 && shape->hashed) request.tag_passes = recount_tag_passes(*shape, moved);
   request.continued = (access.flags & Access::continued) != 0;
   request.signals = (access.flags & Access::signals) != 0;
   request.waits = wait != nullptr && access.active != 0;
+  const bool waits = request.waits;
   out.push_back(std::bit_cast<Word>(request));
-  if (request.waits) {
+  if (waits) {
     out.push_back(wait->block * most_sites + wait->writer % most_sites);
     out.push_back(Word{wait->warp} << 32 | wait->signal);
   }
@@ -150,15 +151,15 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
   }
 }
 
-void Encoder::recount_tag_passes(const Shape& shape, Word moved, Request& request) {
+unsigned Encoder::recount_tag_passes(const Shape& shape, Word moved) {
   TagPasses passes(gpu_.coalescer);
   for (const Word *line = shape.lines.data(), *end = line + shape.lines.size(); line != end; ++line) {
     passes.add(line_of(*line + moved));
     if ((*line & partly_written) != 0) ++line;
   }
   const unsigned count = passes.count();
-  request.tag_passes = std::min(count, 63U);
-  tally_.sites[request.site].tag_passes += std::uint64_t{count} - shape.tally.tag_passes;
+  tally_.sites[shape.request.site].tag_passes += std::uint64_t{count} - shape.tally.tag_passes;
+  return std::min(count, 63U);
 }
 
 // Each half is first encoded as if it were alone, and then corrected.

@@ -44,7 +44,7 @@ class Encoder {
                      std::vector<Word>& out);
   void encode_copy(const Access& load, const Access& store, const WarpTrace& warp, const Instruction& instruction,
                    std::vector<Word>& out);
-  void recount_tag_passes(const Shape& shape, Word moved, Request& request);
+  unsigned recount_tag_passes(const Shape& shape, Word moved);
   Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction, Address& origin);
   void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape);
   void work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction, Shape& shape);

@@ -47,7 +47,7 @@ class TagArray {
     Set* set = nullptr;
     Line* lines = nullptr;
     std::uint32_t index = 0;
-    std::uint8_t mark = 0;
+    std::uint32_t mark = 0;  // one byte, but kept wide: the host stalls on loading more than it has just stored
     int way = -1;
 
     [[nodiscard]] bool found() const { return way >= 0; }
@@ -101,7 +101,7 @@ class TagArray {
   [[nodiscard]] static bool occupied(const Place& place) { return place.set->marks[place.way] != 0; }
 
   [[gnu::always_inline]] static void install(const Place& place, std::uint64_t number) {
-    place.set->marks[place.way] = place.mark;
+    place.set->marks[place.way] = static_cast<std::uint8_t>(place.mark);
     ++place.set->installs;
     place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way));
     place.line() = Line{static_cast<std::uint32_t>(number), static_cast<std::uint16_t>(number >> 32)};
@@ -127,15 +127,15 @@ class TagArray {
     const auto folded = static_cast<std::uint32_t>(number + (number >> 32) * 40503 + salt);
     const std::uint32_t index = remainder_of(folded, set_count_, inverse_);
     return {&sets_[index], &lines_[std::size_t{index} * ways_], index,
-            static_cast<std::uint8_t>(static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80)};
+            static_cast<std::uint32_t>(number) * 0x9E3779B9U >> 25 | 0x80};
   }
 
   // A bit for each way that holds the place's mark.
   static unsigned marked(const Place& place) {
 #ifdef __SSE2__
     const __m128i marks = std::bit_cast<__m128i>(place.set->marks);
-    return static_cast<unsigned>(
-        _mm_movemask_epi8(_mm_cmpeq_epi8(marks, _mm_set1_epi8(static_cast<char>(place.mark)))));
+    const __m128i wanted = _mm_set1_epi32(static_cast<int>(place.mark * 0x01010101U));
+    return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(marks, wanted)));
 #else
     unsigned ways = 0;
     for (unsigned way = 0; way < most_ways; ++way) ways |= unsigned{place.set->marks[way] == place.mark} << way;

@@ -91,8 +91,10 @@ inline void Engine::hint_stage(std::uint32_t event) const {
   const Warp& warp = warps_[event];
   hint_host(warp.cursor);
   hint_host(warp.cursor + 7);
-  hint_host(scoreboard_.data() + event * scoreboard_width_);
+  const std::uint32_t awaited = warp.stage != nullptr && warp.stage->reads != 0 ? warp.stage->slots[0].slot : 0;
+  hint_host(scoreboard_.data() + event * scoreboard_width_ + awaited);
   hint_host(&schedulers_[warp.scheduler]);
+  hint_host(&schedulers_[warp.scheduler].pipes[static_cast<int>(Pipe::fma)]);
   memory_.hint_sm(warp.sm);
 }
 

@@ -12,8 +12,8 @@
 
 namespace warpcast {
 
-// A scheduler's execution pipes.
-enum class Pipe : std::uint8_t { alu, fma, multiply, fp64, special, tensor, branch, memory };
+// A scheduler's execution pipes, the most used first.
+enum class Pipe : std::uint8_t { alu, fma, multiply, branch, memory, fp64, special, tensor };
 inline constexpr unsigned pipe_count = 8;
 
 enum class Action : std::uint8_t { none, memory, barrier, shuffle, fence, async_commit, async_wait, sleep };
