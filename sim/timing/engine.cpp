@@ -185,7 +185,8 @@ inline void Engine::run_warp(std::uint32_t slot) {
     if (Scheduler& scheduler = schedulers_[warp.scheduler];
         scheduler.favourite != nobody && scheduler.favourite != slot && stage.loads()) {
       warp.issued = true;
-      return scheduler.passed_over.push_back({blocks_[warp.block].ordinal, slot});
+      scheduler.passed_over.emplace_back(blocks_[warp.block].ordinal, slot);
+      return;
     }
     if (stage.action == Action::memory && !std::exchange(warp.hinted, stage.store_follows) &&
         memory_.hint_sets(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1)) {
