@@ -14,23 +14,25 @@
 namespace warpcast {
 namespace {
 
-std::vector<LoadedCase> reference_cases() {
+// Without the toolkit there are none, and the benchmark is skipped.
+std::vector<LoadedCase> reference_cases(benchmark::State& state) {
   std::vector<LoadedCase> cases;
-  for (const auto& entry : std::filesystem::directory_iterator(testing::project_root() / "gpu/reference"))
-    if (entry.path().extension() == ".toml")
-      for (const InputCase& one : Input::from_file(entry.path()).cases()) cases.push_back(one.load());
+  try {
+    for (const auto& entry : std::filesystem::directory_iterator(testing::project_root() / "gpu/reference"))
+      if (entry.path().extension() == ".toml")
+        for (const InputCase& one : Input::from_file(entry.path()).cases()) cases.push_back(one.load());
+  } catch (const MissingError& error) {
+    state.SkipWithError(error.what());
+    cases.clear();
+  }
   return cases;
 }
 
 // One after another, each with every core.
 void reference_set(benchmark::State& state, bool exact) {
   static std::map<std::string, double> exact_times;
-  std::vector<LoadedCase> cases;
-  try {
-    cases = reference_cases();
-  } catch (const MissingError& error) {
-    return state.SkipWithError(error.what());
-  }
+  const std::vector<LoadedCase> cases = reference_cases(state);
+  if (cases.empty()) return;
   const GpuModel gpu = load_model("h100");
   std::int64_t instructions = 0;
   double difference = 0, sampled = 0;
@@ -53,12 +55,8 @@ BENCHMARK_CAPTURE(reference_set, sampled, false)->Iterations(1)->UseRealTime()->
 
 // A case on each core, as `validate` and `sweep` run them.
 void reference_set_side_by_side(benchmark::State& state) {
-  std::vector<LoadedCase> cases;
-  try {
-    cases = reference_cases();
-  } catch (const MissingError& error) {
-    return state.SkipWithError(error.what());
-  }
+  const std::vector<LoadedCase> cases = reference_cases(state);
+  if (cases.empty()) return;
   const GpuModel gpu = load_model("h100");
   std::atomic<std::uint64_t> instructions = 0;
   for (auto _ : state)
