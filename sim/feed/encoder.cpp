@@ -139,9 +139,8 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
   request.continued = (access.flags & Access::continued) != 0;
   request.signals = (access.flags & Access::signals) != 0;
   request.waits = wait != nullptr && access.active != 0;
-  const bool waits = request.waits;
   out.push_back(std::bit_cast<Word>(request));
-  if (waits) {
+  if (request.waits) {
     out.push_back(wait->block * most_sites + wait->writer % most_sites);
     out.push_back(Word{wait->warp} << 32 | wait->signal);
   }
