@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "gpu/driver.hpp"
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
 
 namespace warpcast::gpu {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "gpu/measurement.hpp"
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
 
 namespace warpcast {
 

@@ -1,8 +1,12 @@
 warpcast_library(rules HOT FOLDERS rules USES models)
 
-warpcast_library(sim HOT FOLDERS . feed memory timing USES rules)
-# GCC 12 sees overlapping copies in std::string that are not there, and stops inlining early in a file this large.
-target_compile_options(warpcast_sim PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;--param=inline-unit-growth=200>")
+warpcast_library(sim HOT FOLDERS core schedule feed memory sm sampling run USES rules)
+# GCC stops inlining early in a file this large.
+target_compile_options(warpcast_sim PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+# GCC 12 sees overlapping copies in std::string that are not there.
+foreach(hot warpcast_rules warpcast_sim)
+  target_compile_options(${hot} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+endforeach()
 
 # Both count bits and compare lanes all the time. Every x86-64 processor since 2009 has these instructions.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -3,7 +3,7 @@ target_link_libraries(warpcast_support PUBLIC Threads::Threads)
 # These set a macro before they include their library.
 set_source_files_properties(support/format.cpp support/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-warpcast_library(ptx FOLDERS ptx ptx/lower USES support)
+warpcast_library(ptx FOLDERS ptx/parse ptx/lower USES support)
 target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 # Translating PTX happens once a kernel, so only the code that runs for each warp is optimised hard.
@@ -16,9 +16,9 @@ target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-ve
 warpcast_library(exec FOLDERS exec exec/decode USES ptx)
 target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 
-warpcast_library(launch FOLDERS launch toolkit USES ptx)
+warpcast_library(launch FOLDERS language launch toolkit USES ptx)
 # Fills make every byte that a kernel reads.
-set_source_files_properties(launch/element.cpp launch/fill.cpp launch/formula.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(language/element.cpp language/fill.cpp language/formula.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>;$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")
 
 warpcast_library(sketch FOLDERS sketch USES launch)

@@ -11,10 +11,10 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/case.hpp"
-#include "traces/launch/expectation.hpp"
+#include "traces/case/case.hpp"
+#include "traces/language/expectation.hpp"
 #include "traces/launch/options.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
 #include "traces/support/limits.hpp"
 #include "validate/validation.hpp"
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/prediction.hpp"
-#include "traces/launch/expression.hpp"
+#include "sim/core/prediction.hpp"
+#include "traces/language/expression.hpp"
 
 namespace warpcast::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/failure.hpp"
 #include "cli/report/warp_report.hpp"
 #include "sim/analysis/cache_report.hpp"
-#include "sim/prediction.hpp"
+#include "sim/core/prediction.hpp"
 
 namespace warpcast::cli {
 

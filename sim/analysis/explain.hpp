@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 
@@ -31,6 +31,7 @@ class HookedWorkload final : public Workload {
 
   [[nodiscard]] std::string name() const override { return inner_.name(); }
   [[nodiscard]] bool reports_each_launch() const override { return inner_.reports_each_launch(); }
+  void target(const std::string& compute_capability) override { inner_.target(compute_capability); }
   [[nodiscard]] std::optional<Step> next() override;
   void rewind() override;
 

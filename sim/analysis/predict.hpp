@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sim/analysis/cache_report.hpp"
-#include "sim/simulate.hpp"
+#include "sim/run/simulate.hpp"
 
 namespace warpcast {
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "sim/prediction.hpp"
-#include "traces/trace.hpp"
+#include "sim/core/prediction.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "sim/memory/sectors.hpp"
+#include "sim/core/sectors.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
 #include "sim/rules/copies.hpp"

@@ -8,7 +8,7 @@
 #include "sim/feed/stream.hpp"
 #include "sim/feed/tally.hpp"
 #include "sim/rules/footprint.hpp"
-#include "sim/timing/schedule.hpp"
+#include "sim/schedule/schedule.hpp"
 
 namespace warpcast {
 

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "sim/block_plan.hpp"
+#include "sim/core/block_plan.hpp"
+#include "sim/core/host_memory.hpp"
 #include "sim/feed/encoder.hpp"
-#include "sim/host_memory.hpp"
 
 namespace warpcast {
 

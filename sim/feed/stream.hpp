@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "sim/rules/route.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

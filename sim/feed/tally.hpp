@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "sim/memory/hashing.hpp"
+#include "sim/core/hashing.hpp"
 #include "sim/rules/footprint.hpp"
 
 namespace warpcast {

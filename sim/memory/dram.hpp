@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
-#include "sim/host_memory.hpp"
-#include "sim/memory/hashing.hpp"
-#include "sim/timing/time.hpp"
+#include "sim/core/hashing.hpp"
+#include "sim/core/host_memory.hpp"
+#include "sim/core/time.hpp"
 
 namespace warpcast {
 

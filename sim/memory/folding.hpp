@@ -9,10 +9,10 @@
 #include <memory>
 #include <vector>
 
-#include "sim/memory/hashing.hpp"
-#include "sim/memory/sectors.hpp"
-#include "sim/timing/time.hpp"
-#include "traces/trace.hpp"
+#include "sim/core/hashing.hpp"
+#include "sim/core/sectors.hpp"
+#include "sim/core/time.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "sim/memory/sectors.hpp"
+#include "sim/core/sectors.hpp"
 #include "sim/rules/footprint.hpp"
 
 namespace warpcast {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
-#include "sim/host_memory.hpp"
+#include "sim/core/host_memory.hpp"
 #include "sim/memory/dram.hpp"
 #include "sim/memory/tag_array.hpp"
 

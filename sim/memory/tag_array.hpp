@@ -10,9 +10,9 @@
 #include <emmintrin.h>
 #endif
 
-#include "sim/host_memory.hpp"
-#include "sim/memory/hashing.hpp"
-#include "sim/timing/time.hpp"
+#include "sim/core/hashing.hpp"
+#include "sim/core/host_memory.hpp"
+#include "sim/core/time.hpp"
 
 namespace warpcast {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/rule_specs.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

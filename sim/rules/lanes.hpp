@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

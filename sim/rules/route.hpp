@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "models/gpu_model.hpp"
-#include "traces/program.hpp"
+#include "traces/record/program.hpp"
 
 namespace warpcast {
 

@@ -5,7 +5,7 @@
 
 #include "models/rule_specs.hpp"
 #include "sim/rules/route.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -12,8 +12,8 @@
 #include "traces/formats/trace_file.hpp"
 #include "traces/formats/wct/layout.hpp"
 #include "traces/input.hpp"
-#include "traces/launch/data_file.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/language/data_file.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/files.hpp"
 #include "validate/recording.hpp"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "models/catalog.hpp"
-#include "sim/memory/hashing.hpp"
+#include "sim/core/hashing.hpp"
 #include "sim/simulate.hpp"
 #include "traces/input.hpp"
 #include "traces/support/format.hpp"

@@ -5,11 +5,11 @@
 #include <random>
 
 #include "models/catalog.hpp"
+#include "sim/core/sectors.hpp"
 #include "sim/memory/l2.hpp"
-#include "sim/memory/sectors.hpp"
-#include "sim/occupancy.hpp"
-#include "sim/sampling.hpp"
-#include "sim/timing/schedule.hpp"
+#include "sim/rules/occupancy.hpp"
+#include "sim/run/sampling.hpp"
+#include "sim/schedule/schedule.hpp"
 #include "traces/support/error.hpp"
 
 namespace warpcast {

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
+#include "traces/record/trace.hpp"
 #include "traces/support/limits.hpp"
-#include "traces/trace.hpp"
 
 namespace warpcast {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "traces/case/case.hpp"
 #include "traces/exec/run/memory.hpp"
-#include "traces/launch/case.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast::exec {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "traces/formats/io/bytes.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

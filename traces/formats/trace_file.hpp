@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "traces/record/trace.hpp"
 #include "traces/support/limits.hpp"
-#include "traces/trace.hpp"
 
 namespace warpcast {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "traces/launch/data_file.hpp"
+#include "traces/language/data_file.hpp"
 #include "traces/launch/structure.hpp"
 #include "traces/launch/texture.hpp"
 #include "traces/support/format.hpp"

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/launch/tokens.hpp"
-#include "traces/ptx/module.hpp"
+#include "traces/language/tokens.hpp"
+#include "traces/ptx/parse/module.hpp"
 
 namespace warpcast::launch {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "traces/language/tokens.hpp"
 #include "traces/launch/argument.hpp"
 #include "traces/launch/options.hpp"
-#include "traces/launch/tokens.hpp"
 
 namespace warpcast::launch {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/case.hpp"
-#include "traces/launch/element.hpp"
-#include "traces/launch/fill.hpp"
+#include "traces/case/case.hpp"
+#include "traces/language/element.hpp"
+#include "traces/language/fill.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast::launch {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/expression.hpp"
+#include "traces/language/expression.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "traces/launch/tokens.hpp"
+#include "traces/language/tokens.hpp"
 #include "traces/support/limits.hpp"
 #include "traces/toolkit/nvcc.hpp"
 #include "traces/toolkit/ptxas.hpp"

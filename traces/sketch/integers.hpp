@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "traces/launch/operators.hpp"
+#include "traces/language/operators.hpp"
 #include "traces/sketch/code.hpp"
 
 namespace warpcast::sketch {

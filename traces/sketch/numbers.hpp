@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "traces/launch/element.hpp"
+#include "traces/language/element.hpp"
 #include "traces/sketch/integers.hpp"
 
 namespace warpcast::sketch {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/launch/expectation.hpp"
-#include "traces/launch/fill.hpp"
-#include "traces/launch/syntax.hpp"
+#include "traces/language/expectation.hpp"
+#include "traces/language/fill.hpp"
+#include "traces/language/syntax.hpp"
 
 namespace warpcast::sketch {
 

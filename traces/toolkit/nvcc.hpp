@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/expression.hpp"
-#include "traces/ptx/module.hpp"
+#include "traces/language/expression.hpp"
+#include "traces/ptx/parse/module.hpp"
 
 namespace warpcast::toolkit {
 

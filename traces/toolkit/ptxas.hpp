@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
 
 namespace warpcast::toolkit {
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "sim/sampling.hpp"
+#include "sim/run/sampling.hpp"
 #include "traces/exec/executor.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/support/embedded.hpp"

@@ -51,8 +51,19 @@ class RandomBlock final : public BlockStream {
 class RandomLaunch final : public KernelTrace {
  public:
   RandomLaunch(std::uint32_t blocks, unsigned most_rounds) : most_rounds_(most_rounds) {
-    info_ = {
-        "random", {blocks}, {33}, 40, true, 16, 32, 8, 50, true, {Image{.width = 9}}, {{"a", Space::global, 512, 9}}};
+    info_ = {"random",
+             {blocks},
+             {33},
+             40,
+             true,
+             16,
+             32,
+             8,
+             0,
+             50,
+             true,
+             {Image{.width = 9}},
+             {{"a", Space::global, 512, 9}}};
     program_->segments = {
         {{{Unit::fma, {1, 2}, {3}}, {Unit::memory, {3}, {4}, 8, CacheHint::streaming}, {Unit::barrier}}, 5}};
     program_->sites = {{"a.cu", 3, 4, Space::global, Op::store, "x = y"}, {"a.cu", 5, 0, Space::texture}};

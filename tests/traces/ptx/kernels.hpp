@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/launch/case.hpp"
+#include "traces/case/case.hpp"
 
 namespace warpcast::testing {
 

@@ -6,7 +6,7 @@
 
 #include "tests/helpers/paths.hpp"
 #include "tests/traces/ptx/kernels.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "traces/ptx/module.hpp"
+#include "traces/ptx/parse/module.hpp"
 #include "traces/support/error.hpp"
 
 namespace warpcast::ptx {

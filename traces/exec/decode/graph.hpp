@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "traces/exec/ops/vector_ops.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 
 namespace warpcast::exec {
 

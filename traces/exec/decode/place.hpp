@@ -1,7 +1,7 @@
 // Where a statement came from, for messages.
 #pragma once
 
-#include "traces/ptx/module.hpp"
+#include "traces/ptx/parse/module.hpp"
 #include "traces/support/error.hpp"
 
 namespace warpcast::exec {

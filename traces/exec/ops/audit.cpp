@@ -5,7 +5,7 @@
 #include "traces/exec/decode/place.hpp"
 #include "traces/exec/ops/context.hpp"
 #include "traces/exec/run/memory.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 
 namespace warpcast::exec {
 namespace {

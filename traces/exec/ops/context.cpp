@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "traces/exec/decode/place.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "traces/case/case.hpp"
 #include "traces/exec/ops/context.hpp"
 #include "traces/exec/run/memory.hpp"
-#include "traces/launch/case.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {

@@ -3,7 +3,7 @@
 #include "traces/exec/ops/context.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
 #include "traces/exec/run/memory.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {

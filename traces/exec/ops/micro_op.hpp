@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "traces/exec/ops/numbers.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast::exec {
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast::exec {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "traces/formats/csv.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast {
 

@@ -18,16 +18,18 @@ template <class Archive, class T>
 void each_field(Archive& archive, T& value) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, Site>) {
-    auto& [file, line, column, space, op, text] = value;
+    auto& [file, line, column, space, op, text, callers] = value;
     archive(file, line, column, space, op, text);
   } else if constexpr (std::is_same_v<Plain, Instruction>) {
-    auto& [unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, arrive, amount] = value;
+    auto& [unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, unused, retention, fetch, input,
+           sum, arrive, amount] = value;
     archive(unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, arrive, amount);
   } else if constexpr (std::is_same_v<Plain, Image>) {
     auto& [memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base] = value;
     archive(memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base);
   } else if constexpr (std::is_same_v<Plain, LaunchInfo>) {
-    auto& [name, grid, block, registers, guessed, fixed, dynamic, local, carveout, together, images, regions] = value;
+    auto& [name, grid, block, registers, guessed, fixed, dynamic, local, barriers, carveout, together, images,
+           regions] = value;
     archive(name, grid, block, registers, guessed, fixed, dynamic, local, carveout, together, images, regions);
   } else if constexpr (std::is_same_v<Plain, Region> || std::is_same_v<Plain, LaunchRecord>) {
     auto& [first, second, third, fourth] = value;

@@ -8,7 +8,7 @@
 
 #include "traces/formats/io/bytes.hpp"
 #include "traces/formats/io/raw_file.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast::wct {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "traces/formats/io/raw_file.hpp"
-#include "traces/trace.hpp"
+#include "traces/record/trace.hpp"
 
 namespace warpcast::wct {
 

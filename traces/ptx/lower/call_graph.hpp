@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "traces/ptx/module.hpp"
+#include "traces/ptx/parse/module.hpp"
 
 namespace warpcast::ptx {
 

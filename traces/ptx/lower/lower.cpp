@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "traces/ptx/lower/inlining.hpp"
+#include "traces/ptx/lower/lowered.hpp"
 #include "traces/ptx/lower/passes.hpp"
-#include "traces/ptx/lowered.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::ptx {

@@ -11,7 +11,7 @@
 #include "traces/ptx/lower/accesses.hpp"
 #include "traces/ptx/lower/known_bits.hpp"
 #include "traces/ptx/lower/passes.hpp"
-#include "traces/ptx/types.hpp"
+#include "traces/ptx/parse/types.hpp"
 
 namespace warpcast::ptx {
 namespace {

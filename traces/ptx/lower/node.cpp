@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "traces/ptx/types.hpp"
+#include "traces/ptx/parse/types.hpp"
 
 namespace warpcast::ptx {
 namespace {

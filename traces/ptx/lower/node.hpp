@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/program.hpp"
-#include "traces/ptx/lowered.hpp"
+#include "traces/ptx/lower/lowered.hpp"
+#include "traces/record/program.hpp"
 
 namespace warpcast::ptx {
 

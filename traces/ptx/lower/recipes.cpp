@@ -4,7 +4,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "traces/ptx/types.hpp"
+#include "traces/ptx/parse/types.hpp"
 
 namespace warpcast::ptx {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "traces/program.hpp"
 #include "traces/ptx/lower/node.hpp"
+#include "traces/record/program.hpp"
 
 namespace warpcast::ptx {
 

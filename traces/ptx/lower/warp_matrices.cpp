@@ -4,7 +4,7 @@
 
 #include "traces/ptx/lower/builder.hpp"
 #include "traces/ptx/lower/passes.hpp"
-#include "traces/ptx/types.hpp"
+#include "traces/ptx/parse/types.hpp"
 
 namespace warpcast::ptx {
 namespace {

@@ -1,0 +1,63 @@
+// The event queue: a ring of buckets, each a few cycles wide.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "sim/core/time.hpp"
+
+namespace warpcast {
+
+class Wheel {
+ public:
+  static constexpr Tick bucket_width = 8 * ticks_per_cycle;
+
+  Wheel() : buckets_(bucket_count) {}
+
+  [[nodiscard]] Tick now() const { return now_; }
+  [[nodiscard]] bool empty() const { return pending_ == 0; }
+  // Only while it is empty.
+  void move_to(Tick time) { now_ = std::max(now_, time / bucket_width * bucket_width); }
+
+  // An event past the ring's horizon comes early, and its owner posts it again.
+  [[gnu::always_inline]] void post(Tick time, std::uint32_t event) {
+    const Tick clamped = std::clamp(time, now_ + bucket_width, now_ + (bucket_count - 1) * bucket_width);
+    Bucket& bucket = bucket_at(clamped);
+    if (bucket.size() == bucket.capacity()) make_room(bucket);
+    bucket.push_back(event);
+    ++pending_;
+  }
+
+  // Moves on to the next bucket that holds events, and takes them. The wheel is not empty.
+  const std::vector<std::uint32_t>& advance() {
+    due_.clear();
+    spare_.push_back(std::move(due_));
+    do now_ += bucket_width;
+    while (bucket_at(now_).empty());
+    due_ = std::exchange(bucket_at(now_), {});
+    pending_ -= due_.size();
+    return due_;
+  }
+
+ private:
+  static constexpr Tick bucket_count = 4096;
+
+  using Bucket = std::vector<std::uint32_t>;
+
+  Bucket& bucket_at(Tick time) { return buckets_[static_cast<std::uint64_t>(time) / bucket_width % bucket_count]; }
+
+  // An empty bucket takes the storage that was freed last, which the host still has in its cache.
+  [[gnu::noinline]] void make_room(Bucket& bucket) {
+    if (!bucket.empty() || spare_.empty()) return;
+    bucket = std::move(spare_.back());
+    spare_.pop_back();
+  }
+
+  std::vector<Bucket> buckets_, spare_;
+  Bucket due_;
+  Tick now_ = 0;
+  std::uint64_t pending_ = 0;
+};
+
+}  // namespace warpcast
