@@ -1,8 +1,8 @@
 #include "gpu/device.hpp"
 
 #include "gpu/measurement.hpp"
-#include "gpu/query.hpp"
-#include "gpu/worker.hpp"
+#include "gpu/runtime/query.hpp"
+#include "gpu/runtime/worker.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "gpu/counters.hpp"
-#include "gpu/query.hpp"
-#include "gpu/worker.hpp"
+#include "gpu/runtime/counters.hpp"
+#include "gpu/runtime/query.hpp"
+#include "gpu/runtime/worker.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast {

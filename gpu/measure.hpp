@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "gpu/measurement.hpp"
-#include "traces/case/case.hpp"
 
 namespace warpcast {
+
+struct Case;
 
 struct MeasureOptions {
   unsigned device = 0;

@@ -11,12 +11,13 @@
 #include <string>
 #include <vector>
 
-#include "traces/case/case.hpp"
 #include "traces/language/expectation.hpp"
 #include "traces/launch/options.hpp"
 #include "traces/record/trace.hpp"
 
 namespace warpcast {
+
+struct Case;
 
 enum class InputKind : std::uint8_t { launch_file, cuda, ptx, sketch, trace };
 

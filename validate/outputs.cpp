@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "gpu/device.hpp"
-#include "gpu/device_case.hpp"
-#include "gpu/worker.hpp"
+#include "gpu/runtime/device_case.hpp"
+#include "gpu/runtime/worker.hpp"
 #include "traces/exec/executor.hpp"
 #include "traces/support/parallel.hpp"
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "traces/case/case.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::cli {

@@ -9,6 +9,7 @@
 #include "models/catalog.hpp"
 #include "sim/simulate.hpp"
 #include "tests/helpers/paths.hpp"
+#include "traces/case/case.hpp"
 #include "traces/formats/trace_file.hpp"
 #include "traces/formats/wct/layout.hpp"
 #include "traces/input.hpp"

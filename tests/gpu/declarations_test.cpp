@@ -1,9 +1,9 @@
 // Our own declarations of the driver API and CUPTI, against the toolkit's headers.
 #include <gtest/gtest.h>
 
-#include "gpu/cupti.hpp"
-#include "gpu/driver.hpp"
-#include "gpu/query.hpp"
+#include "gpu/runtime/cupti.hpp"
+#include "gpu/runtime/driver.hpp"
+#include "gpu/runtime/query.hpp"
 
 #ifdef WARPCAST_CUDA_INCLUDE
 #include <cuda.h>

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "tests/helpers/fake_gpu.hpp"
+#include "traces/case/case.hpp"
 #include "traces/support/files.hpp"
 
 namespace warpcast {

@@ -11,6 +11,7 @@
 #include "gpu/device.hpp"
 #include "models/gpu_model.hpp"
 #include "sim/simulate.hpp"
+#include "traces/case/case.hpp"
 
 namespace warpcast {
 struct Case;

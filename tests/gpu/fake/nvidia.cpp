@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/driver.hpp"
+#include "gpu/runtime/driver.hpp"
 
 using namespace warpcast::gpu;
 

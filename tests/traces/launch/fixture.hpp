@@ -7,6 +7,7 @@
 
 #include "tests/helpers/environment.hpp"
 #include "tests/helpers/paths.hpp"
+#include "traces/case/case.hpp"
 #include "traces/input.hpp"
 
 namespace warpcast::testing {

@@ -1,4 +1,4 @@
-#include "gpu/worker.hpp"
+#include "gpu/runtime/worker.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>

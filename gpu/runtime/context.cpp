@@ -1,6 +1,6 @@
-#include "gpu/context.hpp"
+#include "gpu/runtime/context.hpp"
 
-#include "gpu/query.hpp"
+#include "gpu/runtime/query.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "gpu/cupti.hpp"
-#include "gpu/stopwatch.hpp"
+#include "gpu/runtime/cupti.hpp"
+#include "gpu/runtime/stopwatch.hpp"
 
 namespace warpcast::gpu {
 

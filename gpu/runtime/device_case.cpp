@@ -1,4 +1,4 @@
-#include "gpu/device_case.hpp"
+#include "gpu/runtime/device_case.hpp"
 
 #include <algorithm>
 #include <cstring>

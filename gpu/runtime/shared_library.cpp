@@ -1,4 +1,4 @@
-#include "gpu/shared_library.hpp"
+#include "gpu/runtime/shared_library.hpp"
 
 #include <dlfcn.h>
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "gpu/shared_library.hpp"
+#include "gpu/runtime/shared_library.hpp"
 
 namespace warpcast::gpu::cupti {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "gpu/device.hpp"
+#include "gpu/runtime/description.hpp"
 
 namespace warpcast::gpu {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "gpu/device_case.hpp"
+#include "gpu/runtime/device_case.hpp"
 
 namespace warpcast::gpu {
 

@@ -1,4 +1,4 @@
-#include "gpu/case_memory.hpp"
+#include "gpu/runtime/case_memory.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,10 +1,10 @@
-#include "gpu/query.hpp"
+#include "gpu/runtime/query.hpp"
 
 #include <chrono>
 #include <thread>
 
-#include "gpu/driver.hpp"
-#include "gpu/shared_library.hpp"
+#include "gpu/runtime/driver.hpp"
+#include "gpu/runtime/shared_library.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::gpu {

@@ -1,4 +1,4 @@
-#include "gpu/stopwatch.hpp"
+#include "gpu/runtime/stopwatch.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,11 +1,11 @@
-#include "gpu/cupti.hpp"
+#include "gpu/runtime/cupti.hpp"
 
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
 #include <vector>
 
-#include "gpu/driver.hpp"
+#include "gpu/runtime/driver.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::gpu::cupti {

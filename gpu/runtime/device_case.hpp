@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "gpu/case_memory.hpp"
-#include "gpu/context.hpp"
+#include "gpu/runtime/case_memory.hpp"
+#include "gpu/runtime/context.hpp"
 
 namespace warpcast::gpu {
 

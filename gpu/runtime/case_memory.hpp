@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "gpu/context.hpp"
+#include "gpu/runtime/context.hpp"
 
 namespace warpcast::gpu {
 

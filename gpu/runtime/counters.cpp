@@ -1,8 +1,8 @@
-#include "gpu/counters.hpp"
+#include "gpu/runtime/counters.hpp"
 
 #include <cmath>
 
-#include "gpu/worker.hpp"
+#include "gpu/runtime/worker.hpp"
 
 namespace warpcast::gpu {
 namespace {

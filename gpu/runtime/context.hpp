@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/driver.hpp"
+#include "gpu/runtime/driver.hpp"
 #include "traces/case/case.hpp"
 
 namespace warpcast::gpu {

@@ -1,9 +1,9 @@
-#include "gpu/driver.hpp"
+#include "gpu/runtime/driver.hpp"
 
 #include <algorithm>
 #include <string>
 
-#include "gpu/shared_library.hpp"
+#include "gpu/runtime/shared_library.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
