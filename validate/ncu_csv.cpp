@@ -2,7 +2,7 @@
 #include <cctype>
 #include <map>
 
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"

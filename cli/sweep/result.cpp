@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "cli/report/text.hpp"
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 

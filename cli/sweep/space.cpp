@@ -7,7 +7,7 @@
 #include "cli/sweep/result.hpp"
 #include "cli/sweep/values.hpp"
 #include "models/catalog.hpp"
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 

@@ -12,7 +12,7 @@
 namespace warpcast {
 namespace {
 
-constexpr std::size_t head_bytes = std::size_t{256} << 10;
+constexpr std::size_t read_together = std::size_t{256} << 10;
 
 // A .wct whose start is damaged is still known by its end.
 bool ends_as_wct(const RawFile& file) {
@@ -41,7 +41,8 @@ bool is_named_as_trace(const RawFile& file) {
 std::optional<TraceFormat> recognise(const SharedFile& file) {
   const std::string head = head_of(file);
   if (head.starts_with(wct::magic.substr(0, 4)) || ends_as_wct(*file)) return TraceFormat::wct;
-  if (const std::optional<TraceFormat> format = accelsim_format(head)) return format;
+  if (const std::optional<AccelSimFormat> format = accelsim_format(head))
+    return format == AccelSimFormat::tracez ? TraceFormat::tracez : TraceFormat::accelsim;
   if (looks_like_kernel_list(head)) return TraceFormat::kernel_list;
   if (looks_like_nvbit(head)) return TraceFormat::nvbit;
   if (looks_like_addresses(head)) return TraceFormat::addresses;
@@ -79,23 +80,11 @@ std::unique_ptr<Workload> open_text(const SharedFile& file, TraceFormat format, 
     case TraceFormat::tracez: return one_launch(accelsim_name(file), [=] { return read_tracez(file, limits); });
     case TraceFormat::kernel_list: return staged_workload(name, true, [=] { return read_kernel_list(file, limits); });
     case TraceFormat::nvbit: return staged_workload(name, true, [=] { return read_nvbit(file, limits); });
-    default: return one_launch(name, [=] { return read_addresses(file, name, options); });
+    default: return one_launch(name, [=] { return read_addresses(file, name, limits, options.block); });
   }
 }
 
 }  // namespace
-
-std::string head_of(const SharedFile& file) { return plain_text(Content(file).read(head_bytes), file->name()); }
-
-std::string_view take_line(std::string_view& text) {
-  std::string_view line;
-  while (line.empty() && !text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
-    line = trimmed(text.substr(0, end + 1));
-    text.remove_prefix(end + 1);
-  }
-  return line;
-}
 
 TraceFile::TraceFile(const std::filesystem::path& path) : file_(RawFile::open(path)), format_(recognise(file_)) {}
 
@@ -106,7 +95,7 @@ std::string TraceFile::text(std::uint64_t most_bytes) const {
   if (!format_ && is_named_as_trace(*file_)) refuse_content(*file_);
   Content content(file_);
   std::string bytes;
-  for (std::string more; !(more = content.read(head_bytes)).empty();) {
+  for (std::string more; !(more = content.read(read_together)).empty();) {
     bytes += more;
     if (bytes.size() > most_bytes)
       throw InputError{

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/traces/formats/replay.hpp"
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 

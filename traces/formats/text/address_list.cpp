@@ -3,8 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "traces/formats/io/launch_shape.hpp"
 #include "traces/formats/io/lines.hpp"
-#include "traces/formats/launch_shape.hpp"
 #include "traces/formats/text/address_rows.hpp"
 #include "traces/formats/text/bare_accesses.hpp"
 #include "traces/formats/text/readers.hpp"
@@ -91,13 +91,14 @@ class InstructionGatherer {
 
 class AddressListReader {
  public:
-  AddressListReader(const std::string& file, const std::string& name, const TraceOptions& options)
-      : builder_(std::make_shared<RawFile>(file), options.limits), given_block_(options.block) {
+  AddressListReader(const std::string& file, const std::string& name, const Limits& limits,
+                    std::optional<Dim3> given_block)
+      : builder_(std::make_shared<RawFile>(file), limits), given_block_(given_block) {
     LaunchInfo& info = builder_.launch().info;
     info.kernel = name;
     info.registers_estimated = true;
     info.registers = 16;  // few enough for any GPU to run any block
-    const Dim3 block = options.block.value_or(Dim3{default_block_threads});
+    const Dim3 block = given_block.value_or(Dim3{default_block_threads});
     set_shape(info, {1, 1, 1}, {block.x, block.y, block.z});
     block_warps_ = info.warps_per_block();
   }
@@ -190,12 +191,12 @@ class AddressListReader {
 bool looks_like_addresses(std::string_view head) { return AddressLayout::find(head).has_value(); }
 
 std::shared_ptr<const StagedLaunch> read_addresses(const SharedFile& file, const std::string& name,
-                                                   const TraceOptions& options) {
+                                                   const Limits& limits, std::optional<Dim3> given_block) {
   LineReader lines(file);
   try {
     std::optional<AddressLayout> layout = AddressLayout::find(head_of(file));
     if (!layout) throw BadLine{"the file is no longer an address list", "wait until it is written"};
-    AddressListReader reader(file->name(), name, options);
+    AddressListReader reader(file->name(), name, limits, given_block);
     std::string_view line;
     for (std::size_t skipped = 0; skipped < layout->lines_to_skip() && lines.next(line);)
       skipped += trimmed(line).empty() ? 0 : 1;

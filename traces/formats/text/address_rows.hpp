@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 #include "traces/record/trace.hpp"
 
 namespace warpcast {

@@ -1,7 +1,7 @@
 #include "traces/formats/text/launch_builder.hpp"
 
+#include "traces/formats/io/launch_shape.hpp"
 #include "traces/formats/io/lines.hpp"
-#include "traces/formats/launch_shape.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast {

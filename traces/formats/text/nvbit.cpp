@@ -3,8 +3,8 @@
 #include <bit>
 #include <map>
 
+#include "traces/formats/io/launch_shape.hpp"
 #include "traces/formats/io/lines.hpp"
-#include "traces/formats/launch_shape.hpp"
 #include "traces/formats/text/bare_accesses.hpp"
 #include "traces/formats/text/readers.hpp"
 #include "traces/formats/text/sass.hpp"

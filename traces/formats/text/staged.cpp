@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "traces/formats/chunk_codec.hpp"
+#include "traces/formats/io/chunk_codec.hpp"
 
 namespace warpcast {
 namespace {

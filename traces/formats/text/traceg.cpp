@@ -101,8 +101,8 @@ std::filesystem::path find_listed(const std::filesystem::path& path) {
 LaunchLoader listed_launch(const std::filesystem::path& path, const Limits& limits) {
   return [path, limits] {
     const SharedFile file = RawFile::open(path);
-    return accelsim_format(head_of(file)) == TraceFormat::tracez ? read_tracez(file, limits)
-                                                                 : read_traceg(file, limits);
+    return accelsim_format(head_of(file)) == AccelSimFormat::tracez ? read_tracez(file, limits)
+                                                                    : read_traceg(file, limits);
   };
 }
 
@@ -121,16 +121,16 @@ constexpr std::string_view upload_prefix = "MemcpyHtoD,";
 
 }  // namespace
 
-std::optional<TraceFormat> accelsim_format(std::string_view head) {
+std::optional<AccelSimFormat> accelsim_format(std::string_view head) {
   const std::string_view text = head.substr(0, head.find('\0'));
   bool named = false;
   for (std::string_view rest = text, line; !(line = take_line(rest)).empty();) {
-    if (!line.starts_with('-') && !is_remark(line)) return named ? std::optional(TraceFormat::accelsim) : std::nullopt;
+    if (!line.starts_with('-') && !is_remark(line)) return named ? std::optional(AccelSimFormat::text) : std::nullopt;
     const std::string key = lower_case(line.substr(0, 12));
     named |= key.starts_with("-kernel name") || key.starts_with("-grid dim");
   }
   if (!named) return std::nullopt;
-  return text.size() < head.size() ? TraceFormat::tracez : TraceFormat::accelsim;
+  return text.size() < head.size() ? AccelSimFormat::tracez : AccelSimFormat::text;
 }
 
 std::shared_ptr<const StagedLaunch> read_traceg(const SharedFile& file, const Limits& limits) {

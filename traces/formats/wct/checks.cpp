@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "traces/formats/launch_shape.hpp"
+#include "traces/formats/io/launch_shape.hpp"
 
 namespace warpcast::wct {
 namespace {

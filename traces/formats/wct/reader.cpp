@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "traces/formats/chunk_codec.hpp"
+#include "traces/formats/io/chunk_codec.hpp"
 #include "traces/formats/wct/checks.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"

@@ -1,4 +1,4 @@
-#include "traces/formats/chunk_codec.hpp"
+#include "traces/formats/io/chunk_codec.hpp"
 
 namespace warpcast {
 namespace {

@@ -1,4 +1,4 @@
-#include "traces/formats/csv.hpp"
+#include "traces/formats/io/csv.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "traces/formats/chunk_codec.hpp"
+#include "traces/formats/io/chunk_codec.hpp"
 #include "traces/formats/trace_file.hpp"
 #include "traces/formats/wct/layout.hpp"
 #include "traces/support/files.hpp"
