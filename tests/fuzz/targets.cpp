@@ -168,7 +168,7 @@ void wct_target(std::string_view bytes) {
     return offset;
   };
   const std::uint64_t program = add(in.bytes(in.varint())), frame = add(in.bytes(in.varint()));
-  auto launch = wct::deserialise<wct::LaunchRecord>(ByteReader(in.bytes(in.varint()), name, 0));
+  auto launch = wct::deserialise<wct::LaunchRecord>(ByteReader(in.bytes(in.varint()), name, 0), wct::version);
   launch.program_offset = program;
   for (wct::Frame& entry : launch.frames) entry.offset = frame;
   const wct::Directory directory = {{"case", false, {{add(wct::serialise(launch)), {}}}}};

@@ -18,7 +18,14 @@ std::string_view name_of(Unit unit) {
   return names[static_cast<int>(unit)];
 }
 
+std::string_view name_of(TensorType type) {
+  constexpr std::string_view names[] = {"f16", "bf16", "tf32", "f32", "f64", "f8", "i8", "i4", "b1", "i32"};
+  static_assert(std::size(names) == static_cast<std::size_t>(TensorType::i32) + 1);
+  return names[static_cast<int>(type)];
+}
+
 std::string describe(const Instruction& instruction) {
+  constexpr std::string_view retentions[] = {"", ", L2 evicts first", ", L2 evicts last"};
   constexpr std::string_view hints[] = {"", " ca", " read-only", " l2-only", " streaming", " no-allocate", " keep"};
   std::string text(name_of(instruction.unit));
   for (const Register number : instruction.writes) text += text_of(" r{}", number);
@@ -27,6 +34,11 @@ std::string describe(const Instruction& instruction) {
   if (instruction.width != 0)
     text += text_of(", {} bytes{}", instruction.width, hints[static_cast<int>(instruction.hint)]);
   if (instruction.amount != 0) text += text_of(", amount {}", instruction.amount);
+  if (instruction.unit == Unit::tensor)
+    text += text_of(", {} into {}", name_of(instruction.tensor_input), name_of(instruction.tensor_sum));
+  text += retentions[static_cast<int>(instruction.retention)];
+  if (instruction.l2_fetch_bytes != 0) text += text_of(", L2 fetches {} bytes", instruction.l2_fetch_bytes);
+  if (instruction.value_unused) text += ", value unused";
   if (instruction.asynchronous) text += ", asynchronous";
   if (instruction.matrix) text += ", matrix";
   if (instruction.prefetch) text += ", prefetch";

@@ -106,6 +106,42 @@ TEST(AccelSim, SaysWhatItAssumes) {
   EXPECT_EQ(warp[6].lanes[1][31], 0x8000U + 4096 + 496);
 }
 
+Instruction instruction_of(const std::string& opcode, const char* addresses = "0") {
+  return one_warp(text_of("0000 ffffffff 1 R4 {} 1 R2 {} 0\n", opcode, addresses)).warps[0][0].instruction;
+}
+
+TEST(AccelSim, OpcodesTellTheTypesOfAMatrixProduct) {
+  using enum TensorType;
+  const std::tuple<std::string, TensorType, TensorType, unsigned> cases[] = {
+      {"HMMA.16816.F16", f16, f16, 2048},
+      {"HMMA.16816.F32", f16, f32, 2048},
+      {"HMMA.884.F32.F16.STEP0", f16, f32, 256},
+      {"HMMA.16816.F32.BF16", bf16, f32, 2048},
+      {"HMMA.1688.F32.TF32", tf32, f32, 2048},
+      {"IMMA.16832.S8.S8", i8, i32, 2048},
+      {"IMMA.16864.U4.U4", i4, i32, 2048},
+      {"BMMA.168256.AND.POPC", b1, i32, 2048},
+      {"DMMA.884", f64, f64, 1024},
+      {"DMMA.16x8x16", f64, f64, 8192},
+      {"QMMA.16832.F16.E4M3.E5M2", f8, f16, 2048}};
+  for (const auto& [opcode, input, sum, amount] : cases) {
+    const Instruction product = instruction_of(opcode);
+    EXPECT_EQ(std::tuple(product.tensor_input, product.tensor_sum, product.amount), std::tuple(input, sum, amount))
+        << opcode;
+  }
+}
+
+TEST(AccelSim, OpcodesTellWhatL2FetchesAndKeeps) {
+  const auto load = [](const std::string& opcode) { return instruction_of(opcode, "4 1 0x1000 32"); };
+  EXPECT_EQ(load("LDG.E").l2_fetch_bytes, 0);
+  EXPECT_EQ(load("LDG.E.LTC128B.CONSTANT").l2_fetch_bytes, 128);
+  EXPECT_EQ(load("LDGSTS.E.BYPASS.LTC256B.128").l2_fetch_bytes, 256);
+  EXPECT_EQ(load("LDG.E.EF").retention, Retention::evict_first);
+  EXPECT_EQ(load("LDG.E.EL").retention, Retention::normal);
+  EXPECT_EQ(load("LDG.E.ELL2.256").retention, Retention::evict_last);
+  EXPECT_EQ(replay_text(copy_trace).info.barriers, 1U);
+}
+
 TEST(AccelSim, VersionsAndSpellingsOfOneTraceAgree) {
   const std::string expected = dump_of(copy_trace);
   EXPECT_EQ(dump_of("\xEF\xBB\xBF" + replaced(copy_trace, "\n", "\r\n\r\n")), expected);

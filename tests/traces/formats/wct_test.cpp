@@ -69,6 +69,16 @@ class RandomLaunch final : public KernelTrace {
     program_->sites = {{"a.cu", 3, 4, Space::global, Op::store, "x = y"}, {"a.cu", 5, 0, Space::texture}};
   }
 
+  void set_fields_of_version_two() {
+    info_.barriers = 4;
+    program_->sites[0].callers = {"a.cu:9", "b.cu:2"};
+    std::vector<Instruction>& instructions = program_->segments[0].instructions;
+    instructions[0] = {.unit = Unit::tensor, .tensor_input = TensorType::i4, .tensor_sum = TensorType::i32};
+    instructions[1].value_unused = true;
+    instructions[1].retention = Retention::evict_last;
+    instructions[1].l2_fetch_bytes = 256;
+  }
+
   [[nodiscard]] const LaunchInfo& info() const override { return info_; }
   [[nodiscard]] std::shared_ptr<const Program> program() const override { return program_; }
   [[nodiscard]] bool concurrent() const override { return false; }
@@ -84,7 +94,7 @@ class RandomLaunch final : public KernelTrace {
   std::shared_ptr<Program> program_ = std::make_shared<Program>();
 };
 
-class RandomCase final : public Workload {
+class RandomCase : public Workload {
  public:
   RandomCase(std::uint32_t blocks, unsigned most_rounds) : blocks_(blocks), most_rounds_(most_rounds) {}
 
@@ -185,6 +195,22 @@ TEST(Wct, AFileOfVersionOneStillOpens) {
   EXPECT_EQ(launch.program.segments.at(0).instructions, source.program()->segments[0].instructions);
   EXPECT_EQ(launch.info.images, source.info().images);
   EXPECT_EQ(launch.info.carveout_percent, 50U);
+}
+
+TEST(Wct, KeepsTheFieldsOfVersionTwo) {
+  struct FullCase final : RandomCase {
+    FullCase() : RandomCase(3, 2) {}
+    std::optional<Step> next() override {
+      std::optional<Step> step = RandomCase::next();
+      if (step && step->index() == 0) static_cast<RandomLaunch&>(*std::get<0>(*step)).set_fields_of_version_two();
+      return step;
+    }
+  };
+  const Replayed launch = replay_text(recorded(FullCase()));
+  const auto source = std::get<0>(*FullCase().next());
+  EXPECT_EQ(launch.info.barriers, 4U);
+  EXPECT_THAT(launch.program.sites.at(0).callers, ::testing::ElementsAre("a.cu:9", "b.cu:2"));
+  EXPECT_EQ(launch.program.segments.at(0).instructions, source->program()->segments[0].instructions);
 }
 
 TEST(RawFile, ReadsAcrossWhatItSpilled) {

@@ -10,7 +10,7 @@
 namespace warpcast {
 namespace {
 
-constexpr std::uint32_t newest_version = 6;
+constexpr std::uint32_t newest_version = 6, most_barriers = 16;
 // Generated traces may give every line a PC of its own.
 constexpr std::size_t most_placed_operations = 1 << 16;
 constexpr std::uint64_t most_transfer_bytes = 1 << 18;
@@ -161,6 +161,10 @@ OperationId AccelSimLaunch::look_up(Words& words, LaneMask& active) {
   Words again(rest);
   const SassLine line = read_body(again, true);
   Operation operation = decode_sass(line);
+  if (operation.instruction.unit == Unit::barrier) {
+    std::uint32_t& barriers = builder_.launch().info.barriers;
+    barriers = std::max(barriers, line.immediate < most_barriers ? line.immediate + 1 : 1);
+  }
   operation.position = pc;
   operation.site.file = source_line != 0 ? builder_.launch().info.kernel.substr(0, 200) : text_of("0x{:04x}", pc);
   operation.site.line = static_cast<std::uint32_t>(source_line);

@@ -138,11 +138,53 @@ CacheHint hint_of(const Opcode& opcode) {
   return opcode.has("CONSTANT CI") ? CacheHint::read_only : CacheHint::none;
 }
 
+// .EF and .EL rank a line in L1, but an access that streams is the first to leave L2 as well.
+Retention retention_of(const Opcode& opcode) {
+  if (opcode.has("ELL2")) return Retention::evict_last;
+  return opcode.has("EFL2 EF CS") ? Retention::evict_first : Retention::normal;
+}
+
+std::uint16_t l2_fetch_bytes_of(const Opcode& opcode) {
+  if (opcode.has("LTC64B")) return 64;
+  if (opcode.has("LTC128B")) return 128;
+  return opcode.has("LTC256B") ? 256 : 0;
+}
+
 AtomicKind atomic_kind_of(const Opcode& opcode) {
   if (opcode.has("CAS CAST")) return AtomicKind::compare_swap;
   if (opcode.has("EXCH")) return AtomicKind::exchange;
   if (opcode.has("POPC")) return AtomicKind::increment;
   return opcode.has("F32 F64 F16x2 BF16x2 F32x2 F32x4") ? AtomicKind::floating : AtomicKind::integer;
+}
+
+TensorType tensor_input_of(const Opcode& opcode) {
+  switch (opcode.name[0]) {
+    case 'D': return TensorType::f64;
+    case 'B': return TensorType::b1;
+    case 'Q': return TensorType::f8;
+    case 'I': return opcode.has("S4 U4") ? TensorType::i4 : TensorType::i8;
+    default: break;
+  }
+  if (opcode.has("TF32")) return TensorType::tf32;
+  return opcode.has("BF16") ? TensorType::bf16 : TensorType::f16;
+}
+
+TensorType tensor_sum_of(const Opcode& opcode) {
+  if (opcode.name[0] == 'D') return TensorType::f64;
+  if (opcode.name[0] == 'B' || opcode.name[0] == 'I') return TensorType::i32;
+  return opcode.has("F16") && !opcode.has("F32") ? TensorType::f16 : TensorType::f32;
+}
+
+unsigned bits_of(TensorType input) {
+  switch (input) {
+    case TensorType::f64: return 64;
+    case TensorType::tf32: return 32;
+    case TensorType::f8:
+    case TensorType::i8: return 8;
+    case TensorType::i4: return 4;
+    case TensorType::b1: return 1;
+    default: return 16;
+  }
 }
 
 std::uint32_t tensor_work(const Opcode& opcode) {
@@ -156,19 +198,17 @@ std::uint32_t tensor_work(const Opcode& opcode) {
   std::uint64_t work = 2048;
   for (const Shape& shape : shapes)
     if (opcode.has(shape.name)) work = shape.work;
-  // 64xNxK is shared by four warps.
   for (const std::string_view modifier : opcode.modifiers) {
-    const std::size_t last = modifier.rfind('x');
-    if (!modifier.starts_with("64x") || last < 3) continue;
-    work = 16 * std::min(number_in(modifier.substr(3, last - 3)).value_or(8), 256U) *
-           std::min(number_in(modifier.substr(last + 1)).value_or(16), 256U);
+    const std::size_t first = modifier.find('x'), last = modifier.rfind('x');
+    if (first == last) continue;
+    const auto side = [](std::string_view digits, unsigned most) {
+      return std::min(number_in(digits).value_or(8), most);
+    };
+    // Of MxNxK a warp has 16 rows at most: four warps share 64.
+    work = std::uint64_t{side(modifier.substr(0, first), 16)} *
+           side(modifier.substr(first + 1, last - first - 1), 256) * side(modifier.substr(last + 1), 256);
   }
-  unsigned bits = opcode.name[0] == 'H' ? 16 : 8;
-  if (opcode.has("TF32")) bits = 32;
-  if (opcode.has("S4 U4")) bits = 4;
-  if (opcode.name[0] == 'D') bits = 64;
-  if (opcode.name[0] == 'B') bits = 1;
-  return static_cast<std::uint32_t>(work * bits / 16);
+  return static_cast<std::uint32_t>(work * bits_of(tensor_input_of(opcode)) / 16);
 }
 
 // How many registers an operand takes.
@@ -182,6 +222,8 @@ Widths decode_memory(const Opcode& opcode, const SassLine& line, Operation& oper
   instruction.unit = Unit::memory;
   instruction.width = width_of(opcode);
   instruction.hint = is_global ? hint_of(opcode) : CacheHint::none;
+  instruction.retention = is_global ? retention_of(opcode) : Retention::normal;
+  instruction.l2_fetch_bytes = l2_fetch_bytes_of(opcode);
   instruction.non_coherent = is_global && opcode.has("CONSTANT CI");
   if (operation.site.op == Op::atomic) instruction.atomic = atomic_kind_of(opcode);
   operation.generic = opcode.is("LD ST ATOM RED");
@@ -228,10 +270,12 @@ Widths decode_arithmetic(const Opcode& opcode, const SassLine& line, Operation& 
   if (instruction.unit == Unit::fp64) return {2, 2, 2};
   if (instruction.unit == Unit::tensor) {
     instruction.amount = tensor_work(opcode);
+    instruction.tensor_input = tensor_input_of(opcode);
+    instruction.tensor_sum = tensor_sum_of(opcode);
     if (opcode.name.ends_with("GMMA"))
       operation.assumption =
           text_of("{} was taken as a warp's own multiply-add, without its shared-memory reads", opcode.name);
-    return {opcode.has("F16") ? 2U : 4U, 2, 2};
+    return {instruction.tensor_sum == TensorType::f16 ? 2U : 4U, 2, 2};
   }
   return {opcode.has("WIDE 64") ? 2U : 1U, 1, 1};
 }

@@ -1,6 +1,7 @@
 #include "traces/formats/wct/checks.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "traces/formats/io/launch_shape.hpp"
 
@@ -8,7 +9,7 @@ namespace warpcast::wct {
 namespace {
 
 constexpr Register most_registers = 1 << 22;
-constexpr unsigned most_width = 32, barriers = 16;
+constexpr unsigned most_width = 32, barriers = 16, most_fetch_bytes = 256;
 
 bool is_sound(const Image& image) {
   return image.dimensions >= 1 && image.dimensions <= 3 && image.texel_bytes >= 1 && image.texel_bytes <= most_width &&
@@ -17,7 +18,9 @@ bool is_sound(const Image& image) {
 
 bool is_sound(const Instruction& instruction) {
   const auto fits = [](Register number) { return number < most_registers; };
-  return instruction.width <= most_width && std::all_of(instruction.reads.begin(), instruction.reads.end(), fits) &&
+  const unsigned fetch = instruction.l2_fetch_bytes;
+  return instruction.width <= most_width && fetch <= most_fetch_bytes && std::popcount(fetch) <= 1 &&
+         std::all_of(instruction.reads.begin(), instruction.reads.end(), fits) &&
          std::all_of(instruction.writes.begin(), instruction.writes.end(), fits);
 }
 
@@ -25,6 +28,7 @@ bool is_sound(const Instruction& instruction) {
 
 void check_launch(const LaunchRecord& launch, const ByteReader& place) {
   place.require(has_possible_shape(launch.info), "no GPU launches this grid and block");
+  place.require(launch.info.barriers <= barriers, "a block has more barriers than any GPU");
   for (const Image& image : launch.info.images) place.require(is_sound(image), "a texture has an impossible shape");
   std::uint64_t end = 0, offset = 0;
   for (const Frame& frame : launch.frames) {

@@ -20,10 +20,12 @@ void each_field(Archive& archive, T& value) {
   if constexpr (std::is_same_v<Plain, Site>) {
     auto& [file, line, column, space, op, text, callers] = value;
     archive(file, line, column, space, op, text);
+    if (archive.version >= 2) archive(callers);
   } else if constexpr (std::is_same_v<Plain, Instruction>) {
     auto& [unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, unused, retention, fetch, input,
            sum, arrive, amount] = value;
     archive(unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, arrive, amount);
+    if (archive.version >= 2) archive(unused, retention, fetch, input, sum);
   } else if constexpr (std::is_same_v<Plain, Image>) {
     auto& [memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base] = value;
     archive(memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base);
@@ -31,6 +33,7 @@ void each_field(Archive& archive, T& value) {
     auto& [name, grid, block, registers, guessed, fixed, dynamic, local, barriers, carveout, together, images,
            regions] = value;
     archive(name, grid, block, registers, guessed, fixed, dynamic, local, carveout, together, images, regions);
+    if (archive.version >= 2) archive(barriers);
   } else if constexpr (std::is_same_v<Plain, Region> || std::is_same_v<Plain, LaunchRecord>) {
     auto& [first, second, third, fourth] = value;
     archive(first, second, third, fourth);
@@ -49,6 +52,8 @@ constexpr Op last_of(Op) { return Op::atomic; }
 constexpr Unit last_of(Unit) { return Unit::guard; }
 constexpr CacheHint last_of(CacheHint) { return CacheHint::keep; }
 constexpr AtomicKind last_of(AtomicKind) { return AtomicKind::compare_swap; }
+constexpr Retention last_of(Retention) { return Retention::evict_last; }
+constexpr TensorType last_of(TensorType) { return TensorType::i32; }
 constexpr ImageMemory last_of(ImageMemory) { return ImageMemory::array; }
 constexpr AddressMode last_of(AddressMode) { return AddressMode::border; }
 template <std::integral T>
@@ -57,6 +62,7 @@ constexpr T last_of(T) {
 }
 
 struct Writer {
+  static constexpr std::uint32_t version = wct::version;
   std::string out;
 
   template <class... T>
@@ -93,6 +99,7 @@ struct Writer {
 
 struct Reader {
   ByteReader in;
+  std::uint32_t version;
 
   template <class... T>
   void operator()(T&... values) {
@@ -140,8 +147,8 @@ std::string serialise(const Record& record) {
 }
 
 template <class Record>
-Record deserialise(ByteReader in) {
-  Reader reader{in};
+Record deserialise(ByteReader in, std::uint32_t file_version) {
+  Reader reader{in, file_version};
   Record record;
   reader.read(record);
   reader.in.require(reader.in.left() == 0, "a record is longer than its contents");
@@ -151,9 +158,9 @@ Record deserialise(ByteReader in) {
 template std::string serialise(const Program&);
 template std::string serialise(const LaunchRecord&);
 template std::string serialise(const Directory&);
-template Program deserialise(ByteReader);
-template LaunchRecord deserialise(ByteReader);
-template Directory deserialise(ByteReader);
+template Program deserialise(ByteReader, std::uint32_t);
+template LaunchRecord deserialise(ByteReader, std::uint32_t);
+template Directory deserialise(ByteReader, std::uint32_t);
 
 std::string pack_record(std::string_view plain) {
   if (plain.size() > most_record_bytes)

@@ -14,7 +14,7 @@ namespace warpcast::wct {
 
 // Starts and ends the file. As in PNG, it does not survive a transfer as text.
 inline constexpr std::string_view magic = "\x89WCT\r\n\x1A\n";
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 inline constexpr unsigned header_bytes = 12, trailer_bytes = 16, record_header_bytes = 12;
 inline constexpr std::size_t most_record_bytes = std::size_t{128} << 20;
 inline constexpr std::size_t remembered_programs = 16;
@@ -49,7 +49,7 @@ using Directory = std::vector<CaseEntry>;
 template <class Record>
 [[nodiscard]] std::string serialise(const Record& record);
 template <class Record>
-[[nodiscard]] Record deserialise(ByteReader in);
+[[nodiscard]] Record deserialise(ByteReader in, std::uint32_t file_version);
 
 // A record is its stored size, its plain size, a CRC-32 of those and the stored bytes, and then one zstd frame.
 [[nodiscard]] std::string pack_record(std::string_view plain);

@@ -112,15 +112,15 @@ class RecordedLaunch final : public KernelTrace {
 };
 
 template <class Record>
-Record read_as(const RawFile& file, std::uint64_t offset) {
+Record read_as(const RawFile& file, std::uint64_t offset, std::uint32_t file_version) {
   const std::string bytes = read_record(file, offset);
-  return deserialise<Record>(ByteReader(bytes, file.name(), offset));
+  return deserialise<Record>(ByteReader(bytes, file.name(), offset), file_version);
 }
 
 class RecordedCase final : public Workload {
  public:
-  RecordedCase(std::shared_ptr<const RawFile> file, CaseEntry entry)
-      : file_(std::move(file)), entry_(std::move(entry)) {}
+  RecordedCase(std::shared_ptr<const RawFile> file, std::uint32_t file_version, CaseEntry entry)
+      : file_(std::move(file)), version_(file_version), entry_(std::move(entry)) {}
 
   [[nodiscard]] std::string name() const override { return entry_.name; }
   [[nodiscard]] bool reports_each_launch() const override { return entry_.reports_each_launch; }
@@ -130,7 +130,7 @@ class RecordedCase final : public Workload {
     if (next_ == entry_.steps.size()) return std::nullopt;
     const StepEntry& step = entry_.steps[next_++];
     if (step.launch_offset == 0) return Step(step.transfer);
-    auto record = read_as<LaunchRecord>(*file_, step.launch_offset);
+    auto record = read_as<LaunchRecord>(*file_, step.launch_offset, version_);
     check_launch(record, ByteReader({}, file_->name(), step.launch_offset));
     std::shared_ptr<const CheckedProgram> code = program_at(record.program_offset);
     return Step(std::make_unique<RecordedLaunch>(file_, std::move(record), std::move(code)));
@@ -140,17 +140,18 @@ class RecordedCase final : public Workload {
   std::shared_ptr<const CheckedProgram> program_at(std::uint64_t offset) {
     if (const auto known = programs_.find(offset); known != programs_.end()) return known->second;
     if (programs_.size() == remembered_programs) programs_.erase(programs_.begin());
-    return programs_[offset] = std::make_shared<CheckedProgram>(read_as<Program>(*file_, offset),
+    return programs_[offset] = std::make_shared<CheckedProgram>(read_as<Program>(*file_, offset, version_),
                                                                 ByteReader({}, file_->name(), offset));
   }
 
   std::shared_ptr<const RawFile> file_;
+  std::uint32_t version_;
   CaseEntry entry_;
   std::size_t next_ = 0;
   std::map<std::uint64_t, std::shared_ptr<const CheckedProgram>> programs_;
 };
 
-std::uint64_t find_directory(const RawFile& file) {
+std::uint32_t version_of(const RawFile& file) {
   std::string scratch;
   ByteReader header(file.view(0, header_bytes, scratch), file.name(), 0);
   header.require(header.bytes(magic.size()) == magic, "its first bytes are wrong");
@@ -160,6 +161,11 @@ std::uint64_t find_directory(const RawFile& file) {
     throw InputError{{file.name()},
                      text_of("the trace has version {}, and this warpcast reads up to {}", found, version),
                      "use a newer warpcast, or record the trace again"};
+  return static_cast<std::uint32_t>(found);
+}
+
+std::uint64_t find_directory(const RawFile& file) {
+  std::string scratch;
   if (file.size() >= header_bytes + trailer_bytes) {
     const std::uint64_t start = file.size() - trailer_bytes;
     ByteReader trailer(file.view(start, trailer_bytes, scratch), file.name(), start);
@@ -176,8 +182,9 @@ std::uint64_t find_directory(const RawFile& file) {
 
 std::vector<std::unique_ptr<Workload>> open(const std::shared_ptr<const RawFile>& file) {
   std::vector<std::unique_ptr<Workload>> cases;
-  for (CaseEntry& entry : read_as<Directory>(*file, find_directory(*file)))
-    cases.push_back(std::make_unique<RecordedCase>(file, std::move(entry)));
+  const std::uint32_t file_version = version_of(*file);
+  for (CaseEntry& entry : read_as<Directory>(*file, find_directory(*file), file_version))
+    cases.push_back(std::make_unique<RecordedCase>(file, file_version, std::move(entry)));
   if (cases.empty()) throw InputError{{file->name()}, "the trace holds no case", "record it again"};
   return cases;
 }
