@@ -105,7 +105,7 @@ endif()
 add_library(warpcast_all INTERFACE)
 add_library(warpcast::warpcast ALIAS warpcast_all)
 set_target_properties(warpcast_all PROPERTIES EXPORT_NAME warpcast)
-target_link_libraries(warpcast_all INTERFACE warpcast_calibrate)
+target_link_libraries(warpcast_all INTERFACE warpcast_library)
 
 if(WARPCAST_INSTALL)
   include(cli/packaging/install.cmake)

@@ -1,8 +1,6 @@
-warpcast_library(cli FOLDERS . commands report html sweep USES calibrate)
+warpcast_library(cli FOLDERS . commands USES library)
 target_link_libraries(warpcast_cli PRIVATE $<BUILD_INTERFACE:Boost::program_options>
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-warpcast_embed(warpcast_cli html_assets html/assets/*)
-set_source_files_properties(help.cpp PROPERTIES COMPILE_DEFINITIONS "WARPCAST_VERSION=\"${PROJECT_VERSION}\"")
 
 add_executable(warpcast main.cpp)
 warpcast_options(warpcast)

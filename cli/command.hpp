@@ -11,9 +11,15 @@
 #include <string_view>
 #include <vector>
 
+#include "traces/support/failure.hpp"
+
 namespace warpcast::cli {
 
 enum class ExitStatus : std::uint8_t { done = 0, check_failed = 1, bad_input = 2, missing = 3 };
+
+[[nodiscard]] inline ExitStatus status_of(const Failure& failure) {
+  return failure.missing ? ExitStatus::missing : ExitStatus::bad_input;
+}
 
 enum class Repeat : std::uint8_t { once, many };
 

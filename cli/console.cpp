@@ -6,15 +6,18 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <mutex>
 #include <system_error>
 #include <utility>
 
-#include "cli/report/text.hpp"
+#include "sim/report/text.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 using namespace std::chrono_literals;
 
@@ -83,29 +86,24 @@ void print_error(std::string_view message) { print_message(styled(Style::bad, "e
 void print_warning(std::string_view message) { print_message(styled(Style::warning, "warning: "), message); }
 void print_status(std::string_view message) { print_message("", message); }
 
-Progress::Progress(std::string activity)
-    : activity_(std::move(activity)),
-      terminal_(is_terminal(STDERR_FILENO)),
-      next_(Clock::now() + (terminal_ ? 400ms : 3s)) {}
+ProgressLine::~ProgressLine() { write_over_progress(STDERR_FILENO, ""); }
 
-Progress::~Progress() { write_over_progress(STDERR_FILENO, ""); }
-
-void Progress::update(double fraction, std::string_view detail) {
-  const std::lock_guard lock(mutex_);
+void ProgressLine::draw(const Progress& progress) {
+  if (activity_ != progress.activity) {
+    activity_ = progress.activity;
+    terminal_ = is_terminal(STDERR_FILENO);
+    next_ = Clock::now() + (terminal_ ? 400ms : 3s);
+  }
   if (Clock::now() < next_) return;
   next_ = Clock::now() + (terminal_ ? 100ms : 5s);
-  const std::string bar = terminal_ ? text_bar(fraction, 20) + " " : "";
-  const std::string line =
-      one_line(text_of("{} {}{}{}{}", activity_, bar, format_share(fraction), detail.empty() ? "" : "  ", detail));
+  std::string line = text_of("{} {}{}", activity_, terminal_ ? text_bar(progress.fraction, 20) + " " : "",
+                             format_share(progress.fraction));
+  if (progress.total != 0) line += text_of("  {} of {}", format_count(progress.done), format_count(progress.total));
+  if (!progress.detail.empty()) line += text_of("  {}", progress.detail);
   if (terminal_)
-    write_over_progress(STDERR_FILENO, for_terminal(shortened(line, terminal_columns() - 1)), true);
+    write_over_progress(STDERR_FILENO, for_terminal(shortened(one_line(line), terminal_columns() - 1)), true);
   else
-    print_status(line);
-}
-
-void Progress::update(std::uint64_t done, std::uint64_t total, std::string_view detail) {
-  update(total == 0 ? 1 : static_cast<double>(done) / static_cast<double>(total),
-         text_of("{} of {}{}{}", format_count(done), format_count(total), detail.empty() ? "" : "  ", detail));
+    print_status(one_line(line));
 }
 
 }  // namespace warpcast::cli

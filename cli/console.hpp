@@ -2,10 +2,10 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
-#include <mutex>
 #include <string>
 #include <string_view>
+
+#include "traces/support/monitor.hpp"
 
 namespace warpcast::cli {
 
@@ -24,23 +24,25 @@ void print_warning(std::string_view message);
 void print_status(std::string_view message);
 
 // A line on standard error that appears only once the work has taken a while. On a terminal it is redrawn in place and
-// leaves nothing behind; in a log it is a line every few seconds. Any thread may update it.
-class Progress {
+// leaves nothing behind; in a log it is a line every few seconds.
+class ProgressLine {
  public:
-  explicit Progress(std::string activity);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
 
-  void update(double fraction, std::string_view detail = {});
-  void update(std::uint64_t done, std::uint64_t total, std::string_view detail = {});
+  // Draws this line, and prints warnings.
+  [[nodiscard]] const Monitor& monitor() const { return monitor_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void draw(const Progress& progress);
+
+  Monitor monitor_{[this](const Progress& progress) { draw(progress); }, print_warning};
   std::string activity_;
-  bool terminal_;
-  std::mutex mutex_;
+  bool terminal_ = false;
   Clock::time_point next_;
 };
 

@@ -38,10 +38,11 @@ Measurement measure_and_save(const std::vector<Subject>& subjects, const Argumen
   if (const auto path = arguments.value("output")) file.emplace(*path);
 
   MeasureOptions options = measure_options(arguments);
-  std::optional<Progress> progress(std::in_place, "timing");
+  const ProgressLine line;
+  std::optional<Activity> progress(std::in_place, line.monitor(), "timing");
   options.progress = [&](const Measurement& so_far, std::size_t total) {
     progress->update(so_far.cases.size(), total, so_far.cases.back().name);
-    if (so_far.cases.size() == total) progress.emplace("reading counters");
+    if (so_far.cases.size() == total) progress.emplace(line.monitor(), "reading counters");
   };
   options.counter_progress = [&](const Measurement&, double fraction) { progress->update(fraction); };
   Measurement measurement = measure_subjects(subjects, options);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "validate/subjects.hpp"
+#include "validate/compare/subjects.hpp"
 
 namespace warpcast::cli {
 

@@ -5,13 +5,16 @@
 #include <utility>
 #include <vector>
 
-#include "cli/report/table.hpp"
-#include "cli/report/text.hpp"
+#include "sim/report/table.hpp"
+#include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "traces/support/version.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 constexpr std::string_view purpose = "predict what a CUDA kernel will cost on an NVIDIA GPU, and why, without a GPU";
 constexpr std::string_view inputs =
@@ -98,8 +101,6 @@ std::string completion_case(const Command& command) {
 }
 
 }  // namespace
-
-std::string_view version() { return WARPCAST_VERSION; }
 
 std::string program_help(std::span<const Command> commands) {
   Table list{{{}, {}}}, statuses{{{}, {}}};

@@ -3,13 +3,11 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "cli/command.hpp"
 
 namespace warpcast::cli {
 
-[[nodiscard]] std::string_view version();
 [[nodiscard]] std::string program_help(std::span<const Command> commands);
 [[nodiscard]] std::string command_help(const Command& command);
 [[nodiscard]] std::string man_page(std::span<const Command> commands);

@@ -4,12 +4,13 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/failure.hpp"
 #include "cli/help.hpp"
 #include "models/catalog.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/failure.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "traces/support/version.hpp"
 
 namespace warpcast::cli {
 namespace {
@@ -59,7 +60,7 @@ ExitStatus run_program(const std::vector<std::string>& words) {
   } catch (const std::exception& error) {
     const Failure failure = failure_of(error);
     print_error(failure.message);
-    return failure.status;
+    return status_of(failure);
   }
 }
 

@@ -16,3 +16,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 warpcast_library(analysis FOLDERS analysis USES sim)
+
+warpcast_library(report FOLDERS sweep report report/html . USES analysis traces)
+target_link_libraries(warpcast_report PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+warpcast_embed(warpcast_report html_assets report/html/assets/*)

@@ -1,5 +1,6 @@
 warpcast_library(support FOLDERS support)
 target_link_libraries(warpcast_support PUBLIC Threads::Threads)
+set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "WARPCAST_VERSION=\"${PROJECT_VERSION}\"")
 # These set a macro before they include their library.
 set_source_files_properties(support/format.cpp support/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -3,15 +3,18 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
-#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
-#include "cli/report/calibration.hpp"
+#include "cli/output.hpp"
 #include "models/catalog.hpp"
+#include "sim/report/html/pages.hpp"
 #include "traces/support/format.hpp"
-#include "validate/validate.hpp"
+#include "validate/compare/compare.hpp"
+#include "validate/report/calibration.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 void check_calibrate_options(const Arguments& arguments) {
   constexpr std::pair<std::string_view, std::string_view> exclusive[] = {
@@ -29,7 +32,8 @@ Measurement probe_times(const Arguments& arguments) {
   if (const auto path = arguments.value("from")) return parse_measurement(read_text_file(*path), *path);
   std::optional<OutputFile> file;
   if (const auto path = arguments.value("save-probes")) file.emplace(*path);
-  Progress progress("probing");
+  const ProgressLine line;
+  Activity progress(line.monitor(), "probing");
   MeasureOptions options = measure_options(arguments);
   options.progress = [&](const Measurement& so_far, std::size_t total) {
     progress.update(so_far.cases.size(), total, so_far.cases.back().name);
@@ -46,7 +50,8 @@ Calibration calibration_of(const Arguments& arguments, std::optional<GpuModel> b
   const unsigned threads = simulation_options(arguments).threads;
   const Measurement data = probe_times(arguments);
   if (!base) base = load_model(model_for(data.device));
-  Progress progress("fitting");
+  const ProgressLine line;
+  Activity progress(line.monitor(), "fitting");
   return calibrate(data, arguments.value("from").value_or(data.device.name), *base,
                    {name, threads, true, [&](double fraction) { progress.update(fraction); }});
 }

@@ -1,17 +1,20 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "cli/report/prediction_json.hpp"
+#include "sim/report/prediction_json.hpp"
 #include "traces/support/files.hpp"
+#include "validate/report/result_reader.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 constexpr double default_threshold_percent = 2;
 
 ExitStatus run_compare(const Arguments& arguments) {
   const auto read = [&](const std::string& path) {
-    return parse_report(read_text_file(path, limits_of(arguments).file_bytes), path);
+    return parse_result(read_text_file(path, limits_of(arguments).file_bytes), path);
   };
   const Report before = read(arguments.operands[0]), after = read(arguments.operands[1]);
   const std::vector<CaseChange> changes =

@@ -3,15 +3,18 @@
 
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
-#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
-#include "cli/report/text.hpp"
-#include "cli/report/warp_output.hpp"
+#include "cli/output.hpp"
+#include "sim/report/html/pages.hpp"
+#include "sim/report/text.hpp"
+#include "sim/report/warp_output.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 constexpr std::size_t most_drawn = 4;
 

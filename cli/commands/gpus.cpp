@@ -1,16 +1,17 @@
-#include <nlohmann/json.hpp>
 
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "cli/report/prediction_json.hpp"
-#include "cli/report/table.hpp"
-#include "cli/report/text.hpp"
 #include "models/catalog.hpp"
+#include "sim/report/prediction_json.hpp"
+#include "sim/report/table.hpp"
+#include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 using Kind = Column::Kind;
 

@@ -4,12 +4,14 @@
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
 #include "cli/options.hpp"
-#include "cli/report/table.hpp"
-#include "cli/report/text.hpp"
+#include "sim/report/table.hpp"
+#include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 std::string measurement_text(const Measurement& measurement) {
   constexpr auto number = Column::Kind::number;

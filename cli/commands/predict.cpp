@@ -3,15 +3,18 @@
 
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
-#include "cli/forecast.hpp"
-#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
-#include "cli/report/prediction_json.hpp"
-#include "cli/report/prediction_tables.hpp"
-#include "cli/report/prediction_text.hpp"
+#include "cli/output.hpp"
+#include "sim/forecast.hpp"
+#include "sim/report/html/pages.hpp"
+#include "sim/report/prediction_json.hpp"
+#include "sim/report/prediction_tables.hpp"
+#include "sim/report/prediction_text.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 Views views_of(const Arguments& arguments) {
   const std::vector<std::string> names = arguments.values("view");
@@ -40,11 +43,11 @@ void print_failures(const Report& report, const CaseReport& one, bool several) {
 }
 
 // Bad input outranks something missing, which outranks a failed expectation.
-ExitStatus status_of(const Report& report) {
+ExitStatus report_status(const Report& report) {
   ExitStatus status = ExitStatus::done;
   for (const CaseReport& one : report.cases) {
-    if (one.failure && one.failure->status == ExitStatus::bad_input) return ExitStatus::bad_input;
-    if (one.failure) status = one.failure->status;
+    if (one.failure && !one.failure->missing) return ExitStatus::bad_input;
+    if (one.failure) status = ExitStatus::missing;
     if (!std::ranges::all_of(one.expectations, &ExpectationResult::holds))
       status = std::max(status, ExitStatus::check_failed);
   }
@@ -59,6 +62,8 @@ ExitStatus run_predict(const Arguments& arguments) {
   const bool json = arguments.has("json"), brief = arguments.has("brief");
   const bool several = forecast.cases.size() * forecast.gpus.size() > 1;
   Report report{input.origin(), forecast.labels, forecast.options.simulation.cache == CacheState::warm};
+  const ProgressLine line;
+  forecast.monitor = line.monitor();
   std::string separator;
   run_forecast(forecast, [&](CaseReport one) {
     if (!json && !brief && !one.failure)
@@ -73,7 +78,7 @@ ExitStatus run_predict(const Arguments& arguments) {
     print_data(report_json(report));
   else if (brief || report.cases.size() > 1)
     print(separator + summary_text(report));
-  return status_of(report);
+  return report_status(report);
 }
 
 }  // namespace

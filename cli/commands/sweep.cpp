@@ -4,17 +4,22 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
-#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
-#include "cli/report/text.hpp"
-#include "cli/sweep/merge.hpp"
-#include "cli/sweep/runner.hpp"
+#include "cli/output.hpp"
+#include "sim/report/html/pages.hpp"
+#include "sim/report/sweep_output.hpp"
+#include "sim/report/text.hpp"
+#include "sim/sweep/merge.hpp"
+#include "sim/sweep/runner.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
+using namespace sweeps;
 
 // 0 stands for N, so that job arrays may count from either 0 or 1.
 Shard shard_of(const Arguments& arguments) {
@@ -42,12 +47,21 @@ SweepSpace space_of(const Input& input, const Arguments& arguments) {
   return space;
 }
 
-SweepOptions options_of(const Arguments& arguments) {
+SweepOptions options_of(const Arguments& arguments, const Monitor& monitor) {
   const SimulationOptions simulation = simulation_options(arguments);
   SweepOptions options{simulation.exact, simulation.threads, shard_of(arguments), arguments.values("counter")};
+  options.monitor = monitor;
   if (arguments.has("measure")) {
-    options.measure = measure_options(arguments);
-    options.measure->counters = false;
+    MeasureOptions hardware = measure_options(arguments);
+    hardware.counters = false;
+    static_cast<void>(describe_device(hardware.device));
+    options.measure = [hardware](const auto& cases, bool warm, const auto& report) mutable {
+      hardware.warm = warm;
+      hardware.progress = [&](const Measurement& so_far, std::size_t) {
+        report({so_far.cases.back().error, so_far.cases.back().time_us, so_far.cases.back().warm_time_us});
+      };
+      return measure(cases, hardware).notes;
+    };
   }
   return options;
 }
@@ -86,7 +100,11 @@ Sweep merged(const Arguments& arguments) {
     if (arguments.has(option))
       throw InputError({}, text_of("--merge runs nothing, so --{} has no meaning", option),
                        "name only the shards' files");
-  return merge_shards(arguments.operands, limits_of(arguments).file_bytes);
+  std::vector<Part> parts;
+  for (const std::string& file : arguments.operands)
+    for (Sweep& part : parse_sweeps(read_text_file(file, limits_of(arguments).file_bytes), file))
+      parts.push_back({file, std::move(part)});
+  return merge_shards(std::move(parts));
 }
 
 ExitStatus run_sweep(const Arguments& arguments) {
@@ -99,7 +117,8 @@ ExitStatus run_sweep(const Arguments& arguments) {
     throw InputError({}, text_of("'sweep' does not expect '{}'", arguments.operands[1]),
                      "quote a value that has spaces; to join shards, add --merge");
   const Input input = open_input(arguments);
-  SweepRunner runner(input, space_of(input, arguments), options_of(arguments));
+  const ProgressLine line;
+  SweepRunner runner(input, space_of(input, arguments), options_of(arguments, line.monitor()));
   Journal journal(runner.outline(), arguments.value("resume"));
   if (journal.earlier_rows() != 0)
     print_status(text_of("resuming, with {} from an earlier run", counted(journal.earlier_rows(), "row")));

@@ -3,15 +3,17 @@
 
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
-#include "cli/failure.hpp"
 #include "cli/options.hpp"
-#include "cli/report/text.hpp"
+#include "sim/report/text.hpp"
 #include "traces/formats/trace_file.hpp"
+#include "traces/support/failure.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 constexpr std::size_t printed_together = 1 << 16;
 
@@ -51,7 +53,8 @@ ExitStatus run_trace(const Arguments& arguments) {
     try {
       const std::unique_ptr<Workload> workload = one.load().workload();
       if (writer) {
-        Progress progress("recording");
+        const ProgressLine line;
+        Activity progress(line.monitor(), "recording");
         writer->add(*workload, [&](double fraction) { progress.update(fraction, one.name); });
         ++recorded;
       }
@@ -59,7 +62,7 @@ ExitStatus run_trace(const Arguments& arguments) {
     } catch (const std::exception& error) {
       const Failure failure = failure_of(error);
       print_error(cases.size() == 1 ? failure.message : text_of("{}: {}", one.name, failure.message));
-      status = std::max(status, failure.status);
+      status = std::max(status, status_of(failure));
     }
   }
   if (recorded == 0) return status;

@@ -1,4 +1,4 @@
-#include "validate/validate.hpp"
+#include "validate/compare/compare.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -6,14 +6,17 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
-#include "cli/html/pages.hpp"
 #include "cli/options.hpp"
-#include "cli/report/validation.hpp"
+#include "cli/output.hpp"
+#include "sim/report/html/pages.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "validate/report/validation.hpp"
 
 namespace warpcast::cli {
 namespace {
+
+using namespace report;
 
 void refuse_with(const Arguments& arguments, std::string_view option, std::initializer_list<std::string_view> others) {
   for (const std::string_view other : others)
@@ -21,7 +24,7 @@ void refuse_with(const Arguments& arguments, std::string_view option, std::initi
       throw InputError({}, text_of("--{} has no meaning with --{}", other, option), "leave one out");
 }
 
-ValidateOptions validate_options(const Arguments& arguments, Progress& progress) {
+ValidateOptions validate_options(const Arguments& arguments, Activity& progress) {
   ValidateOptions options{simulation_options(arguments), arguments.number("min-time").value_or(0)};
   options.simulation.progress = [&progress](double fraction) { progress.update(fraction); };
   options.progress = [&progress](std::size_t done, std::size_t total) { progress.update(done, total); };
@@ -33,7 +36,8 @@ Validation predict_beside(const std::vector<Subject>& subjects, const Recording&
   const bool chosen = arguments.has("gpu");
   if (!chosen) arguments.options["gpu"] = {model_for(device)};
   const GpuModel gpu = gpu_of(arguments);
-  Progress progress("predicting");
+  const ProgressLine line;
+  Activity progress(line.monitor(), "predicting");
   Validation validation = validate(subjects, recording, gpu, validate_options(arguments, progress));
   if (!chosen && !model_named_by(device))
     validation.notes.push_back(
@@ -43,7 +47,8 @@ Validation predict_beside(const std::vector<Subject>& subjects, const Recording&
 }
 
 void check_outputs_too(Validation& validation, const std::vector<Subject>& subjects, const Arguments& arguments) {
-  Progress progress("checking outputs");
+  const ProgressLine line;
+  Activity progress(line.monitor(), "checking outputs");
   const MeasureOptions hardware = measure_options(arguments);
   OutputOptions options{hardware.device, simulation_options(arguments).threads, hardware.timeout_s};
   const std::uint64_t memory_bytes = arguments.bytes("max-memory").value_or(options.limits.memory_bytes);
@@ -88,7 +93,8 @@ Validation validation_of(const Arguments& arguments) {
       return matches_pattern(pattern, one.name);
     });
   });
-  Progress progress("comparing");
+  const ProgressLine line;
+  Activity progress(line.monitor(), "comparing");
   return compare_measurements(ours, recording, validate_options(arguments, progress));
 }
 

@@ -3,13 +3,13 @@
 
 #include <map>
 
-#include "cli/html/page.hpp"
-#include "cli/report/text.hpp"
+#include "sim/report/html/page.hpp"
+#include "sim/report/text.hpp"
 #include "tests/cli/run.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
-#include "validate/recording.hpp"
+#include "validate/compare/recording.hpp"
 
 namespace warpcast::testing {
 namespace {
@@ -61,7 +61,7 @@ std::string write_pages(const ScratchFolder& folder) {
     const Outcome outcome = run_warpcast(words);
     EXPECT_EQ(outcome.status, 0) << name << ": " << outcome.err;
     frames += text_of(R"(<iframe name="{0}" src="{0}.html" data-text="{1}"></iframe>)", name,
-                      shows_source ? cli::escaped(markup) : "");
+                      shows_source ? report::escaped(markup) : "");
   }
   std::filesystem::copy(project_root() / "tests/cli/browser/harness.js", folder.path());
   return folder.write("all.html", "<!DOCTYPE html><pre id=results></pre><script src=harness.js></script>" + frames);
@@ -81,7 +81,7 @@ TEST(Browser, ReportsWorkOfflineWithoutErrors) {
     EXPECT_THAT(outcome.out, HasSubstr("\n" + page.first + ": fine"));
   EXPECT_THAT(outcome.out, HasSubstr("faulty: asks for a resource, sorts nothing, has one theme, has no drawing"));
 
-  std::vector<std::string> console = cli::lines_of(outcome.err);
+  std::vector<std::string> console = report::lines_of(outcome.err);
   std::erase_if(console, [](const std::string& line) { return line.find(":CONSOLE") == std::string::npos; });
   EXPECT_GT(
       std::erase_if(console, [](const std::string& line) { return line.find("faulty.html") != std::string::npos; }),

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/report/text.hpp"
+#include "sim/report/text.hpp"
 #include "tests/cli/run.hpp"
 #include "tests/cli/transcript.hpp"
 #include "tests/helpers/paths.hpp"
@@ -51,7 +51,7 @@ class Manual : public ::testing::TestWithParam<std::string> {};
 TEST_P(Manual, CommandsGiveWhatThePageQuotes) {
   const fs::path path = project_root() / GetParam();
   if (!fs::exists(path)) GTEST_SKIP() << path << " is absent";
-  Lines page = cli::lines_of(read_text_file(path));
+  Lines page = report::lines_of(read_text_file(path));
   const ScratchFolder folder;
   imitate_checkout(folder.path());
   const bool is_lab = GetParam().starts_with("docs/labs/");
@@ -67,7 +67,7 @@ TEST_P(Manual, CommandsGiveWhatThePageQuotes) {
     EXPECT_EQ(outcome.status, command.status) << outcome.err;
     // A pipe hides the status of all but its last command.
     EXPECT_TRUE(command.status != 0 || outcome.err.find("error: ") == std::string::npos) << outcome.err;
-    const Lines actual = cli::lines_of(outcome.out);
+    const Lines actual = report::lines_of(outcome.out);
     if (updating() && command.output)
       rewrites.emplace_back(command, requoted(*command.output, actual));
     else if (const auto difference = first_difference(command, actual))

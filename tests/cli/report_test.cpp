@@ -3,17 +3,17 @@
 
 #include <limits>
 
-#include "cli/failure.hpp"
-#include "cli/html/page.hpp"
-#include "cli/html/plot.hpp"
-#include "cli/report/prediction_json.hpp"
-#include "cli/report/prediction_text.hpp"
-#include "cli/report/text.hpp"
+#include "sim/report/html/page.hpp"
+#include "sim/report/html/plot.hpp"
+#include "sim/report/prediction_json.hpp"
+#include "sim/report/prediction_text.hpp"
+#include "sim/report/text.hpp"
 #include "tests/cli/run.hpp"
 #include "tests/helpers/paths.hpp"
+#include "traces/support/failure.hpp"
 #include "traces/support/files.hpp"
 
-namespace warpcast::cli {
+namespace warpcast::report {
 namespace {
 
 using ::testing::AllOf;
@@ -114,7 +114,7 @@ TEST(Text, NumbersKeepThreeDigits) {
 }
 
 TEST(Failure, RunningOutOfMemoryIsBadInput) {
-  EXPECT_EQ(failure_of(std::bad_alloc()).status, ExitStatus::bad_input);
+  EXPECT_FALSE(failure_of(std::bad_alloc()).missing);
   EXPECT_THAT(failure_of(std::bad_alloc()).message, HasSubstr("out of memory"));
 }
 
@@ -137,4 +137,4 @@ TEST(Html, APlotLeavesOutWhatItCannotShow) {
 }
 
 }  // namespace
-}  // namespace warpcast::cli
+}  // namespace warpcast::report

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/sweep/values.hpp"
+#include "sim/sweep/values.hpp"
 #include "tests/cli/run.hpp"
 #include "tests/helpers/fake_gpu.hpp"
 #include "tests/helpers/paths.hpp"
@@ -18,14 +18,14 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 TEST(AxisValues, AreListsAndRanges) {
-  EXPECT_THAT(cli::axis_values("a", "16..64:16, 7,16"), ElementsAre("16", "32", "48", "7"));
-  EXPECT_THAT(cli::axis_values("a", "[1..=16:*4,2..-1:-2]"), ElementsAre("1", "4", "16", "2", "0"));
-  EXPECT_THAT(cli::axis_values("a", "0.1..=0.3:0.1"), ElementsAre("0.1", "0.2", "0.3"));
-  EXPECT_THAT(cli::axis_values("a", "512KiB..=1MiB:*2"), ElementsAre("512KiB", "1MiB"));
-  EXPECT_THAT(cli::axis_values("a", "k<1,2>,../m.toml,1<<3,f(1,2)"),
+  EXPECT_THAT(sweeps::axis_values("a", "16..64:16, 7,16"), ElementsAre("16", "32", "48", "7"));
+  EXPECT_THAT(sweeps::axis_values("a", "[1..=16:*4,2..-1:-2]"), ElementsAre("1", "4", "16", "2", "0"));
+  EXPECT_THAT(sweeps::axis_values("a", "0.1..=0.3:0.1"), ElementsAre("0.1", "0.2", "0.3"));
+  EXPECT_THAT(sweeps::axis_values("a", "512KiB..=1MiB:*2"), ElementsAre("512KiB", "1MiB"));
+  EXPECT_THAT(sweeps::axis_values("a", "k<1,2>,../m.toml,1<<3,f(1,2)"),
               ElementsAre("k<1,2>", "../m.toml", "1<<3", "f(1,2)"));
   for (const char* text : {"", "1,,2", "4..4", "1..9:0", "0..9:*2", "1..x", "0..1e300"})
-    EXPECT_THROW(static_cast<void>(cli::axis_values("a", text)), InputError) << text;
+    EXPECT_THROW(static_cast<void>(sweeps::axis_values("a", text)), InputError) << text;
 }
 
 class InFolder : public ::testing::Test {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <map>
 
-#include "cli/sweep/json.hpp"
-#include "cli/sweep/values.hpp"
 #include "models/catalog.hpp"
+#include "sim/report/sweep_output.hpp"
 #include "sim/simulate.hpp"
+#include "sim/sweep/values.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/case/case.hpp"
 #include "traces/formats/trace_file.hpp"
@@ -16,7 +16,7 @@
 #include "traces/language/data_file.hpp"
 #include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/files.hpp"
-#include "validate/recording.hpp"
+#include "validate/compare/recording.hpp"
 
 namespace warpcast::testing {
 namespace {
@@ -182,10 +182,10 @@ void recording_target(std::string_view text) {
 }
 
 void sweep_target(std::string_view text) {
-  if (!text.starts_with('{')) return static_cast<void>(cli::axis_values("n", text));
-  for (cli::Sweep& sweep : cli::parse_sweeps(std::string(text), "part")) {
+  if (!text.starts_with('{')) return static_cast<void>(sweeps::axis_values("n", text));
+  for (Sweep& sweep : report::parse_sweeps(std::string(text), "part")) {
     sweep.rank();
-    static_cast<void>(cli::sweep_text(sweep) + cli::sweep_csv(sweep) + cli::sweep_json(sweep));
+    static_cast<void>(report::sweep_text(sweep) + report::sweep_csv(sweep) + report::sweep_json(sweep));
   }
 }
 

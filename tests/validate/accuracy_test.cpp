@@ -4,7 +4,7 @@
 #include "models/catalog.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/toolkit/tools.hpp"
-#include "validate/validate.hpp"
+#include "validate/compare/compare.hpp"
 
 namespace warpcast::testing {
 namespace {

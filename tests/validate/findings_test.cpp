@@ -4,7 +4,7 @@
 #include "tests/helpers/paths.hpp"
 #include "tests/sim/analysis/predicting.hpp"
 #include "traces/toolkit/tools.hpp"
-#include "validate/recording.hpp"
+#include "validate/compare/recording.hpp"
 
 namespace warpcast::testing {
 namespace {

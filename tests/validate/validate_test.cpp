@@ -1,4 +1,4 @@
-#include "validate/validate.hpp"
+#include "validate/compare/compare.hpp"
 
 #include <gmock/gmock.h>
 

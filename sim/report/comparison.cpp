@@ -1,0 +1,131 @@
+#include "sim/report/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <span>
+
+#include "sim/report/figures.hpp"
+#include "traces/support/text.hpp"
+
+namespace warpcast::report {
+namespace {
+
+template <class Item>
+struct Pair {
+  const Item* before = nullptr;
+  const Item* after = nullptr;
+};
+
+// Items with equal keys pair up in order; an empty key pairs with nothing.
+template <class Item>
+using Key = std::string (*)(const Item&);
+
+// Tries each key in turn on what is still single. Gives `before` in its order, then what only `after` has.
+template <class Item>
+std::vector<Pair<Item>> paired(const std::vector<Item>& before, const std::vector<Item>& after,
+                               const std::vector<Key<Item>>& keys) {
+  std::vector<Pair<Item>> pairs;
+  for (const Item& item : before) pairs.push_back({&item});
+  std::vector<bool> taken(after.size());
+  for (const Key<Item> key : keys) {
+    std::map<std::string, std::deque<std::size_t>> waiting;
+    for (std::size_t i = 0; i < after.size(); ++i)
+      if (!taken[i]) waiting[key(after[i])].push_back(i);
+    waiting.erase("");
+    for (Pair<Item>& pair : pairs) {
+      const auto found = pair.after != nullptr ? waiting.end() : waiting.find(key(*pair.before));
+      if (found == waiting.end() || found->second.empty()) continue;
+      pair.after = &after[found->second.front()];
+      taken[found->second.front()] = true;
+      found->second.pop_front();
+    }
+  }
+  for (std::size_t i = 0; i < after.size(); ++i)
+    if (!taken[i]) pairs.push_back({nullptr, &after[i]});
+  return pairs;
+}
+
+std::string kind_key(const SiteCost& cost) {
+  return std::string(name_of(cost.site.space)).append(name_of(cost.site.op));
+}
+
+// An edit moves lines, so what a site does says more about which it is than where it stands.
+std::vector<SiteChange> site_changes(const Prediction& before, const Prediction& after) {
+  const std::vector<Key<SiteCost>> keys = {
+      [](const SiteCost& cost) {
+        return cost.site.text.empty() ? "" : access_name(cost).append(trimmed(cost.site.text));
+      },
+      [](const SiteCost& cost) { return cost.array.empty() ? "" : access_name(cost); },
+      [](const SiteCost& cost) { return kind_key(cost) + cost.site.source(); }, kind_key};
+  std::vector<SiteChange> changes;
+  for (const Pair<SiteCost>& pair : paired(before.sites, after.sites, keys)) {
+    SiteChange change{pair.before, pair.after, work_of(pair.before != nullptr ? *pair.before : *pair.after).unit};
+    if (pair.before != nullptr) change.work.before = static_cast<double>(work_of(*pair.before).actual);
+    if (pair.after != nullptr) change.work.after = static_cast<double>(work_of(*pair.after).actual);
+    if (pair.after != nullptr && work_of(*pair.after).unit != change.unit) change.unit = "transaction";
+    changes.push_back(change);
+  }
+  return changes;
+}
+
+void add_details(CaseChange& change, const Prediction& before, const Prediction& after) {
+  for (const auto& [name, value] : before.counters)
+    if (const auto other = after.counters.find(name); other != after.counters.end() && other->second != value)
+      change.counters.push_back({name, {value, other->second}});
+  if (change.before->measured || change.after->measured) return;
+  change.sites = site_changes(before, after);
+  const std::vector<Key<Finding>> keys = {[](const Finding& finding) { return finding.kind + finding.source; },
+                                          [](const Finding& finding) { return finding.kind; }};
+  for (const Pair<Finding>& pair : paired(before.findings, after.findings, keys)) {
+    if (pair.after == nullptr) change.findings_gone.push_back(pair.before);
+    if (pair.before == nullptr) change.findings_new.push_back(pair.after);
+  }
+}
+
+std::string_view verdict_of(const Change& time, double threshold_percent) {
+  if (time.before == time.after) return "same";
+  if (const auto percent = time.percent(); percent && std::abs(*percent) < threshold_percent) return "inconclusive";
+  return time.after < time.before ? "faster" : "slower";
+}
+
+CaseChange case_change(const Pair<CaseReport>& pair, double threshold_percent) {
+  CaseChange change{pair.before, pair.after, (pair.before != nullptr ? pair.before : pair.after)->prediction.name};
+  if (pair.before != nullptr && !pair.before->failure) change.time_us.before = pair.before->prediction.time_us;
+  if (pair.after != nullptr && !pair.after->failure) change.time_us.after = pair.after->prediction.time_us;
+  if (pair.before == nullptr || pair.after == nullptr) {
+    change.verdict = pair.before == nullptr ? "added" : "removed";
+    return change;
+  }
+  if (pair.after->prediction.name != change.name) change.name += " → " + pair.after->prediction.name;
+  if (!change.time_us.before || !change.time_us.after) {
+    change.verdict = "failed";
+    return change;
+  }
+  change.verdict = verdict_of(change.time_us, threshold_percent);
+  change.speedup = ratio(*change.time_us.before, *change.time_us.after);
+  add_details(change, pair.before->prediction, pair.after->prediction);
+  return change;
+}
+
+}  // namespace
+
+std::optional<double> Change::percent() const {
+  if (!before || !after) return std::nullopt;
+  return before == after ? 0 : ratio(100 * (*after - *before), *before);
+}
+
+std::vector<CaseChange> compare_reports(const Report& before, const Report& after, double threshold_percent) {
+  std::vector<Key<CaseReport>> keys = {[](const CaseReport& one) { return one.gpu.name + ' ' + one.prediction.name; },
+                                       [](const CaseReport& one) { return one.prediction.name; }};
+  std::vector<Pair<CaseReport>> pairs = paired(before.cases, after.cases, keys);
+  // With no name in common, equally many cases can only be meant to pair in order.
+  if (before.cases.size() == after.cases.size() && pairs.size() == 2 * before.cases.size())
+    pairs = paired<CaseReport>(before.cases, after.cases, {[](const CaseReport&) { return std::string("any"); }});
+  std::vector<CaseChange> changes;
+  for (const Pair<CaseReport>& pair : pairs) changes.push_back(case_change(pair, threshold_percent));
+  return changes;
+}
+
+}  // namespace warpcast::report

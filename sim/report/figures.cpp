@@ -1,0 +1,202 @@
+#include "sim/report/figures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <memory>
+
+#include "traces/support/format.hpp"
+
+namespace warpcast::report {
+namespace {
+
+constexpr std::uint64_t sector_bytes = 32;
+
+constexpr std::array<SiteField, 11> fields = {{
+    {"instructions", &SiteCost::instructions},
+    {"active_lanes", &SiteCost::active_lanes},
+    {"transactions", &SiteCost::transactions},
+    {"ideal_transactions", &SiteCost::ideal_transactions},
+    {"bytes_used", &SiteCost::bytes_used},
+    {"bytes_moved", &SiteCost::bytes_moved},
+    {"wavefronts", &SiteCost::wavefronts},
+    {"ideal_wavefronts", &SiteCost::ideal_wavefronts},
+    {"l2_bytes", &SiteCost::l2_bytes},
+    {"dram_bytes", &SiteCost::dram_bytes},
+    {"partial_sectors", &SiteCost::partial_sectors},
+}};
+
+struct LimiterText {
+  std::string_view label, meaning;
+};
+
+// In the order of Limiter.
+constexpr std::array<LimiterText, 10> limiter_texts = {{
+    {"DRAM", "bytes to and from device memory"},
+    {"L2", "sectors through the L2 cache"},
+    {"L1", "tag look-ups and wavefronts in the L1 cache"},
+    {"shared memory", "wavefronts through the shared-memory banks"},
+    {"texture", "requests through the texture units"},
+    {"constant cache", "distinct constant addresses, served one at a time"},
+    {"atomics", "atomics that queue on the same addresses"},
+    {"instruction issue", "instructions through the schedulers and their pipes"},
+    {"latency", "warps that wait for results, with too few others to run meanwhile"},
+    {"launch", "starting the kernel and handing out its blocks"},
+}};
+
+using Values = std::map<std::string, Value, std::less<>>;
+
+Value whole(std::uint64_t count) { return static_cast<std::int64_t>(count); }
+
+// Sums of sites. The hit rate is weighted by transactions.
+void add_site_values(Values& values, const std::string& prefix, const std::vector<const SiteCost*>& sites) {
+  for (const SiteField& field : fields) {
+    std::uint64_t sum = 0;
+    for (const SiteCost* site : sites) sum += site->*field.count;
+    values[text_of("{}.{}", prefix, field.key)] = whole(sum);
+  }
+  double hits = 0, lookups = 0;
+  for (const SiteCost* site : sites) {
+    const double weight = site->l1_hit_rate ? static_cast<double>(site->transactions) : 0;
+    hits += site->l1_hit_rate.value_or(0) * weight;
+    lookups += weight;
+  }
+  values[prefix + ".l1_hit_rate"] = ratio(hits, lookups).value_or(0);
+}
+
+Values result_values(const Prediction& prediction, const std::string& gpu) {
+  const Traffic& traffic = prediction.traffic;
+  Values values = {{"gpu", gpu},
+                   {"time_us", prediction.time_us},
+                   {"cycles", whole(prediction.cycles)},
+                   {"limiter", std::string(name_of(prediction.limiter))},
+                   {"warp_instructions", whole(prediction.warp_instructions)},
+                   {"blocks_per_sm", whole(prediction.occupancy.blocks_per_sm)},
+                   {"warps_per_sm", whole(prediction.occupancy.warps_per_sm)},
+                   {"dram_bytes", whole(dram_bytes(traffic))},
+                   {"l2_bytes", whole(traffic.l2_to_l1 + traffic.l1_to_l2)},
+                   {"l1_hit_rate", traffic.l1_hit_rate.value_or(0)},
+                   {"texture_hit_rate", traffic.texture_hit_rate.value_or(0)},
+                   {"l2_hit_rate", traffic.l2_hit_rate.value_or(0)}};
+  for (const auto& [name, count] : prediction.counters) values[name] = count;
+  std::map<std::string, std::vector<const SiteCost*>> groups;
+  for (const SiteCost& site : prediction.sites) {
+    groups[text_of("site{}", &site - prediction.sites.data())].push_back(&site);
+    if (site.array.empty()) continue;
+    groups[site.array].push_back(&site);
+    groups[text_of("{}.{}", site.array, name_of(site.site.op))].push_back(&site);
+  }
+  for (const auto& [prefix, sites] : groups) add_site_values(values, prefix, sites);
+  for (const SiteField& field : fields) {
+    std::uint64_t sum = 0;
+    for (const SiteCost& site : prediction.sites) sum += site.*field.count;
+    values.emplace(field.key, whole(sum));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::span<const SiteField> site_fields() { return fields; }
+
+std::optional<double> ratio(double part, double whole) {
+  return whole > 0 ? std::optional(part / whole) : std::nullopt;
+}
+
+std::uint64_t dram_bytes(const Traffic& traffic) { return traffic.dram_to_l2 + traffic.l2_to_dram; }
+
+SiteWork work_of(const SiteCost& cost) {
+  const bool banked = is_banked(cost.site.space);
+  const bool sectored = cost.bytes_moved == cost.transactions * sector_bytes;
+  SiteWork work{banked ? "wavefront" : sectored ? "sector" : "transaction"};
+  work.actual = banked ? cost.wavefronts : cost.transactions;
+  work.ideal = banked ? cost.ideal_wavefronts : cost.ideal_transactions;
+  work.excess = work.actual - std::min(work.actual, work.ideal);
+  work.times_ideal = ratio(static_cast<double>(work.actual), static_cast<double>(work.ideal));
+  work.per_request = ratio(static_cast<double>(work.actual), static_cast<double>(cost.instructions));
+  work.used_share = ratio(static_cast<double>(cost.bytes_used), static_cast<double>(cost.bytes_moved));
+  return work;
+}
+
+std::string access_name(const Site& site, const std::string& array) {
+  return text_of("{} {}{}{}", name_of(site.space), name_of(site.op), array.empty() ? "" : " ", array);
+}
+
+std::optional<double> miss_share(std::uint64_t hits, std::uint64_t misses) {
+  return ratio(static_cast<double>(misses), static_cast<double>(hits + misses));
+}
+
+std::vector<const SiteCost*> costliest_sites(const Prediction& prediction) {
+  std::vector<const SiteCost*> sites;
+  for (const SiteCost& cost : prediction.sites)
+    if (cost.instructions > 0) sites.push_back(&cost);
+  std::ranges::stable_sort(sites, std::greater{}, &SiteCost::cost_share);
+  return sites;
+}
+
+std::vector<SpaceUse> spaces_used(const Prediction& prediction) {
+  std::vector<SpaceUse> spaces;
+  for (const SiteCost& cost : prediction.sites) {
+    if (cost.instructions == 0) continue;
+    auto use = std::ranges::find(spaces, cost.site.space, &SpaceUse::space);
+    if (use == spaces.end()) use = spaces.insert(use, {cost.site.space});
+    (cost.site.op == Op::load ? use->loads : use->writes) += cost.instructions;
+    use->wavefronts += cost.wavefronts;
+    use->ideal_wavefronts += cost.ideal_wavefronts;
+    use->atomics |= cost.site.op == Op::atomic;
+  }
+  std::ranges::sort(spaces, {}, &SpaceUse::space);
+  return spaces;
+}
+
+double share_of(const Prediction& prediction, Limiter resource) {
+  const auto use = std::ranges::find(prediction.resources, resource, &ResourceUse::resource);
+  return use == prediction.resources.end() ? 0 : use->share;
+}
+
+std::vector<LineCost> costliest_lines(const Prediction& prediction) {
+  std::vector<LineCost> lines;
+  std::map<std::string, std::size_t> numbers;
+  for (const SiteCost& cost : prediction.sites) {
+    if (cost.instructions == 0) continue;
+    const auto [entry, added] = numbers.emplace(cost.site.source(), lines.size());
+    if (added) lines.push_back({entry->first, cost.site.text});
+    lines[entry->second].cost_share += cost.cost_share;
+    lines[entry->second].sites.push_back(&cost);
+  }
+  std::ranges::stable_sort(lines, std::greater{}, &LineCost::cost_share);
+  return lines;
+}
+
+std::vector<ResourceUse> busiest_resources(const Prediction& prediction) {
+  std::vector<ResourceUse> resources = prediction.resources;
+  std::erase_if(resources,
+                [&](const ResourceUse& use) { return use.busy_us <= 0 && use.resource != prediction.limiter; });
+  std::ranges::stable_sort(resources, std::greater{}, &ResourceUse::busy_us);
+  return resources;
+}
+
+std::string format_rate(std::uint64_t bytes, double microseconds) {
+  const double gigabytes = ratio(static_cast<double>(bytes) / 1e3, microseconds).value_or(0);
+  if (gigabytes >= 999.5) return text_of("{:.3g} TB/s", gigabytes / 1e3);
+  return gigabytes >= 1 ? text_of("{:.3g} GB/s", gigabytes) : text_of("{:.0f} MB/s", gigabytes * 1e3);
+}
+
+std::string_view label_of(Limiter limiter) { return limiter_texts.at(static_cast<std::size_t>(limiter)).label; }
+std::string_view meaning_of(Limiter limiter) { return limiter_texts.at(static_cast<std::size_t>(limiter)).meaning; }
+
+Scope result_scope(const Prediction& prediction, const std::string& gpu) {
+  const auto values = std::make_shared<const Values>(result_values(prediction, gpu));
+  const auto lookup = [values](std::string_view name) {
+    const auto found = values->find(name);
+    return found == values->end() ? std::nullopt : std::optional(found->second);
+  };
+  const auto names = [values] {
+    std::vector<std::string> result;
+    for (const auto& entry : *values) result.push_back(entry.first);
+    return result;
+  };
+  return {lookup, names};
+}
+
+}  // namespace warpcast::report

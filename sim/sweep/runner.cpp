@@ -1,0 +1,226 @@
+#include "sim/sweep/runner.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "models/catalog.hpp"
+#include "sim/run/simulate.hpp"
+#include "sim/sweep/digest.hpp"
+#include "traces/support/failure.hpp"
+#include "traces/support/format.hpp"
+#include "traces/support/parallel.hpp"
+#include "traces/support/text.hpp"
+#include "traces/support/version.hpp"
+
+namespace warpcast::sweeps {
+namespace {
+
+// A worker process takes a second to start, and the cases of a batch are all in memory.
+constexpr std::size_t measured_together = 128;
+constexpr std::uint64_t bytes_a_point = std::uint64_t{1} << 30;
+
+constexpr std::string_view usual_counters[] = {
+    "dram__bytes_read.sum", "dram__bytes_write.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "memory_l1_wavefronts_shared"};
+
+void fill_in(SweepRow& row, const Prediction& prediction, const std::vector<std::string>& counters) {
+  row.time_us = prediction.time_us;
+  row.cycles = prediction.cycles;
+  row.warp_instructions = prediction.warp_instructions;
+  row.limiter = name_of(prediction.limiter);
+  row.sampled = prediction.sampled;
+  row.registers = prediction.launch.registers;
+  row.warps_per_sm = prediction.occupancy.warps_per_sm;
+  row.notes = prediction.notes;
+  for (const Finding& finding : prediction.findings) row.notes.push_back(finding.kind + ": " + finding.message);
+  std::vector<std::string> names;
+  for (const auto& counter : prediction.counters) names.push_back(counter.first);
+  const auto keep = [&](std::string_view pattern) {
+    for (const auto& counter : prediction.counters)
+      if (matches_pattern(pattern, counter.first)) row.counters.insert(counter);
+    return std::ranges::any_of(names, [&](const std::string& name) { return matches_pattern(pattern, name); });
+  };
+  for (const std::string_view name : usual_counters) keep(name);
+  for (const std::string& pattern : counters)
+    if (!keep(pattern))
+      row.notes.push_back(text_of("no counter matches '{}'; {}", pattern, suggest_name(pattern, names)));
+}
+
+// Whatever goes wrong is this row's failure, but for a missing tool, which would fail every row.
+template <class Work>
+bool attempt(std::string& error, const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const MissingError&) {
+    throw;
+  } catch (const std::exception& failure) {
+    error = failure_of(failure).message;
+    return false;
+  }
+}
+
+void add_options(const InputOptions& options, Digest& digest) {
+  for (const auto* list : {&options.cases, &options.includes, &options.nvcc_flags, &options.arguments})
+    digest.add(joined(*list, "\n"));
+  for (const auto* text : {&options.arch, &options.kernel, &options.grid, &options.block, &options.shared})
+    digest.add(text->value_or(""));
+  for (const auto* definitions : {&options.defines, &options.places, &options.symbols}) {
+    for (const auto& definition : *definitions) digest.add(definition.first).add(definition.second);
+    digest.add("");
+  }
+  const Limits& limits = options.limits;
+  digest.add(text_of("{} {} {} {} {}", limits.buffer_bytes, limits.memory_bytes, limits.warp_instructions,
+                     limits.launch_instructions, limits.launches));
+}
+
+}  // namespace
+
+SweepRunner::SweepRunner(Input input, SweepSpace space, SweepOptions options)
+    : input_(std::move(input)), space_(std::move(space)), options_(std::move(options)) {
+  InputOptions first = space_.setting(0).input;
+  first.cases = space_.base().input.cases;
+  static_cast<void>(input_.cases(first));
+  const GpuModel gpu = space_.chooses_gpu() ? GpuModel() : model_of(space_.base());
+  if (options_.measure && input_.kind() == InputKind::trace)
+    throw InputError({input_.origin()}, "a trace cannot run on a GPU", "leave out --measure");
+  const std::vector<GpuLabel> gpus = gpu_labels();
+  outline_ = {
+      identity(gpus),    input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
+      space_.excluded(), options_.shard,  options_.measure != nullptr,          standing_text(gpus)};
+}
+
+GpuModel SweepRunner::model_of(const Setting& setting) {
+  std::unique_lock lock(mutex_);
+  auto known = models_.find(setting.gpu);
+  if (known == models_.end()) known = models_.emplace(setting.gpu, load_model(setting.gpu)).first;
+  GpuModel gpu = known->second;
+  lock.unlock();
+  if (!setting.overrides.empty()) apply_overrides(gpu, setting.overrides);
+  return gpu;
+}
+
+// A model that does not load is left to fail its own points.
+std::vector<GpuLabel> SweepRunner::gpu_labels() {
+  const std::vector<std::string> axes = space_.axes();
+  const auto gpu_axis = static_cast<std::size_t>(std::ranges::find(axes, "gpu") - axes.begin());
+  std::set<std::string> names;
+  if (!space_.chooses_gpu()) names.insert(space_.base().gpu);
+  for (std::uint64_t point = 0; space_.chooses_gpu() && point < space_.size(); ++point)
+    names.insert(space_.values(point)[gpu_axis]);
+  std::vector<GpuLabel> labels;
+  std::string ignored;
+  for (const std::string& name : names) attempt(ignored, [&] { labels.push_back(label_of(model_of({.gpu = name}))); });
+  if (!space_.setting(0).overrides.empty())
+    for (GpuLabel& label : labels) label = {.name = label.name, .title = "with changed values", .hash = label.hash};
+  return labels;
+}
+
+// No path goes in, because shards run in different folders.
+std::string SweepRunner::identity(const std::vector<GpuLabel>& gpus) const {
+  const Setting& base = space_.base();
+  Digest digest;
+  digest.add(version()).add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
+  digest.add(text_of("{} {} {}", options_.exact, base.cache == CacheState::warm, options_.measure != nullptr));
+  add_options(base.input, digest);
+  digest.add(joined(space_.axes(), "\n"));
+  for (std::uint64_t point = 0; point < space_.size(); ++point) digest.add(joined(space_.values(point), "\n"));
+  for (const GpuLabel& gpu : gpus) digest.add(gpu.hash);
+  return digest.text();
+}
+
+// A case that cannot be loaded is never saved: an interrupt kills the compiler too.
+void SweepRunner::predict_case(const InputCase& one, const Setting& setting, Run& run, SavedRow& saved) {
+  SweepRow& row = saved.row;
+  LoadedCase loaded;
+  if (!attempt(row.error, [&] { saved.digest = digest_of(loaded = one.load(), input_); })) return;
+  if (const auto earlier = run.journal.find(row.point, row.case_index, saved.digest);
+      earlier && !saved.digest.empty()) {
+    row = *earlier;
+    return;
+  }
+  attempt(row.error, [&] {
+    const SimulationOptions simulation{
+        .cache = setting.cache, .exact = options_.exact, .threads = run.threads, .progress = [&](double) {
+          run.report();
+        }};
+    fill_in(row, simulate(*loaded.workload(), model_of(setting), simulation), options_.counters);
+  });
+  run.journal.add(saved, run.activity);
+}
+
+std::vector<SavedRow> SweepRunner::predict_point(std::uint64_t point, Run& run) {
+  SweepRow row{.point = point, .values = space_.values(point)};
+  Setting setting;
+  std::vector<InputCase> cases;
+  if (!attempt(row.error, [&] { cases = input_.cases((setting = space_.setting(point)).input); })) return {{row}};
+  std::vector<SavedRow> rows;
+  for (const InputCase& one : cases) {
+    row.case_index = static_cast<std::uint32_t>(rows.size());
+    row.name = one.name;
+    predict_case(one, setting, run, rows.emplace_back(SavedRow{row}));
+  }
+  return rows;
+}
+
+std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
+  std::vector<std::uint64_t> points;
+  for (std::uint64_t point = 0; point < space_.size(); ++point)
+    if (options_.shard.has(point)) points.push_back(point);
+  const unsigned threads = options_.threads != 0 ? options_.threads : usable_cores(bytes_a_point);
+  const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(points.size(), 1, threads));
+  std::vector<std::vector<SavedRow>> found(points.size());
+  Run run{journal, {options_.monitor, "sweeping"}, threads / workers, points.size()};
+  parallel_for(points.size(), workers, [&](std::size_t n) {
+    found[n] = predict_point(points[n], run);
+    ++run.done;
+    run.report();
+  });
+  std::vector<SavedRow> rows;
+  for (std::vector<SavedRow>& point : found) std::ranges::move(point, std::back_inserter(rows));
+  return rows;
+}
+
+// A row that the model refuses is measured all the same.
+void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) const {
+  Activity activity(options_.monitor, "measuring");
+  std::set<std::string> warned;
+  for (std::size_t next = 0; next < rows.size();) {
+    std::vector<std::shared_ptr<const Case>> cases;
+    std::vector<std::pair<SavedRow*, CacheState>> batch;
+    for (; next < rows.size() && cases.size() < measured_together; ++next) {
+      SweepRow& row = rows[next].row;
+      if (rows[next].digest.empty() || row.measured_us || !row.measure_error.empty()) continue;
+      attempt(row.measure_error, [&] {
+        const Setting setting = space_.setting(row.point);
+        cases.push_back(input_.cases(setting.input).at(row.case_index).load().work);
+        batch.emplace_back(&rows[next], setting.cache);
+      });
+    }
+    if (cases.empty()) break;
+    const bool warm = std::ranges::any_of(batch, [](const auto& entry) { return entry.second == CacheState::warm; });
+    std::size_t timed = 0;
+    const auto keep = [&](const MeasuredTimes& times) {
+      const auto& [saved, cache] = batch.at(timed++);
+      saved->row.measure_error = times.error;
+      saved->row.measured_us = cache == CacheState::warm ? times.warm_us : times.cold_us;
+      journal.add(*saved, activity);
+      activity.update(static_cast<std::uint64_t>(saved - rows.data()) + 1, rows.size());
+    };
+    for (const std::string& note : options_.measure(cases, warm, keep))
+      if (warned.insert(note).second) activity.warn(note);
+  }
+}
+
+Sweep SweepRunner::run(Journal& journal) {
+  std::vector<SavedRow> rows = predict_all(journal);
+  if (options_.measure) measure_all(rows, journal);
+  Sweep sweep = outline_;
+  for (SavedRow& saved : rows) sweep.rows.push_back(std::move(saved.row));
+  sweep.rank();
+  return sweep;
+}
+
+}  // namespace warpcast::sweeps

@@ -1,0 +1,7 @@
+#include "traces/support/version.hpp"
+
+namespace warpcast {
+
+std::string_view version() { return WARPCAST_VERSION; }
+
+}  // namespace warpcast
