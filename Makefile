@@ -5,10 +5,13 @@ CMAKE_FLAGS ?=
 
 needs := cli/packaging/install-dependencies
 warpcast := $(BUILD)/warpcast
+# The tests' assertions cost time, so they have a folder of their own, and $(warpcast) never holds them.
+folder = $(BUILD)
+test: folder = $(BUILD)/checked
 # The generator can only be chosen for a new folder.
-generator = $$([ ! -f $(BUILD)/CMakeCache.txt ] && command -v ninja >/dev/null && echo -GNinja)
-configure = cmake -S . -B $(BUILD) $(generator) --log-level=WARNING
-compile = cmake --build $(BUILD) --parallel $(JOBS)
+generator = $$([ ! -f $(folder)/CMakeCache.txt ] && command -v ninja >/dev/null && echo -GNinja)
+configure = cmake -S . -B $(folder) $(generator) --log-level=WARNING
+compile = cmake --build $(folder) --parallel $(JOBS)
 
 .PHONY: all demo test bench install package lint clean
 .NOTPARALLEL:
@@ -23,9 +26,9 @@ demo: all
 
 test:
 	@$(needs) build test
-	@$(configure) -DWARPCAST_TESTS=ON $(CMAKE_FLAGS)
+	@$(configure) -DWARPCAST_TESTS=ON -DWARPCAST_CHECKED=ON $(CMAKE_FLAGS)
 	@$(compile)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir $(folder) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 bench:
 	@$(needs) build test

@@ -1,6 +1,12 @@
-# Builds that find faults: with sanitizers, and for libFuzzer.
+# Builds that find faults: with assertions, with sanitizers, and for libFuzzer.
+option(WARPCAST_CHECKED "Compile in the assertions and the simulator's checks of conservation" OFF)
 set(WARPCAST_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(WARPCAST_FUZZ "Build a libFuzzer program for each parser and for the executor; needs Clang" OFF)
+
+if(WARPCAST_CHECKED OR WARPCAST_SANITIZE)
+  add_compile_definitions(WARPCAST_CHECKED)
+  add_compile_options(-UNDEBUG)
+endif()
 
 if(WARPCAST_SANITIZE)
   add_compile_options(-fsanitize=${WARPCAST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
