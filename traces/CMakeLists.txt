@@ -14,7 +14,7 @@ warpcast_options(warpcast_warps)
 target_include_directories(warpcast_warps PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-tree-slp-vectorize
                        -fno-math-errno -fno-trapping-math)
-warpcast_library(exec FOLDERS exec exec/decode USES ptx)
+warpcast_library(exec FOLDERS exec exec/decode USES ptx launch)
 target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 
 warpcast_library(launch FOLDERS language launch toolkit USES ptx)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "traces/exec/decode/names.hpp"
 #include "traces/exec/ops/warp_ops.hpp"
 #include "traces/support/format.hpp"
 
@@ -20,7 +21,7 @@ void add_regions(std::vector<Region>& regions, const std::vector<ptx::Variable>&
         variable.space == ptx::StateSpace::global)
       continue;
     const bool shared = variable.space == ptx::StateSpace::shared;
-    regions.push_back({variable.name,
+    regions.push_back({variable_name(variable.name),
                        shared                                     ? Space::shared
                        : variable.space == ptx::StateSpace::local ? Space::local
                                                                   : Space::constant,
@@ -78,6 +79,7 @@ void LaunchRun::describe() {
            .static_shared_bytes = lowered.static_shared_bytes,
            .dynamic_shared_bytes = launch_.shared_bytes,
            .local_bytes = lowered.local_bytes,
+           .barriers = lowered.barriers,
            .carveout_percent = launch_.carveout_percent,
            .cooperative = launch_.cooperative,
            .regions = plan_.objects.regions()};

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "traces/exec/decode/graph.hpp"
+#include "traces/exec/decode/names.hpp"
 #include "traces/exec/ops/image_ops.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -32,7 +33,8 @@ Objects::Objects(const Case& work, const Limits& limits) : memory(limits.memory_
     if (launch == nullptr || modules_.contains(launch->module.get())) continue;
     for (const ptx::Variable& variable : launch->module->variables)
       if (variable.bytes > limits.buffer_bytes)
-        throw InputError({launch->module->origin}, text_of("variable '{}' has {} bytes", variable.name, variable.bytes),
+        throw InputError({launch->module->origin},
+                         text_of("variable '{}' has {} bytes", variable_name(variable.name), variable.bytes),
                          "make it smaller, or raise --max-buffer-size");
     add_module(*launch->module);
   }
@@ -74,8 +76,8 @@ void Objects::add_module(const ptx::Module& module) {
                exists = global || variable.space == ptx::StateSpace::constant;
     own.objects.push_back(exists ? static_cast<Object>(memory.size()) : none);
     own.places.push_back(global ? reserve(variable.bytes) : 0);
-    if (exists) memory.add(variable.name, own.places.back(), variable.bytes, first_contents(variable));
-    if (global) regions_.push_back({variable.name, Space::global, own.places.back(), variable.bytes});
+    if (exists) memory.add(variable_name(variable.name), own.places.back(), variable.bytes, first_contents(variable));
+    if (global) regions_.push_back({variable_name(variable.name), Space::global, own.places.back(), variable.bytes});
   }
   pointed_to.resize(memory.size());
   link(module, own);

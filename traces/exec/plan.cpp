@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "traces/exec/decode/names.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -20,8 +21,8 @@ void check_launch(const Launch& launch) {
     throw InputError(launch.place, text_of("there is no kernel '{}'", launch.kernel), "check its name");
   if (launch.arguments.size() != kernel->parameter_count) {
     throw InputError(launch.place,
-                     text_of("kernel '{}' takes {} arguments, not {}", launch.kernel, kernel->parameter_count,
-                             launch.arguments.size()),
+                     text_of("kernel '{}' takes {} arguments, not {}", function_name(launch.kernel),
+                             kernel->parameter_count, launch.arguments.size()),
                      "give one for each parameter");
   }
   const Dim3 block = launch.block;

@@ -176,6 +176,7 @@ Numbers Accesses::load(const Item& item, bool bare, bool polls) {
   const launch::Element element = item.element;
   std::vector<Operand> words;
   Numbers value;
+  if (bare) frame_.access_at(item.place).value_unused = true;
   if (placement == Placement::texture) {
     value = fetch(item, hidden_zero, words);
   } else {

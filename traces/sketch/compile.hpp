@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "traces/ptx/parse/module.hpp"
 #include "traces/sketch/code.hpp"
 #include "traces/sketch/layout.hpp"
 
@@ -25,6 +26,7 @@ struct CompiledSketch {
   std::string kernel, ptx;
   std::vector<Slot> slots;
   std::uint32_t dynamic_shared_bytes = 0;
+  decltype(ptx::Module::sketched) accesses;
 };
 
 // The values that differ between the launches which share the code. They are passed as parameters.

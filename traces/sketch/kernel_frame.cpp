@@ -64,6 +64,10 @@ Sum KernelFrame::offset_of(std::size_t array) {
       .plus({is_dynamic ? static_cast<std::int64_t>(dynamic->second) : 0});
 }
 
+ptx::SketchedAccess& KernelFrame::access_at(const Place& place) {
+  return result_.accesses[{static_cast<std::uint32_t>(place.line), place.column}];
+}
+
 Sum KernelFrame::size(const std::string& name) {
   const auto varying = built_in(name);
   return varying ? *varying : Sum{std::get<std::int64_t>(layout_.values.find(name)->second)};

@@ -20,6 +20,8 @@ class KernelFrame {
   [[nodiscard]] Operand zero() { return parameter({.bytes = 4}); }
   // The address of a shared, local or constant array in its own space.
   [[nodiscard]] Sum offset_of(std::size_t array);
+  // What the executor is told of the access that is written there.
+  [[nodiscard]] ptx::SketchedAccess& access_at(const Place& place);
 
   // threadIdx.x, lane, tid and the like, and parameters that are not constants.
   [[nodiscard]] std::optional<Sum> built_in(std::string_view name);

@@ -41,6 +41,7 @@ Kernel build(const Sketch& sketch, const Layout& layout, const Spread& spread, c
   auto module = std::make_shared<ptx::Module>(ptx::parse(kernel.compiled.ptx, source.path.string() + ".ptx"));
   module->files.back() = source.path.string();
   module->file_texts.assign(module->files.size(), source.text);
+  module->sketched = kernel.compiled.accesses;
   kernel.module = std::move(module);
   return kernel;
 }

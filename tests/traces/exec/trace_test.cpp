@@ -23,6 +23,18 @@ Words shown(const Traced& traced, std::size_t block = 0) {
   return for_each_thread(32, [&](Lane n) { return (lanes[n] & 0xFFFFFFFF) / 4; });
 }
 
+TEST(Trace, RegionsAndMessagesUseTheAuthorsNames) {
+  Scenario scenario;
+  scenario.add(".shared .b32 _ZZ1kPfE4tile[8]; st.shared.b32 [_ZZ1kPfE4tile], 0; st.global.b32 [_ZN2ns5tableE+16], 0;",
+               32, 1, ".global .b32 _ZN2ns5tableE[4];");
+  const auto workload = scenario.workload();
+  const auto kernel = std::get<0>(*workload->next());
+  std::vector<std::string> names;
+  for (const Region& region : kernel->info().regions) names.push_back(region.name);
+  EXPECT_THAT(names, ::testing::IsSupersetOf({"tile", "table"}));
+  EXPECT_THAT(scenario.error(), HasSubstr("buffer 'table'"));
+}
+
 TEST(Trace, AddressesTakeTheSimplestForm) {
   const Traced traced = trace_next(
       *Scenario("st.global.b32 [%mine+8], 0; and.b32 %r2, %t, 3; setp.eq.u32 %p1, %r2, 1; shr.u32 %r3, %t, 2;"

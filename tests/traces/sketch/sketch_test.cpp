@@ -85,6 +85,16 @@ std::string random_expression(std::mt19937& random, int depth) {
   return format_erased(form, fmt::make_format_args(left, right));
 }
 
+TEST(SketchLoads, OnlyBareOnesHaveNoUseForTheirValue) {
+  const auto work = load("shared f32 a[32]; global f32 out[32]; load a[lane]; sync; out[lane] = a[0]");
+  std::vector<bool> unused;
+  const auto program = ptx::lower(launch_of(*work)).program;
+  for (const Segment& segment : program->segments)
+    for (const Instruction& instruction : segment.instructions)
+      if (instruction.unit == Unit::memory) unused.push_back(instruction.value_unused);
+  EXPECT_THAT(unused, ElementsAre(true, false, false));
+}
+
 TEST_F(Sketches, NarrowedArithmeticGivesWhat64BitsWould) {
   std::mt19937 random(1);
   for (int round = 0; round < 12; ++round) {

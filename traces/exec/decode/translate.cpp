@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "traces/exec/decode/builder.hpp"
+#include "traces/exec/decode/names.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
 #include "traces/support/format.hpp"
 
@@ -65,7 +66,7 @@ void call(Builder& b) {
   const std::string name = callee == operands.end() ? "a pointer" : b.module.functions[callee->index].name;
   if (name == "__assertfail") return stop_kernel(b, /*by_assert=*/true);
   if (name != "vprintf")
-    b.refuse(text_of("calls {}, which is not defined in this PTX", name),
+    b.refuse(text_of("calls {}, which is not defined in this PTX", function_name(name)),
              "of the device runtime, only printf and assert are supported");
   b.graph.prints = true;
 }

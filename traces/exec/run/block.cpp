@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/exec/decode/names.hpp"
 #include "traces/exec/decode/place.hpp"
 #include "traces/exec/run/memory.hpp"
 #include "traces/support/format.hpp"
@@ -116,7 +117,7 @@ void Block::count_instructions(std::uint64_t executed) {
       launch.limits.launch_instructions)
     return;
   throw InputError(launch.launch->place,
-                   text_of("kernel '{}' executes more than {} warp instructions", launch.info->kernel,
+                   text_of("kernel '{}' executes more than {} warp instructions", function_name(launch.info->kernel),
                            launch.limits.launch_instructions),
                    "use a smaller grid, look for an endless loop, or raise --max-instructions");
 }

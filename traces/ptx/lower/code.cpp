@@ -130,6 +130,17 @@ bool replace_nodes(Code& code, Replacements& replacements) {
   return true;
 }
 
+const Operand& Definitions::copied(const Operand& operand) const {
+  constexpr int most_copies = 8;
+  const Operand* source = &operand;
+  for (int n = 0; n < most_copies && is_plain_register(*source); ++n) {
+    const Node* writer = node[source->index];
+    if (writer == nullptr || writer->opcode != Opcode::mov || writer->result() == no_index) break;
+    source = &writer->operand(1);
+  }
+  return *source;
+}
+
 Definitions::Definitions(const Code& code)
     : node(code.registers.size()),
       block(code.registers.size(), no_index),

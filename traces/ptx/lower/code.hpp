@@ -34,10 +34,19 @@ struct Block {
   void branch(Operand condition, BlockId taken, BlockId otherwise);
 };
 
+// A call that was replaced by the body of its function.
+struct InlinedCall {
+  SourcePosition position;
+  std::uint32_t line = 0;          // in the PTX
+  std::uint32_t outer = no_index;  // the call that it lay in
+};
+
 struct Code {
   std::vector<Block> blocks;  // after tidy(): all reachable, in reverse post-order, and none leads to the first
   std::vector<Type> registers;
-  std::uint32_t frame_alignment = 8;  // of local memory
+  std::vector<InlinedCall> calls;
+  std::vector<std::uint32_t> call_by_origin;  // into `calls`; no_index in the kernel's own body
+  std::uint32_t frame_alignment = 8;          // of local memory
   bool in_ssa = false, as_written = false;
 
   Register add_register(Type type) {
@@ -75,6 +84,9 @@ void for_each_node(AnyBlock& block, Visit&& visit) {
 // Who writes and how often each register is read. Valid until a block's nodes are added or removed.
 struct Definitions {
   explicit Definitions(const Code& code);
+
+  // Looks through registers that only one mov sets.
+  [[nodiscard]] const Operand& copied(const Operand& operand) const;
 
   std::vector<const Node*> node;  // null unless exactly one node writes it
   std::vector<BlockId> block;     // of its last writer, phis included; no_index if there is none

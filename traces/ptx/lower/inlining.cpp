@@ -27,6 +27,8 @@ struct Frame {
   std::vector<std::uint32_t> variables;  // into the lowered function's
   std::vector<BlockId> labels;           // by statement
   BlockId after = no_index;              // where ret goes
+  const Frame* caller = nullptr;
+  std::uint32_t call = no_index;  // into Code::calls
 };
 
 class Inliner {
@@ -162,7 +164,8 @@ class Inliner {
       if (operand.form == Form::address && space != StateSpace::generic)
         named_space = space == StateSpace::shared ? "shared" : space == StateSpace::local ? "local" : "const";
     }
-    Node node = decode(std::move(statement), origin_++);
+    Node node = decode(std::move(statement), static_cast<std::uint32_t>(code_.call_by_origin.size()));
+    code_.call_by_origin.push_back(frame.call);
     // A device function can only take the address of a parameter that lies in local memory.
     const bool through_pointer = frame.depth > 0 && node.space == StateSpace::param && node.address() != nullptr &&
                                  node.address()->parts[0].form == Form::reg;
@@ -258,10 +261,22 @@ class Inliner {
     block().end = make_node(node, "trap", {});
   }
 
+  // All depths of a recursion share the callers of the outermost, and so their sites.
+  std::uint32_t record_call(const Node& node, const Function& callee, const Frame& caller) {
+    for (const Frame* open = &caller; open != nullptr; open = open->caller)
+      if (open->function == &callee) return open->call;
+    code_.calls.push_back({node.statement.position, node.statement.line, caller.call});
+    return static_cast<std::uint32_t>(code_.calls.size() - 1);
+  }
+
   void inline_call(const Node& node, const Call& parts, std::uint32_t target, const Frame& caller, BlockId after) {
     const Function& callee = module_.functions[target];
-    Frame frame{
-        .function = &callee, .depth = caller.depth + 1, .local_end = caller.local_end, .after = code_.add_block()};
+    Frame frame{.function = &callee,
+                .depth = caller.depth + 1,
+                .local_end = caller.local_end,
+                .after = code_.add_block(),
+                .caller = &caller,
+                .call = record_call(node, callee, caller)};
     const BlockId returned = frame.after;
     for (std::uint32_t n = 0; n < callee.parameter_count + callee.return_count; ++n) {
       const bool argument = n < callee.parameter_count;
@@ -295,7 +310,7 @@ class Inliner {
   Code code_;
   std::vector<std::vector<std::uint32_t>> shared_of_;  // by function and variable
   BlockId current_ = 0;
-  std::uint32_t parameter_end_ = 0, origin_ = 0;
+  std::uint32_t parameter_end_ = 0;
   bool cut_recursion_ = false;
 };
 

@@ -68,6 +68,22 @@ bool matches_values(const Code& code) {
   });
 }
 
+// ptxas reserves every barrier up to the highest that is named, and all of them for a number that it cannot see.
+std::uint32_t count_barriers(const Code& code) {
+  constexpr std::uint64_t all = 16;
+  const Definitions definitions(code);
+  std::uint64_t count = 0;
+  for (const Block& block : code.blocks) {
+    for (const Node& node : block.nodes) {
+      const std::size_t place = node.has_result ? 1 : 0;
+      if (!node.is_barrier() || node.statement.operands.size() <= place) continue;
+      const Operand& number = definitions.copied(node.operand(place));
+      count = std::max(count, number.form == Form::integer ? static_cast<std::uint64_t>(number.value) % all + 1 : all);
+    }
+  }
+  return static_cast<std::uint32_t>(count);
+}
+
 void apply_frame(Code& code, const KernelResources& resources, LoweredKernel& lowered) {
   if (resources.spill_store_bytes != 0) {
     add_spills(code, resources, lowered.local_bytes);
@@ -108,6 +124,8 @@ LoweredKernel lower(const Launch& launch) {
   find_spin_waits(code);
   combine_warp_atomics(code);
   select_instructions(code);
+  apply_hints(code, module, lowered.notes);
+  lowered.barriers = count_barriers(code);
   if (matches_values(code))
     lowered.notes.emplace_back("match.any takes longer the more its values differ; it is timed for 16 different ones.");
   if (launch.resources) apply_frame(code, *launch.resources, lowered);

@@ -47,6 +47,7 @@ struct LoweredKernel {
   std::uint32_t dynamic_shared_offset = 0;
 
   std::uint32_t registers = 0;  // ptxas's count, or else an estimate
+  std::uint32_t barriers = 0;
   std::vector<std::string> notes;
 };
 

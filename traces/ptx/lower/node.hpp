@@ -102,6 +102,10 @@ struct Node {
   [[nodiscard]] Register result() const {
     return has_result && operand(0).form == Form::reg ? operand(0).index : no_index;
   }
+  // Of a store or an atomic: the place of its last operand but for a cache policy.
+  [[nodiscard]] std::size_t last_value() const {
+    return statement.operands.size() - (has("L2::cache_hint") && statement.operands.size() > 1 ? 2 : 1);
+  }
   [[nodiscard]] const Operand* address() const;
   [[nodiscard]] Operand* address() { return const_cast<Operand*>(static_cast<const Node*>(this)->address()); }
   [[nodiscard]] bool is_barrier() const { return (is("bar") || is("barrier")) && !has("warp") && !has("cluster"); }

@@ -44,6 +44,8 @@ void find_spin_waits(Code& code);
 
 // Fills in Node::machine.
 void select_instructions(Code& code);
+// Gives the accesses among them what they ask of L2, and what a sketch knows of them.
+void apply_hints(Code& code, const Module& module, std::vector<std::string>& notes);
 
 // Adds local accesses worth the bytes that ptxas reports, and room for them.
 void add_spills(Code& code, const KernelResources& resources, std::uint32_t& local_bytes);

@@ -4,10 +4,21 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "traces/ptx/parse/types.hpp"
-
 namespace warpcast::ptx {
 namespace {
+
+struct TensorElement {
+  std::string_view name;
+  TensorType type;
+  unsigned bits;
+};
+
+constexpr TensorElement tensor_elements[] = {
+    {"f16", TensorType::f16, 16}, {"bf16", TensorType::bf16, 16}, {"tf32", TensorType::tf32, 32},
+    {"f32", TensorType::f32, 32}, {"f64", TensorType::f64, 64},   {"e4m3", TensorType::f8, 8},
+    {"e5m2", TensorType::f8, 8},  {"s8", TensorType::i8, 8},      {"u8", TensorType::i8, 8},
+    {"s4", TensorType::i4, 4},    {"u4", TensorType::i4, 4},      {"b1", TensorType::b1, 1},
+    {"s32", TensorType::i32, 32}};
 
 bool is_half(const Node& node) {
   return node.type.kind == Kind::floating && (node.type.bytes == 2 || node.has("f16x2") || node.has("bf16x2"));
@@ -118,7 +129,7 @@ AtomicKind atomic_kind(const Node& node) {
   if (node.has("exch")) return AtomicKind::exchange;
   if (node.type.kind == Kind::floating) return AtomicKind::floating;
   // Shared memory counts the lanes that add 1 to a word and want nothing back (ATOMS.POPC.INC).
-  const Operand& amount = node.statement.operands.back();
+  const Operand& amount = node.operand(node.last_value());
   const bool counts = node.has("add") && amount.form == Form::integer && amount.value == 1 && node.type.bytes == 4;
   return counts && node.result() == no_index ? AtomicKind::increment : AtomicKind::integer;
 }
@@ -203,13 +214,11 @@ Instruction describe_effect(const Node& node) {
 }
 
 TensorWork tensor_work(const Node& node) {
-  std::uint64_t volume = 1, bits = 16;
-  unsigned types = 0;
+  std::uint64_t volume = 1;
+  std::vector<TensorElement> elements;  // of the result, then of the inputs
   for (const std::string& word : node.statement.modifiers) {
-    const auto type = type_named(word);
-    const bool narrow = word == "s4" || word == "u4" || word == "b1";
-    // The second type is that of the inputs.
-    if ((type || narrow) && ++types == 2) bits = type ? 8U * type->bytes : static_cast<unsigned>(word[1] - '0');
+    const auto* element = std::ranges::find(tensor_elements, word, &TensorElement::name);
+    if (element != std::end(tensor_elements)) elements.push_back(*element);
     if (!word.starts_with('m') || word.find('k') == std::string::npos) continue;
     for (const char *at = word.data(), *end = at + word.size(); at != end;) {
       std::uint8_t extent = 0;
@@ -217,11 +226,13 @@ TensorWork tensor_work(const Node& node) {
       volume *= extent != 0 ? extent : 256;
     }
   }
+  elements.resize(2, tensor_elements[0]);
   // One instruction does at most a 16 by 8 by 16 product of halves.
   constexpr std::uint64_t most = 16 * 8 * 16;
-  const std::uint64_t amount = std::min(volume * bits / 16, 8 * most);
+  const std::uint64_t amount = std::min(volume * elements[1].bits / 16, 8 * most);
   const std::uint64_t instructions = node.has("f64") ? 1 : std::max<std::uint64_t>(amount / most, 1);
-  return {static_cast<unsigned>(instructions), static_cast<std::uint32_t>(amount / instructions)};
+  return {static_cast<unsigned>(instructions), static_cast<std::uint32_t>(amount / instructions), elements[1].type,
+          elements[0].type};
 }
 
 }  // namespace warpcast::ptx

@@ -22,6 +22,7 @@ namespace warpcast::ptx {
 struct TensorWork {
   unsigned instructions = 1;
   std::uint32_t amount = 0;
+  TensorType input = TensorType::f16, sum = TensorType::f16;
 };
 
 [[nodiscard]] TensorWork tensor_work(const Node& node);

@@ -182,6 +182,8 @@ class Selector {
     const TensorWork work = tensor_work(node);
     product.unit = Unit::tensor;
     product.amount = work.amount;
+    product.tensor_input = work.input;
+    product.tensor_sum = work.sum;
     node.machine.assign(work.instructions, product);
   }
 
@@ -217,7 +219,7 @@ class Selector {
       // The handle is fetched again in each block.
       if (std::exchange(textured_block_, block_) != block_) cook(node, "uu", {}, {});
     }
-    if (node.writes_memory()) cook(node, std::string(copies_for(node.statement.operands.back()), 'v'), {}, {});
+    if (node.writes_memory()) cook(node, std::string(copies_for(node.operand(node.last_value())), 'v'), {}, {});
     // Before its first asynchronous copy, a run of them waits for earlier shared loads through three idle ones.
     if (effect.asynchronous && starts_copies(node)) cook(node, "uuu", {}, {});
     if (node.is("cp") && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});

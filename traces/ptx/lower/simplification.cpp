@@ -79,7 +79,7 @@ class Simplifier {
     for_each_use(node, [&](Register& r) { r = values_.resolved(r); });
     if (node.guarded() && !simplify_guard(node)) return false;
     fold_address(node, values_);
-    if (node.opcode == Opcode::atom && node.is_integer()) substitute(node.statement.operands.back(), node.type.bytes);
+    if (node.opcode == Opcode::atom && node.is_integer()) substitute(node.operand(node.last_value()), node.type.bytes);
     if (node.is("nanosleep") && !node.statement.operands.empty()) substitute(node.operand(0), 4);
     if (node.effect != Effect::pure || node.ghost) return true;
     if (node.opcode == Opcode::mov && node.operand(0).form == Form::list) return node.guarded() || !unpack(node);

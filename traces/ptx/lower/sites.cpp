@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "traces/support/format.hpp"
+#include "traces/support/limits.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::ptx {
@@ -37,7 +39,7 @@ bool accesses(const Node& node) {
 
 }  // namespace
 
-Sites::Sites(const Code& code, const Module& module) : module_(module) {
+Sites::Sites(const Code& code, const Module& module) : module_(module), code_(code) {
   std::vector<const Node*> nodes;
   for (const Block& block : code.blocks)
     for (const Node& node : block.nodes)
@@ -46,18 +48,42 @@ Sites::Sites(const Code& code, const Module& module) : module_(module) {
   for (const Node* node : nodes) {
     for (const Key& key : keys_of(*node)) {
       if (!ids_.emplace(key, static_cast<SiteId>(sites_.size())).second) continue;
-      const auto& [file, line, column, space, op] = key;
-      sites_.push_back({std::string(file), line, column, space, op, text_of_line(node->statement)});
+      const auto& [file, line, column, space, op, callers] = key;
+      sites_.push_back({std::string(file), line, column, space, op, text_of_line(node->statement), callers});
     }
   }
+}
+
+std::vector<std::string> Sites::callers_of(const Node& node) const {
+  std::vector<std::string> callers;
+  const auto add = [&](std::string_view path, std::uint32_t line) {
+    if (callers.size() < max_nesting) callers.push_back(text_of("{}:{}", base_name(path), line));
+  };
+  const auto add_inlined = [&](SourcePosition at) {
+    while (at.caller != 0 && callers.size() < max_nesting) {
+      at = module_.inlined_at[at.caller - 1];
+      add(module_.files[at.file], at.line);
+    }
+  };
+  add_inlined(node.statement.position);
+  for (std::uint32_t n = code_.call_by_origin[node.origin]; n != no_index; n = code_.calls[n].outer) {
+    const InlinedCall& call = code_.calls[n];
+    if (call.position.line == 0)
+      add(module_.origin, call.line);
+    else
+      add(module_.files[call.position.file], call.position.line);
+    add_inlined(call.position);
+  }
+  return callers;
 }
 
 std::vector<Sites::Key> Sites::keys_of(const Node& node) const {
   const Statement& statement = node.statement;
   const SourcePosition& at = statement.position;
+  const std::vector<std::string> callers = callers_of(node);
   const auto key = [&](Space space, Op op) {
-    return at.line != 0 ? Key{base_name(module_.files[at.file]), at.line, at.column, space, op}
-                        : Key{base_name(module_.origin), statement.line, statement.column, space, op};
+    return at.line != 0 ? Key{base_name(module_.files[at.file]), at.line, at.column, space, op, callers}
+                        : Key{base_name(module_.origin), statement.line, statement.column, space, op, callers};
   };
   std::vector<Key> keys;
   if (node.is("cp") && node.effect == Effect::store) keys.push_back(key(Space::global, Op::load));

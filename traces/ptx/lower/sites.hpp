@@ -19,12 +19,14 @@ class Sites {
   [[nodiscard]] const std::vector<Site>& all() const { return sites_; }
 
  private:
-  using Key = std::tuple<std::string_view, std::uint32_t, std::uint32_t, Space, Op>;
+  using Key = std::tuple<std::string_view, std::uint32_t, std::uint32_t, Space, Op, std::vector<std::string>>;
 
   [[nodiscard]] std::vector<Key> keys_of(const Node& node) const;
+  [[nodiscard]] std::vector<std::string> callers_of(const Node& node) const;
   std::string text_of_line(const Statement& statement);
 
   const Module& module_;
+  const Code& code_;
   std::vector<Site> sites_;
   std::map<Key, SiteId> ids_;
   std::map<const std::string*, std::vector<std::size_t>> line_starts_;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -68,6 +69,7 @@ struct Operand {
 
 struct SourcePosition {
   std::uint32_t file = 0, line = 0, column = 0;  // Module::files[file]; line 0 if there is no .loc
+  std::uint32_t caller = 0;  // where it was inlined: Module::inlined_at[caller - 1], or 0 for nowhere
 };
 
 struct Statement {
@@ -100,6 +102,15 @@ struct Function {
   std::optional<Dim3> cluster;  // .reqnctapercluster
 };
 
+// What a sketch knows of an access, and its PTX cannot say.
+struct SketchedAccess {
+  bool value_unused = false;
+  bool may_overrun = false;
+  // The array lies `offset` bytes into `holder`: a variable, or what a parameter of that name points to.
+  std::string array, holder;
+  std::uint64_t offset = 0, elements = 0, element_bytes = 0;
+};
+
 struct Module {
   std::string origin;  // the file name for messages
   std::string text;
@@ -108,11 +119,17 @@ struct Module {
   std::vector<std::string> file_texts;  // beside `files`; empty where unreadable
   std::vector<Variable> variables;
   std::vector<Function> functions;
+  std::vector<SourcePosition> inlined_at;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, SketchedAccess> sketched;  // by source line and column
 
   [[nodiscard]] const Function* find(std::string_view name) const {
     for (const Function& function : functions)
       if (function.defined && function.name == name) return &function;
     return nullptr;
+  }
+  [[nodiscard]] const SketchedAccess* sketched_at(const SourcePosition& position) const {
+    const auto found = sketched.find({position.line, position.column});
+    return found == sketched.end() ? nullptr : &found->second;
   }
 };
 

@@ -89,8 +89,11 @@ void Positions::resolve(Module& module) const {
     const Node& node = nodes_[n];
     best[n] = best[node.caller];
     const auto file = files.find(node.key[0]);
-    if (file != files.end() && node.key[1] != 0 && file->second.owner <= best[n].owner)
-      best[n] = {{file->second.position.file, node.key[1], node.key[2]}, file->second.owner};
+    if (file == files.end() || node.key[1] == 0 || file->second.owner > best[n].owner) continue;
+    const bool inlined = best[n].position.line != 0;
+    if (inlined) module.inlined_at.push_back(best[n].position);
+    const auto caller = static_cast<std::uint32_t>(inlined ? module.inlined_at.size() : 0);
+    best[n] = {{file->second.position.file, node.key[1], node.key[2], caller}, file->second.owner};
   }
   for (Function& function : module.functions)
     for (Statement& statement : function.body) statement.position = best[statement.position.file].position;
