@@ -4,7 +4,7 @@ set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "
 # These set a macro before they include their library.
 set_source_files_properties(support/format.cpp support/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-warpcast_library(ptx FOLDERS ptx/parse ptx/lower USES support)
+warpcast_library(ptx FOLDERS kernel ptx/parse ptx/normalise ptx/imitate USES support)
 target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 # Translating PTX happens once a kernel, so only the code that runs for each warp is optimised hard.
@@ -14,7 +14,7 @@ warpcast_options(warpcast_warps)
 target_include_directories(warpcast_warps PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-tree-slp-vectorize
                        -fno-math-errno -fno-trapping-math)
-warpcast_library(exec FOLDERS exec exec/decode USES ptx launch)
+warpcast_library(exec FOLDERS exec exec/graph exec/decode USES ptx launch)
 target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 
 warpcast_library(launch FOLDERS language launch toolkit USES ptx)

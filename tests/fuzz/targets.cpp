@@ -14,7 +14,7 @@
 #include "traces/formats/wct/layout.hpp"
 #include "traces/input.hpp"
 #include "traces/language/data_file.hpp"
-#include "traces/ptx/lower/lowered.hpp"
+#include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/files.hpp"
 #include "validate/compare/recording.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "traces/exec/decode/place.hpp"
 #include "traces/exec/launch_run.hpp"
 #include "traces/exec/ops/audit.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
@@ -89,7 +88,7 @@ class ExecutedCase : public Workload {
 };
 
 // The reasons for other results that show in the code alone.
-void find_caveats(const Launch& launch, const StepPlan& step, OutputCaveats& caveats) {
+void find_caveats(const StepPlan& step, OutputCaveats& caveats) {
   const Kernel& kernel = *step.binding->kernel;
   const Liveness& liveness = step.run->liveness;
   if (caveats.order_dependent.empty() && reads_clock_or_place(kernel, liveness))
@@ -104,7 +103,7 @@ void find_caveats(const Launch& launch, const StepPlan& step, OutputCaveats& cav
     const bool replaces =
         node.op.function == integer_op(":exch")->function || node.op.function == integer_op(":cas")->function;
     if (!caveats.order_dependent.empty() || (!returns && !replaces)) continue;
-    caveats.order_dependent = source_place(*launch.module, kernel.lowered.function.body[node.op.statement]).text() +
+    caveats.order_dependent = kernel.lowered.place_of(node.op.statement).text() +
                               (returns ? " uses the result of an atomic" : " exchanges a value atomically");
   }
 }
@@ -138,7 +137,7 @@ OutputCaveats compute_outputs(const Case& work, const OutputSink& sink, const Ex
     LaunchRun run(plan, n, pool, &audit);
     run.complete();
     instructions += run.instructions();
-    find_caveats(*launch, plan.steps[n], audit.caveats);
+    find_caveats(plan.steps[n], audit.caveats);
   }
   const Memory& memory = plan.objects.memory;
   for (std::uint32_t buffer = 0; buffer < work.buffers.size(); ++buffer)

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "traces/case/case.hpp"
+#include "traces/exec/ops/caveats.hpp"
 #include "traces/record/trace.hpp"
 #include "traces/support/limits.hpp"
 
@@ -30,13 +31,6 @@ struct BufferUse {
 };
 
 [[nodiscard]] std::vector<BufferUse> buffer_uses(const Case& work);
-
-struct OutputCaveats {
-  // Why results may rightly differ from a GPU's; empty if there is no such reason.
-  std::string undefined;          // reads of shared or local memory that nothing wrote
-  std::string order_dependent;    // racing stores, exchanged or returned atomics, clocks
-  bool reordered_floats = false;  // float atomics: equal up to rounding
-};
 
 using OutputSink = std::function<void(std::uint32_t buffer, std::uint64_t offset, std::span<const std::byte> bytes)>;
 

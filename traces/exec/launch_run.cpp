@@ -39,8 +39,9 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
   describe();
   const ptx::LoweredKernel& lowered = kernel_.lowered;
   Memory& memory = plan.objects.memory;
-  state_.launch = &launch_;
-  state_.lowered = &lowered;
+  state_.place = launch_.place;
+  state_.name = function_name(launch_.kernel);
+  state_.outline = &lowered;
   state_.info = &info_;
   state_.textures = &plan.work.textures;
   state_.memory = &memory;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "traces/exec/decode/graph.hpp"
 #include "traces/exec/decode/names.hpp"
+#include "traces/exec/decode/translate.hpp"
 #include "traces/exec/ops/image_ops.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "traces/case/case.hpp"
-#include "traces/exec/run/memory.hpp"
+#include "traces/exec/ops/memory.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast::exec {

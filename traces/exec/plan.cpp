@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "traces/exec/decode/names.hpp"
+#include "traces/exec/decode/translate.hpp"
+#include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {

@@ -6,9 +6,10 @@
 #include <tuple>
 #include <vector>
 
-#include "traces/exec/decode/code.hpp"
 #include "traces/exec/executor.hpp"
+#include "traces/exec/graph/code.hpp"
 #include "traces/exec/objects.hpp"
+#include "traces/ptx/normalise/lowered.hpp"
 
 namespace warpcast::exec {
 

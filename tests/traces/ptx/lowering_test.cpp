@@ -6,7 +6,7 @@
 
 #include "tests/helpers/paths.hpp"
 #include "tests/traces/ptx/kernels.hpp"
-#include "traces/ptx/lower/lowered.hpp"
+#include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 
@@ -53,7 +53,7 @@ std::size_t count(const Launch& launch, Unit unit) {
 }
 
 bool spins(const std::string& body) {
-  return std::ranges::any_of(ptx::lower(launch_of(body)).blocks, &ptx::BasicBlock::spins);
+  return std::ranges::any_of(ptx::lower(launch_of(body)).blocks, &kernel::BasicBlock::spins);
 }
 
 std::uint32_t word(const std::vector<std::uint32_t>& words, unsigned thread, unsigned index = 0) {

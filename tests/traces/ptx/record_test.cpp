@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/traces/ptx/kernels.hpp"
-#include "traces/ptx/lower/lowered.hpp"
+#include "traces/ptx/imitate/lower.hpp"
 
 namespace warpcast::testing {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "tests/traces/launch/fixture.hpp"
 #include "traces/exec/executor.hpp"
-#include "traces/ptx/lower/lowered.hpp"
+#include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/format.hpp"
 #include "traces/toolkit/ptxas.hpp"
 #include "traces/toolkit/tools.hpp"

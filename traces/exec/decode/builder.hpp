@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "traces/exec/decode/graph.hpp"
+#include "traces/exec/decode/translate.hpp"
 #include "traces/exec/ops/warp_ops.hpp"
 
 namespace warpcast::exec {
@@ -33,7 +33,7 @@ class Builder {
   [[noreturn]] void refuse(const std::string& why, const std::string& remedy = "check it against the PTX ISA") const;
 
   [[nodiscard]] const ptx::Statement& statement() const { return lowered.function.body[index_]; }
-  [[nodiscard]] const ptx::Tracing& tracing() const { return lowered.tracing[index_]; }
+  [[nodiscard]] const kernel::Tracing& tracing() const { return lowered.tracing[index_]; }
   [[nodiscard]] bool is(std::string_view opcode) const { return statement().opcode == opcode; }
   bool take(std::string_view modifier);
   // The position of the choice that is present.

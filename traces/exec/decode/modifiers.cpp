@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "traces/exec/decode/builder.hpp"
-#include "traces/exec/decode/place.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -53,7 +52,7 @@ bool changes_no_result(std::string_view word) {
 void Builder::refuse(const std::string& why, const std::string& remedy) const {
   std::string name = statement().opcode;
   for (const std::string& word : statement().modifiers) name += "." + word;
-  const Place source = source_place(module, statement());
+  const Place source = lowered.place_of(index_);
   const std::string from =
       source.file == module.origin && source.line == statement().line ? "" : " (from " + source.text() + ")";
   throw InputError({module.origin, statement().line, statement().column}, text_of("'{}'{} {}", name, from, why),

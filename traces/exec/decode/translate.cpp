@@ -32,8 +32,8 @@ void refuse_unmodelled(const Builder& b) {
 
 std::uint32_t block_at(const Builder& b, const ptx::Operand& label) {
   if (label.form != Form::label) b.refuse("needs a label");
-  const std::vector<ptx::BasicBlock>& blocks = b.lowered.blocks;
-  const auto found = std::ranges::lower_bound(blocks, label.index, {}, &ptx::BasicBlock::first);
+  const std::vector<kernel::BasicBlock>& blocks = b.lowered.blocks;
+  const auto found = std::ranges::lower_bound(blocks, label.index, {}, &kernel::BasicBlock::first);
   return found == blocks.end() ? none : static_cast<std::uint32_t>(found - blocks.begin());
 }
 
@@ -114,7 +114,7 @@ void keep_trace_in_step(Builder& b, std::size_t first_node) {
 Graph translate(const ptx::Module& module, const ptx::LoweredKernel& lowered, const Linkage& linkage) {
   Builder builder(module, lowered, linkage);
   Graph& graph = builder.graph;
-  for (const ptx::BasicBlock& block : lowered.blocks) {
+  for (const kernel::BasicBlock& block : lowered.blocks) {
     const auto following = static_cast<std::uint32_t>(graph.blocks.size() + 1);
     graph.blocks.push_back({.first = static_cast<std::uint32_t>(graph.nodes.size()),
                             .next = following < lowered.blocks.size() ? following : none});

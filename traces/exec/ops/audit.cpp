@@ -2,16 +2,14 @@
 
 #include <algorithm>
 
-#include "traces/exec/decode/place.hpp"
 #include "traces/exec/ops/context.hpp"
-#include "traces/exec/run/memory.hpp"
-#include "traces/ptx/lower/lowered.hpp"
+#include "traces/exec/ops/memory.hpp"
 
 namespace warpcast::exec {
 namespace {
 
 std::string place_of(const MicroOp& op, const Context& context) {
-  return source_place(*context.launch->launch->module, context.launch->lowered->function.body[op.statement]).text();
+  return context.launch->outline->place_of(op.statement).text();
 }
 
 }  // namespace

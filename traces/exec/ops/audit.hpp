@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "traces/exec/executor.hpp"
+#include "traces/exec/ops/caveats.hpp"
 #include "traces/exec/ops/micro_op.hpp"
 
 namespace warpcast::exec {

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "traces/exec/decode/place.hpp"
-#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -108,7 +106,7 @@ std::array<Word, 3> Context::thread_index(unsigned lane) const {
 
 void Context::fault(std::uint32_t statement, unsigned lane, const std::string& did, const std::string& remedy) const {
   const std::array<Word, 3> thread = thread_index(lane);
-  throw InputError(source_place(*launch->launch->module, launch->lowered->function.body[statement]),
+  throw InputError(launch->outline->place_of(statement),
                    text_of("thread ({},{},{}) of block ({},{},{}) {}", thread[0], thread[1], thread[2], block->index[0],
                            block->index[1], block->index[2], did),
                    remedy);

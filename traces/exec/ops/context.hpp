@@ -11,15 +11,12 @@
 #include "traces/exec/ops/micro_op.hpp"
 #include "traces/exec/ops/patterns.hpp"
 #include "traces/exec/ops/targets.hpp"
+#include "traces/kernel/outline.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast {
-struct Launch;
 struct Texture;
-namespace ptx {
-struct LoweredKernel;
 }
-}  // namespace warpcast
 
 namespace warpcast::exec {
 
@@ -37,8 +34,9 @@ struct Writers {
 };
 
 struct LaunchState {
-  const Launch* launch = nullptr;
-  const ptx::LoweredKernel* lowered = nullptr;
+  Place place;       // of the launch
+  std::string name;  // of its kernel, for messages
+  const kernel::Outline* outline = nullptr;
   const LaunchInfo* info = nullptr;
   const std::vector<Texture>* textures = nullptr;
   Memory* memory = nullptr;

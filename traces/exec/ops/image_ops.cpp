@@ -6,7 +6,7 @@
 
 #include "traces/case/case.hpp"
 #include "traces/exec/ops/context.hpp"
-#include "traces/exec/run/memory.hpp"
+#include "traces/exec/ops/memory.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {

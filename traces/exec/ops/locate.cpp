@@ -1,9 +1,8 @@
 #include <algorithm>
 
 #include "traces/exec/ops/context.hpp"
+#include "traces/exec/ops/memory.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
-#include "traces/exec/run/memory.hpp"
-#include "traces/ptx/lower/lowered.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -50,7 +49,7 @@ struct Scan {
 SiteId site_in(const MicroOp& op, const Context& context, Area area) {
   if (op.area != Area::generic) return op.site;
   const Area traced_as = area == Area::parameter ? Area::constant : area;
-  return context.launch->lowered->tracing[op.statement].site[static_cast<int>(traced_as)];
+  return context.launch->outline->tracing[op.statement].site[static_cast<int>(traced_as)];
 }
 
 WARPCAST_INLINE Access& add_access(WarpTrace& trace, SiteId site, LaneMask active, Address base, std::uint8_t flags) {

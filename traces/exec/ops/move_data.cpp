@@ -2,9 +2,9 @@
 #include <type_traits>
 
 #include "traces/exec/ops/context.hpp"
+#include "traces/exec/ops/memory.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
-#include "traces/exec/run/memory.hpp"
 
 namespace warpcast::exec {
 namespace {

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "traces/exec/decode/names.hpp"
-#include "traces/exec/decode/place.hpp"
-#include "traces/exec/run/memory.hpp"
+#include "traces/exec/ops/memory.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -116,10 +114,10 @@ void Block::count_instructions(std::uint64_t executed) {
   if (launch.instructions.fetch_add(executed, std::memory_order_relaxed) + executed <=
       launch.limits.launch_instructions)
     return;
-  throw InputError(launch.launch->place,
-                   text_of("kernel '{}' executes more than {} warp instructions", function_name(launch.info->kernel),
-                           launch.limits.launch_instructions),
-                   "use a smaller grid, look for an endless loop, or raise --max-instructions");
+  throw InputError(
+      launch.place,
+      text_of("kernel '{}' executes more than {} warp instructions", launch.name, launch.limits.launch_instructions),
+      "use a smaller grid, look for an endless loop, or raise --max-instructions");
 }
 
 void Block::arrive(Warp& warp, unsigned number, unsigned threads, Context& context) {
@@ -174,16 +172,13 @@ void Block::release_if_complete(Barrier& barrier, Context& context) {
 
 void Block::report_deadlock() const {
   const LaunchState& launch = instance_->state;
-  const auto place = [&](std::uint32_t statement) {
-    return source_place(*launch.launch->module, launch.lowered->function.body[statement]);
-  };
   const auto who = [&](const Warp& warp) {
     return text_of("warp {} of block ({},{},{})", warp.number, state_.index[0], state_.index[1], state_.index[2]);
   };
   for (const Warp& warp : warps_) {
     if (warp.status == Status::at_barrier || warp.status == Status::finished || warp.last_poll == none) continue;
     throw InputError(
-        place(warp.last_poll),
+        launch.outline->place_of(warp.last_poll),
         text_of("deadlock (inter-block-wait): {} spins in an endless loop on a value that no thread that can run will "
                 "write",
                 who(warp)),
@@ -191,11 +186,11 @@ void Block::report_deadlock() const {
   }
   for (const Warp& warp : warps_) {
     if (warp.status != Status::at_barrier) continue;
-    throw InputError(place(warp.barrier->statement),
+    throw InputError(launch.outline->place_of(warp.barrier->statement),
                      text_of("deadlock: {} waits at a barrier that the other warps never reach", who(warp)),
                      "check the barrier's number and thread count, and that every warp it counts comes to it");
   }
-  throw InputError(launch.launch->place, text_of("deadlock: no warp of block {} can go on", state_.number),
+  throw InputError(launch.place, text_of("deadlock: no warp of block {} can go on", state_.number),
                    "look for an endless loop");
 }
 

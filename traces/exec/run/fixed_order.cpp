@@ -2,8 +2,8 @@
 #include <list>
 #include <map>
 
+#include "traces/exec/ops/memory.hpp"
 #include "traces/exec/run/block.hpp"
-#include "traces/exec/run/memory.hpp"
 #include "traces/exec/run/schedule.hpp"
 
 namespace warpcast::exec {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "traces/exec/decode/code.hpp"
+#include "traces/exec/graph/code.hpp"
 #include "traces/exec/ops/context.hpp"
 
 namespace warpcast::exec {

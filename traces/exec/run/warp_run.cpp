@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "traces/exec/decode/place.hpp"
 #include "traces/exec/run/block.hpp"
 #include "traces/support/format.hpp"
 
@@ -113,7 +112,7 @@ class WarpRun {
   }
 
   [[nodiscard]] SegmentId split_segment() const {
-    return static_cast<SegmentId>(context_.launch->lowered->blocks.size());
+    return static_cast<SegmentId>(context_.launch->outline->blocks.size());
   }
 
   std::uint32_t split(const CodeBlock& block) {
@@ -207,7 +206,7 @@ class WarpRun {
                      warp_.signals,
                      warp_.instructions,
                      room_};
-      context_.poll = {.statement = context_.launch->lowered->blocks[at].first};
+      context_.poll = {.statement = context_.launch->outline->blocks[at].first};
       return false;
     }
     trace_.segments.resize(start.segments);
@@ -249,7 +248,7 @@ class WarpRun {
     const LaunchState& launch = *context_.launch;
     SegmentId last = 0;
     for (const SegmentId segment : trace_.segments) last = segment == split_segment() ? last : segment;
-    const std::uint32_t statement = launch.lowered->blocks[last].end - 1;
+    const std::uint32_t statement = launch.outline->blocks[last].end - 1;
     context_.fault(statement, std::countr_zero(context_.active),
                    text_of("is still running after {} instructions, which looks like an endless loop",
                            launch.limits.warp_instructions),

@@ -1,0 +1,83 @@
+// A kernel as micro-ops over virtual registers, before anything is skipped, hoisted or given a slot.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "traces/exec/ops/vector_ops.hpp"
+
+namespace warpcast::exec {
+
+using Reg = std::uint32_t;
+
+// Where a pointer may have come from, a bit for each possibility.
+using Origins = std::uint64_t;
+inline constexpr unsigned origin_count = 64;
+
+namespace origin {
+enum Bit : unsigned { shared, local, constant, loaded, anywhere, workspace, first_named };
+[[nodiscard]] constexpr Origins of(unsigned bit) { return Origins{1} << bit; }
+inline constexpr Origins on_chip = of(shared) | of(local);
+inline constexpr Origins global = ~(on_chip | of(constant));
+}  // namespace origin
+
+// A pointer among the parameters, or a global variable. Past the last bit they all share that one.
+struct NamedOrigin {
+  bool parameter = false;
+  std::uint32_t index = 0;  // the offset in the parameter space, or into Module::variables
+  unsigned bit = 0;
+};
+
+enum class Role : std::uint8_t {
+  pure,      // may be hoisted
+  in_place,  // has no effect, but depends on which lanes run it, or when
+  load,
+  store,
+  atomic,
+  required,
+  ending,  // the operands of its block's branch or barrier
+};
+
+struct Node {
+  MicroOp op;
+  Role role = Role::pure;
+  std::vector<Reg> outputs, inputs;
+  Reg guard = none;
+  std::uint8_t varies = 0;  // Bank bits, beyond those of its inputs
+  Origins origins = 0;      // of its result, beyond those of its inputs
+
+  // Memory accesses.
+  VectorCode locate;
+  std::vector<Reg> address;  // or an image's handle and coordinates
+  Wide offset = 0;
+  bool image = false, mbarrier = false;
+  bool synchronises = false;  // volatile, or ordered: how threads talk to one another
+
+  [[nodiscard]] bool reads_memory() const { return role == Role::load || role == Role::atomic; }
+  [[nodiscard]] bool writes_memory() const { return role == Role::store || role == Role::atomic; }
+};
+
+enum class Ending : std::uint8_t { jump, branch, table, barrier };
+// Mode::variant of a barrier.
+enum class BarrierKind : std::uint8_t { wait, arrive, count, all, any };
+
+struct GraphBlock {
+  std::uint32_t first = 0, end = 0;  // nodes
+  Ending ending = Ending::jump;
+  std::uint32_t next = none;           // `none` is the exit
+  std::vector<std::uint32_t> targets;  // of a branch or a table
+  bool needs_whole_warp = false;       // holds a barrier, or an exchange among all 32 lanes
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<GraphBlock> blocks;
+  std::vector<Width> registers;
+  Reg first_temporary = 0;  // from here on, a register lives within one statement or is a constant
+  std::vector<NamedOrigin> named_origins;
+  Origins exposed = 0;  // pointers that a load from the parameter space may give
+  Word parameter_bytes = 0, frame_bytes = 0;
+  bool prints = false, has_barriers = false, uses_reserved_shared = false;
+};
+
+}  // namespace warpcast::exec

@@ -1,0 +1,238 @@
+#include "traces/ptx/imitate/recipes.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+namespace warpcast::ptx {
+namespace {
+
+struct TensorElement {
+  std::string_view name;
+  TensorType type;
+  unsigned bits;
+};
+
+constexpr TensorElement tensor_elements[] = {
+    {"f16", TensorType::f16, 16}, {"bf16", TensorType::bf16, 16}, {"tf32", TensorType::tf32, 32},
+    {"f32", TensorType::f32, 32}, {"f64", TensorType::f64, 64},   {"e4m3", TensorType::f8, 8},
+    {"e5m2", TensorType::f8, 8},  {"s8", TensorType::i8, 8},      {"u8", TensorType::i8, 8},
+    {"s4", TensorType::i4, 4},    {"u4", TensorType::i4, 4},      {"b1", TensorType::b1, 1},
+    {"s32", TensorType::i32, 32}};
+
+bool is_half(const Node& node) {
+  return node.type.kind == Kind::floating && (node.type.bytes == 2 || node.has("f16x2") || node.has("bf16x2"));
+}
+
+std::string_view integer_division(const Node& node) {
+  const bool is_signed = node.type.kind == Kind::signed_integer, quotient = node.opcode == Opcode::div;
+  if (node.ghost) return is_signed ? "ASSASvVMW" : "SSASvvMW";  // the divisor's reciprocal
+  // nvcc sends operands that fit 32 bits down another branch, so this is the full routine.
+  if (node.type.bytes == 8) return "vvvCSSASWAMAWaWWWaAAWAMAWaWWWaAAWvWWAaWaAMAaaAaaaaAAaaaaAaaaaAaC";
+  if (!node.has_reciprocal) return is_signed ? "ASSASvVMWaaWMGAaaGAAA" : "SSASvvMWaWVMGAaGAA";
+  if (is_signed) return quotient ? "aaaWVMGAaGAAA" : "aaWVMGAGAAA";
+  return quotient ? "WVMGAaGAA" : "WVMGAGAA";
+}
+
+std::string_view single_division(const Node& node) {
+  const bool flushes = node.has("ftz"), constant = node.operand(2).form != Form::reg;
+  if (node.has("full"))
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "GFS" : "aGFFS") : flushes ? "FF" : "FFF";
+  if (node.has("approx"))
+    return constant ? (node.ghost ? "" : "F") : node.ghost ? (flushes ? "S" : "GFS") : flushes ? "F" : "FF";
+  return node.ghost ? (constant ? "vVFF" : "SFF") : "usFFFCc";
+}
+
+std::string_view float_special(const Node& node) {
+  const bool flushes = node.has("ftz"), approximate = node.has("approx");
+  if (is_half(node)) return node.type.bytes == 4 ? "sSA" : "S";
+  if (node.type.bytes == 8) {
+    if (approximate && flushes) return "vS";
+    if (node.opcode == Opcode::div) return "vuSaDDDDDDDDFACc";
+    if (node.is("rcp")) return "uSaaDDDDDCc";
+    return node.is("sqrt") ? "vvuSaaDDDdDDavDDCc" : "vvvuSaaDDDdDCc";
+  }
+  if (node.is("tanh")) return "S";
+  if (node.is("sin") || node.is("cos")) return "FS";
+  if (node.opcode == Opcode::div) return single_division(node);
+  if (approximate) return flushes ? "S" : node.is("rcp") ? "aAAAFSF" : "GFSF";
+  return node.is("rcp") ? "uAAACSFFFc" : "uaaSCfFFFc";
+}
+
+std::string_view conversion(const Node& node) {
+  const Type to = node.type, from = node.source_type;
+  const bool to_float = to.kind == Kind::floating, from_float = from.kind == Kind::floating;
+  if (!to_float && !from_float) return to.bytes == 8 && from.bytes < 4 ? "AA" : "A";
+  if (!from_float) return from.bytes == 4 && node.has("f32") && (node.has("rn") || node.has("rz")) ? "A" : "S";
+  if (!to_float || to.bytes == 8 || from.bytes == 8) return "S";
+  if (node.has("rni") || node.has("rzi") || node.has("rmi") || node.has("rpi")) return "S";
+  if (from.bytes == 2) return node.has("bf16") ? "V" : "H";
+  if (node.has("tf32")) return "AA";
+  if (to.bytes == 2 && node.has("bf16")) return "S";
+  return is_half(node) || to.bytes == 2 ? "A" : "F";
+}
+
+std::string_view float_arithmetic(const Node& node) {
+  const bool compares = node.opcode == Opcode::setp || node.is("set") || node.is("testp");
+  const bool orders = node.opcode == Opcode::min || node.opcode == Opcode::max;
+  if (node.opcode == Opcode::selp || node.is("copysign") || node.is("slct")) return node.type.bytes == 8 ? "aA" : "A";
+  if (is_half(node)) return orders ? "A" : "H";
+  if (node.type.bytes == 8) return orders ? "vvDaAA" : "D";
+  return compares || orders ? "A" : "F";
+}
+
+std::string_view integer_product(const Node& node) {
+  if (node.type.bytes == 8) return node.has("hi") ? "WWWavAW" : "mwMA";
+  return node.type.bytes == 4 && (node.has("wide") || node.has("hi")) ? "W" : "M";
+}
+
+std::string_view by_name(const Node& node) {
+  struct Widths {
+    std::string_view narrow, wide;
+  };
+  static const std::unordered_map<std::string_view, Widths> table{
+      {"add", {"V", "AV"}},      {"sub", {"V", "AV"}},      {"neg", {"V", "AV"}},
+      {"abs", {"A", "AaVaA"}},   {"min", {"A", "AAaA"}},    {"max", {"A", "AAaA"}},
+      {"setp", {"A", "AA"}},     {"set", {"AA", "AAA"}},    {"shl", {"V", "aV"}},
+      {"popc", {"S", "sSA"}},    {"clz", {"SA", "AASAA"}},  {"bfind", {"S", "AASA"}},
+      {"brev", {"S", "sS"}},     {"bfe", {"AA", "aAaA"}},   {"bfi", {"AA", "aAaA"}},
+      {"mul24", {"aAM", "aAM"}}, {"mad24", {"aAM", "aAM"}}, {"dp4a", {"M", "M"}},
+      {"dp2a", {"M", "M"}},      {"madc", {"W", "WWWaAW"}}, {"shfl", {"X", "X"}},
+      {"match", {"X", "X"}},     {"redux", {"XV", "XV"}},   {"movmatrix", {"X", "X"}},
+      {"slct", {"AA", "AaA"}},   {"cnot", {"AA", "AAA"}},   {"cvta", {"V", "AV"}},
+      {"txq", {"P", "P"}},       {"suq", {"P", "P"}},       {"call", {"vvvC", "vvvC"}},
+      {"mov", {"V", "vV"}},      {"isspacep", {"A", "A"}},  {"fns", {"AASAASAASAASAA", "A"}}};
+  const auto known = table.find(node.statement.opcode);
+  const Widths widths = known == table.end() ? Widths{"A", "aA"} : known->second;
+  return node.type.bytes >= 8 ? widths.wide : widths.narrow;
+}
+
+std::string_view special_register(std::string_view name) {
+  if (name.starts_with("%ntid") || name.starts_with("%nctaid") || name.starts_with("%envreg") ||
+      name.ends_with("_size"))
+    return "U";
+  return "R";
+}
+
+CacheHint hint_of(const Node& node) {
+  const bool beyond_block = node.is_volatile && !node.has("cta") && node.space != StateSpace::shared;
+  if (node.has("cg") || node.has("wt") || beyond_block) return CacheHint::l2_only;
+  if (node.has("L1::no_allocate")) return CacheHint::no_allocate;
+  if (node.has("cs") || node.has("lu") || node.has("L1::evict_first")) return CacheHint::streaming;
+  if (node.has("L1::evict_last")) return CacheHint::keep;
+  if (node.has("nc")) return CacheHint::read_only;
+  return node.has("ca") ? CacheHint::all_levels : CacheHint::none;
+}
+
+AtomicKind atomic_kind(const Node& node) {
+  if (node.has("cas")) return AtomicKind::compare_swap;
+  if (node.has("exch")) return AtomicKind::exchange;
+  if (node.type.kind == Kind::floating) return AtomicKind::floating;
+  // Shared memory counts the lanes that add 1 to a word and want nothing back (ATOMS.POPC.INC).
+  const Operand& amount = node.operand(node.last_value());
+  const bool counts = node.has("add") && amount.form == Form::integer && amount.value == 1 && node.type.bytes == 4;
+  return counts && node.result() == no_index ? AtomicKind::increment : AtomicKind::integer;
+}
+
+Instruction describe_access(const Node& node) {
+  Instruction access{.unit = Unit::memory,
+                     .width = static_cast<std::uint8_t>(std::min(node.bytes(), 32U)),
+                     .hint = hint_of(node),
+                     .non_coherent = node.has("nc")};
+  if (node.effect == Effect::atomic) access.atomic = atomic_kind(node);
+  if (node.is("ldmatrix") || node.is("stmatrix")) {
+    access.matrix = true;
+    access.width = 16;
+  } else if (node.is("cp")) {
+    access.asynchronous = true;
+    const auto& operands = node.statement.operands;
+    access.width = operands.size() > 2 && (operands[2].value == 4 || operands[2].value == 8)
+                       ? static_cast<std::uint8_t>(operands[2].value)
+                       : 16;
+  } else if (node.statement.opcode.starts_with("prefetch")) {
+    access.prefetch = true;
+    access.hint = node.has("L1") ? CacheHint::all_levels : CacheHint::l2_only;
+  }
+  return access;
+}
+
+std::uint32_t constant_amount(const Node& node, std::uint32_t otherwise) {
+  const auto& operands = node.statement.operands;
+  return !operands.empty() && operands[0].form == Form::integer ? static_cast<std::uint32_t>(operands[0].value)
+                                                                : otherwise;
+}
+
+}  // namespace
+
+std::string_view recipe_for(const Node& node) {
+  if (node.opcode == Opcode::cvt) return conversion(node);
+  if (node.opcode == Opcode::mov && node.operand(1).form == Form::special)
+    return special_register(node.operand(1).name);
+  if (node.opcode == Opcode::mov && node.operand(1).form == Form::list && node.type.bytes < 8) return "A";
+  if (node.type.kind == Kind::predicate) return "A";
+  if (node.has("warp")) return "C";
+  if (node.type.kind == Kind::floating && node.opcode != Opcode::mov && node.effect != Effect::collective) {
+    for (const char* name : {"div", "rcp", "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"})
+      if (node.is(name)) return float_special(node);
+    return float_arithmetic(node);
+  }
+  if (node.opcode == Opcode::div || node.opcode == Opcode::rem) return integer_division(node);
+  if (node.is("mul") || node.is("mad")) return integer_product(node);
+  return by_name(node);
+}
+
+Unit unit_of(char letter) {
+  constexpr Unit units[] = {Unit::alu,
+                            Unit::fma,
+                            Unit::multiply,
+                            Unit::wide_multiply,
+                            Unit::move,
+                            Unit::half,
+                            Unit::fp64,
+                            Unit::special,
+                            Unit::tensor,
+                            Unit::uniform,
+                            Unit::special_register,
+                            Unit::parameter,
+                            Unit::shuffle,
+                            Unit::control,
+                            Unit::guard};
+  return units[std::string_view("afmwvhdsturpxcg").find(static_cast<char>(letter | 32))];
+}
+
+Instruction describe_effect(const Node& node) {
+  if (node.is_barrier()) return {.unit = Unit::barrier, .arrive_only = node.has("arrive")};
+  if (node.accesses_memory()) return describe_access(node);
+  if (node.is("mbarrier") || (node.is("cp") && node.has("mbarrier")))
+    return node.address() != nullptr ? Instruction{.unit = Unit::memory, .width = 8} : Instruction{};
+  if (node.is("membar") || node.is("fence"))
+    return {.unit = Unit::fence, .amount = node.has("gl") || node.has("gpu") || node.has("sys") ? 1U : 0U};
+  if (node.is("nanosleep")) return {.unit = Unit::sleep, .amount = constant_amount(node, 100)};
+  if (node.is("cp") && node.has("commit_group")) return {.unit = Unit::async_commit};
+  if (node.is("cp")) return {.unit = Unit::async_wait, .amount = constant_amount(node, 0)};
+  return {};
+}
+
+TensorWork tensor_work(const Node& node) {
+  std::uint64_t volume = 1;
+  std::vector<TensorElement> elements;  // of the result, then of the inputs
+  for (const std::string& word : node.statement.modifiers) {
+    const auto* element = std::ranges::find(tensor_elements, word, &TensorElement::name);
+    if (element != std::end(tensor_elements)) elements.push_back(*element);
+    if (!word.starts_with('m') || word.find('k') == std::string::npos) continue;
+    for (const char *at = word.data(), *end = at + word.size(); at != end;) {
+      std::uint8_t extent = 0;
+      at = std::from_chars(at + 1, end, extent).ptr;
+      volume *= extent != 0 ? extent : 256;
+    }
+  }
+  elements.resize(2, tensor_elements[0]);
+  // One instruction does at most a 16 by 8 by 16 product of halves.
+  constexpr std::uint64_t most = 16 * 8 * 16;
+  const std::uint64_t amount = std::min(volume * elements[1].bits / 16, 8 * most);
+  const std::uint64_t instructions = node.has("f64") ? 1 : std::max<std::uint64_t>(amount / most, 1);
+  return {static_cast<unsigned>(instructions), static_cast<std::uint32_t>(amount / instructions), elements[1].type,
+          elements[0].type};
+}
+
+}  // namespace warpcast::ptx

@@ -1,0 +1,119 @@
+#include "traces/ptx/imitate/sites.hpp"
+
+#include <algorithm>
+
+#include "traces/support/format.hpp"
+#include "traces/support/limits.hpp"
+#include "traces/support/text.hpp"
+
+namespace warpcast::ptx {
+namespace {
+
+constexpr std::size_t most_text_bytes = 400;
+
+Op op_of(const Node& node) {
+  if (node.is("mbarrier") && (node.has("try_wait") || node.has("test_wait"))) return Op::load;
+  if (node.is("mbarrier") && (node.has("init") || node.has("inval"))) return Op::store;
+  if (node.effect == Effect::load || node.statement.opcode.starts_with("prefetch")) return Op::load;
+  return node.effect == Effect::store ? Op::store : Op::atomic;
+}
+
+std::vector<Space> spaces_of(const Node& node) {
+  if (node.is("tex") || node.is("tld4")) return {Space::texture};
+  if (node.is("suld") || node.is("sust") || node.is("sured")) return {Space::surface};
+  if (node.is("mbarrier") || node.is("cp") || node.is("ldmatrix") || node.is("stmatrix")) return {Space::shared};
+  switch (node.space) {
+    case StateSpace::global: return {Space::global};
+    case StateSpace::shared: return {Space::shared};
+    case StateSpace::local: return {Space::local};
+    case StateSpace::constant: return {Space::constant};
+    default: return {Space::global, Space::shared, Space::local, Space::constant};
+  }
+}
+
+bool accesses(const Node& node) {
+  return std::ranges::any_of(node.machine, [](const Instruction& own) { return own.unit == Unit::memory; });
+}
+
+}  // namespace
+
+Sites::Sites(const Code& code, const Module& module) : module_(module), code_(code) {
+  std::vector<const Node*> nodes;
+  for (const Block& block : code.blocks)
+    for (const Node& node : block.nodes)
+      if (accesses(node)) nodes.push_back(&node);
+  std::ranges::stable_sort(nodes, {}, &Node::origin);
+  for (const Node* node : nodes) {
+    for (const Key& key : keys_of(*node)) {
+      if (!ids_.emplace(key, static_cast<SiteId>(sites_.size())).second) continue;
+      const auto& [file, line, column, space, op, callers] = key;
+      sites_.push_back({std::string(file), line, column, space, op, text_of_line(node->statement), callers});
+    }
+  }
+}
+
+std::vector<std::string> Sites::callers_of(const Node& node) const {
+  std::vector<std::string> callers;
+  const auto add = [&](std::string_view path, std::uint32_t line) {
+    if (callers.size() < max_nesting) callers.push_back(text_of("{}:{}", base_name(path), line));
+  };
+  const auto add_inlined = [&](SourcePosition at) {
+    while (at.caller != 0 && callers.size() < max_nesting) {
+      at = module_.inlined_at[at.caller - 1];
+      add(module_.files[at.file], at.line);
+    }
+  };
+  add_inlined(node.statement.position);
+  for (std::uint32_t n = code_.call_by_origin[node.origin]; n != no_index; n = code_.calls[n].outer) {
+    const InlinedCall& call = code_.calls[n];
+    if (call.position.line == 0)
+      add(module_.origin, call.line);
+    else
+      add(module_.files[call.position.file], call.position.line);
+    add_inlined(call.position);
+  }
+  return callers;
+}
+
+std::vector<Sites::Key> Sites::keys_of(const Node& node) const {
+  const Statement& statement = node.statement;
+  const SourcePosition& at = statement.position;
+  const std::vector<std::string> callers = callers_of(node);
+  const auto key = [&](Space space, Op op) {
+    return at.line != 0 ? Key{base_name(module_.files[at.file]), at.line, at.column, space, op, callers}
+                        : Key{base_name(module_.origin), statement.line, statement.column, space, op, callers};
+  };
+  std::vector<Key> keys;
+  if (node.is("cp") && node.effect == Effect::store) keys.push_back(key(Space::global, Op::load));
+  for (const Space space : spaces_of(node)) keys.push_back(key(space, op_of(node)));
+  return keys;
+}
+
+std::string Sites::text_of_line(const Statement& statement) {
+  const SourcePosition& at = statement.position;
+  if (at.line != 0 && at.file >= module_.file_texts.size()) return {};
+  const std::string& text = at.line != 0 ? module_.file_texts[at.file] : module_.text;
+  std::vector<std::size_t>& starts = line_starts_[&text];
+  if (starts.empty()) {
+    starts.push_back(0);
+    for (std::size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', end + 1))
+      starts.push_back(end + 1);
+    starts.push_back(text.size() + 1);
+  }
+  const std::size_t line = at.line != 0 ? at.line : statement.line;
+  if (line == 0 || line >= starts.size()) return {};
+  std::string_view whole =
+      trimmed(std::string_view(text).substr(starts[line - 1], starts[line] - starts[line - 1] - 1));
+  std::size_t length = std::min(whole.size(), most_text_bytes);
+  while (length > 0 && length < whole.size() && (whole[length] & 0xC0) == 0x80) --length;  // keeps UTF-8 whole
+  return std::string(whole.substr(0, length));
+}
+
+kernel::Tracing Sites::tracing_of(const Node& node) const {
+  kernel::Tracing tracing{.traced = std::ranges::any_of(node.machine, is_traced)};
+  if (accesses(node))
+    for (const Key& key : keys_of(node)) tracing.site[static_cast<std::size_t>(std::get<Space>(key))] = ids_.at(key);
+  return tracing;
+}
+
+}  // namespace warpcast::ptx
