@@ -28,6 +28,8 @@ struct GpuModel {
   SmSpec sm;
   LaunchSpec launch;
   IssueSpec issue;
+  TensorSpec tensor;
+  FeatureSpec has;
   CoalescerSpec coalescer;
   BankSpec banks;
   PathSpec paths;

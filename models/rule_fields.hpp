@@ -40,6 +40,18 @@ void visit_rule_fields(Model& gpu, Visit&& visit) {
         "Every global and local access takes the texture unit's time");
   visit("paths.surfaces_as_texture", gpu.paths.surfaces_as_texture, 0, 1,
         "Surfaces go through the texture unit; otherwise they go as global accesses do");
+  visit("has.global_atomics", gpu.has.global_atomics, 0, 1,
+        "The GPU has atomics on global memory. A report names any use of what it lacks");
+  visit("has.shared_atomics", gpu.has.shared_atomics, 0, 1, "It has atomics on shared memory");
+  visit("has.float_atomics", gpu.has.float_atomics, 0, 1, "It has atomics that add floats");
+  visit("has.doubles", gpu.has.doubles, 0, 1, "It has arithmetic on doubles");
+  visit("has.halves", gpu.has.halves, 0, 1, "It has arithmetic on 16-bit floats");
+  visit("has.surfaces", gpu.has.surfaces, 0, 1, "It has surface loads and stores");
+  visit("has.shuffles", gpu.has.shuffles, 0, 1, "It has warp shuffles");
+  visit("has.sleep", gpu.has.sleep, 0, 1, "It has nanosleep");
+  visit("has.matrix_loads", gpu.has.matrix_loads, 0, 1, "It has ldmatrix");
+  visit("has.matrix_stores", gpu.has.matrix_stores, 0, 1, "It has stmatrix");
+  visit("has.async_copies", gpu.has.async_copies, 0, 1, "It has cp.async");
   visit("layout.tiling", gpu.layout.tiling, 0, 0, "How sectors lie in a 64-byte-wide tile (GOB) of a CUDA array");
   visit("layout.gobs_per_block", gpu.layout.gobs_per_block, 1, 32, "Most tiles stacked in a block of a CUDA array");
   visit("layout.block_side", gpu.layout.block_side, 0, 64,

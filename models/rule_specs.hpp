@@ -44,6 +44,12 @@ struct PathSpec {
   bool surfaces_as_texture = true;
 };
 
+// Kinds of instruction that not every GPU has.
+struct FeatureSpec {
+  bool global_atomics = true, shared_atomics = true, float_atomics = true, doubles = true, halves = true;
+  bool surfaces = true, shuffles = true, sleep = true, matrix_loads = true, matrix_stores = true, async_copies = true;
+};
+
 // How sectors lie in a GOB, the 64-byte-wide tile that CUDA arrays are built from.
 enum class Tiling : std::uint8_t {
   rows,               // four plain rows

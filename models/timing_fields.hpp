@@ -22,6 +22,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("sm.register_unit", gpu.sm.register_unit, 1, 4096, "Registers are granted in multiples of this");
   visit("sm.warp_unit", gpu.sm.warp_unit, 1, 8, "Warps are granted registers in groups of this");
   visit("sm.registers_by_block", gpu.sm.registers_by_block, 0, 1, "Registers are granted to a block, not to each warp");
+  visit("sm.barriers_per_block", gpu.sm.barriers_per_block, 0, 16,
+        "Barriers that an SM has for each of sm.max_blocks; 0 if they never limit the resident blocks");
   visit("launch.overhead_us", gpu.launch.overhead_us, 0, 1000,
         "Time of an empty launch with warm caches, microseconds");
   visit("launch.cold_start_us", gpu.launch.cold_start_us, 0, 1000,
@@ -45,7 +47,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.special_interval", gpu.issue.special_interval, 0.05, 1e4,
         "The same for special functions and conversions");
   visit("issue.tensor_macs", gpu.issue.tensor_macs, 0, 1e6,
-        "16-bit multiply-adds a cycle in a scheduler's tensor core; 0 if there is none");
+        "Multiply-adds of f16 with f32 sums a cycle in a scheduler's tensor core; 0 if there is none");
   visit("issue.alu_latency", gpu.issue.alu_latency, 1, 1e3, "Cycles between dependent arithmetic instructions");
   visit("issue.half_latency", gpu.issue.half_latency, 1, 1e4, "The same for packed 16-bit floats");
   visit("issue.fp64_latency", gpu.issue.fp64_latency, 1, 1e4, "The same for doubles");
@@ -79,7 +81,20 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
         "Cycles that a warp waits for its turn after each stall, when others keep the scheduler half busy");
   visit("issue.greedy", gpu.issue.greedy, 0, 1, "A scheduler stays with one warp through a run of loads");
+  visit("tensor.f16_sum_f16", gpu.tensor.f16_sum_f16, 0, 1024,
+        "The rate of f16 with f16 sums, as a multiple of issue.tensor_macs");
+  visit("tensor.bf16", gpu.tensor.bf16, 0, 1024, "The same for bf16; 0 if the tensor cores lack the type");
+  visit("tensor.tf32", gpu.tensor.tf32, 0, 1024, "The same for tf32");
+  visit("tensor.f8", gpu.tensor.f8, 0, 1024, "The same for 8-bit floats with f32 sums");
+  visit("tensor.f8_sum_f16", gpu.tensor.f8_sum_f16, 0, 1024, "The same for 8-bit floats with f16 sums");
+  visit("tensor.i8", gpu.tensor.i8, 0, 1024, "The same for 8-bit integers");
+  visit("tensor.i4", gpu.tensor.i4, 0, 1024, "The same for 4-bit integers");
+  visit("tensor.b1", gpu.tensor.b1, 0, 1024, "The same for single bits");
+  visit("tensor.f64_macs", gpu.tensor.f64_macs, 0, 1e6,
+        "Multiply-adds of doubles a cycle in a scheduler's tensor core; 0 if it lacks them");
   visit("shared.carveouts", gpu.shared.carveouts, 0, 16777216, "The sizes that an SM's shared memory can take");
+  visit("shared.carveouts_on_request", gpu.shared.carveouts_on_request, 0, 16777216,
+        "Those of them that the driver passes over unless a launch states its carve-out");
   visit("shared.max_per_block", gpu.shared.max_per_block, 0, 16777216, "Most shared memory for one block");
   visit("shared.reserved_per_block", gpu.shared.reserved_per_block, 0, 65536,
         "Shared memory that the system takes for each block");

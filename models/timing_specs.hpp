@@ -12,6 +12,7 @@ struct SmSpec {
   double clock_mhz = 0, tensor_clock_share = 0;
   std::uint32_t max_warps = 0, max_blocks = 0, max_threads_per_block = 0, max_grid_x = 0, max_grid_z = 0;
   std::uint32_t registers = 0, max_registers_per_thread = 0, register_unit = 0, warp_unit = 0;
+  std::uint32_t barriers_per_block = 0;
   bool registers_by_block = false;
 };
 
@@ -32,8 +33,15 @@ struct IssueSpec {
   double write_back_interval = 0, branch_loss = 0;
 };
 
+// Multiply-adds a cycle by the type of the inputs, as multiples of IssueSpec::tensor_macs; 0 for a type that is
+// lacking.
+struct TensorSpec {
+  double f16_sum_f16 = 0, bf16 = 0, tf32 = 0, f8 = 0, f8_sum_f16 = 0, i8 = 0, i4 = 0, b1 = 0;
+  double f64_macs = 0;  // not a multiple: doubles have hardware of their own
+};
+
 struct SharedSpec {
-  std::vector<std::uint64_t> carveouts;
+  std::vector<std::uint64_t> carveouts, carveouts_on_request;
   std::uint64_t max_per_block = 0, reserved_per_block = 0, unit = 0;
   double carveout_headroom = 0;
   double latency = 0, wavefront_interval = 0, shuffle_interval = 0, atomic_interval = 0, retry_latency = 0;

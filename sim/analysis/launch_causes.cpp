@@ -143,6 +143,10 @@ std::optional<Cause> low_occupancy(const Evidence& evidence) {
   if (occupancy.limited_by == "registers") {
     limit = text_of("{} registers a thread", prediction.launch.registers);
     advice = "use fewer registers (__launch_bounds__, less unrolling), or give each thread several independent loads";
+  } else if (occupancy.limited_by == "barriers") {
+    limit = text_of("{} barriers a block", prediction.launch.barriers);
+    advice = "number the barriers from 0 without gaps, use fewer of them, or use larger blocks";
+    cure.launch = [](LaunchInfo& launch) { launch.barriers = 1; };
   } else if (occupancy.limited_by != "blocks") {
     limit = format_bytes(prediction.launch.static_shared_bytes + prediction.launch.dynamic_shared_bytes) +
             " of shared memory a block";

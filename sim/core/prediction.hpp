@@ -42,7 +42,7 @@ struct ResourceUse {
 
 struct Occupancy {
   std::uint32_t blocks_per_sm = 0, warps_per_sm = 0, max_warps_per_sm = 0;
-  std::string limited_by;  // "warps", "blocks", "registers" or "shared memory"
+  std::string limited_by;  // "warps", "blocks", "registers", "barriers" or "shared memory"
   std::uint64_t carveout_bytes = 0, l1_bytes = 0;
   double waves = 0;
 };

@@ -50,7 +50,7 @@ std::uint32_t blocks_by_registers(std::uint32_t registers, std::uint32_t warps, 
                                     warps);
 }
 
-// The driver takes the smallest size that holds what it expects to need.
+// The driver takes the smallest size that holds what the launch asks for, or else what it expects to need.
 std::uint64_t choose_carveout(const LaunchInfo& launch, const GpuModel& gpu, std::uint64_t a_block,
                               std::uint32_t blocks) {
   const std::vector<std::uint64_t>& sizes = gpu.shared.carveouts;
@@ -61,8 +61,10 @@ std::uint64_t choose_carveout(const LaunchInfo& launch, const GpuModel& gpu, std
   const std::uint64_t wanted =
       launch.carveout_percent ? std::max(a_block, largest * *launch.carveout_percent / 100) : a_block * blocks;
   std::uint64_t chosen = largest;
-  for (const std::uint64_t size : sizes)
-    if (size >= wanted) chosen = std::min(chosen, size);
+  for (const std::uint64_t size : sizes) {
+    const bool passed_over = !launch.carveout_percent && std::ranges::count(gpu.shared.carveouts_on_request, size) > 0;
+    if (size >= wanted && !passed_over) chosen = std::min(chosen, size);
+  }
   return chosen;
 }
 
@@ -87,6 +89,8 @@ Occupancy occupancy_of(const LaunchInfo& launch, const GpuModel& gpu) {
   };
   limit(gpu.sm.max_blocks, "blocks");
   limit(blocks_by_registers(registers, warps, gpu.sm), "registers");
+  if (gpu.sm.barriers_per_block != 0 && launch.barriers != 0)
+    limit(gpu.sm.barriers_per_block * gpu.sm.max_blocks / launch.barriers, "barriers");
   const std::uint64_t shared = rounded_up(
       std::uint64_t{launch.static_shared_bytes} + launch.dynamic_shared_bytes + gpu.shared.reserved_per_block,
       gpu.shared.unit);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <thread>
 
+#include "sim/schedule/lacking.hpp"
 #include "sim/sm/engine.hpp"
 
 namespace warpcast {
@@ -127,6 +128,7 @@ LaunchOutcome Machine::launch(KernelTrace& trace, const Occupancy& occupancy, co
     totals.findings = wait_findings(engine.signals(), *trace.program());
   }
   totals.notes = trace.finish();
+  for (std::string& note : lacking_notes(*trace.program(), gpu_)) totals.notes.push_back(std::move(note));
 
   // The blocks of this machine's share that were not run are taken to go at the steady stretch's pace.
   const double steady_stages = static_cast<double>(std::max<std::uint64_t>(1, steady_to.stages - steady_from.stages));

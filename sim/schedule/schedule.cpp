@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "traces/support/error.hpp"
+#include "sim/schedule/tensor_rate.hpp"
 
 namespace warpcast {
 namespace {
@@ -62,12 +62,9 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
     case Unit::special_register: return {std::nullopt, 0, issue.special_register_latency};
     case Unit::parameter: return {std::nullopt, 0, gpu.constant.latency};
     case Unit::tensor: {
-      if (issue.tensor_macs <= 0)
-        throw InputError{{gpu.name},
-                         "the kernel uses matrix instructions, and this GPU has no tensor cores",
-                         "choose a newer GPU with --gpu"};
-      const double interval = instruction.amount / issue.tensor_macs;
-      return {Pipe::tensor, interval, interval + issue.tensor_latency};
+      const TensorCost cost = tensor_cost(instruction, gpu);
+      const Pipe stand_in = cost.unit == Unit::fp64 ? Pipe::fp64 : Pipe::fma;
+      return {cost.unit == Unit::tensor ? Pipe::tensor : stand_in, cost.interval, cost.interval + issue.tensor_latency};
     }
     default: return {std::nullopt, 0, issue.alu_latency};
   }
@@ -239,7 +236,7 @@ class Scheduler {
 double clock_stretch(const Program& program, const GpuModel& gpu) {
   for (const Segment& segment : program.segments)
     for (const Instruction& instruction : segment.instructions)
-      if (instruction.unit == Unit::tensor) return 1 / gpu.sm.tensor_clock_share;
+      if (instruction.unit == Unit::tensor && gpu.issue.tensor_macs > 0) return 1 / gpu.sm.tensor_clock_share;
   return 1;
 }
 
