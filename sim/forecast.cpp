@@ -50,7 +50,7 @@ Results predict_case(const Forecast& forecast, const InputCase& source, std::siz
                      const PredictOptions& options) {
   constexpr std::size_t most_launches_drawn = 16;  // each takes another pass over the trace
   try {
-    const LoadedCase loaded = source.load();
+    const LoadedCase loaded = source.load(forecast.gpus[gpu].compute_capability);
     const std::unique_ptr<Workload> workload = loaded.workload();
     Results results;
     for (ExplainedPrediction& prediction : predict(*workload, forecast.gpus[gpu], options)) {

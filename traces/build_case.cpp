@@ -1,5 +1,7 @@
 #include "traces/build_case.hpp"
 
+#include <algorithm>
+
 #include "traces/exec/executor.hpp"
 #include "traces/launch/kernels.hpp"
 #include "traces/launch/steps.hpp"
@@ -8,6 +10,7 @@
 namespace warpcast {
 namespace {
 
+using toolkit::Architecture;
 using Steps = decltype(Case::steps);
 
 template <class Step>
@@ -15,25 +18,15 @@ Steps as_steps(std::vector<Step> steps) {
   return {std::make_move_iterator(steps.begin()), std::make_move_iterator(steps.end())};
 }
 
-}  // namespace
-
-std::shared_ptr<const launch::SourceFile> source_for(const launch::Sources& sources, const launch::Settings& settings,
-                                                     const Scope& scope, const Place& place) {
-  std::optional<launch::Text> name = settings.source;
-  if (name) name->text = launch::substituted(*name, scope);
-  auto source = sources.file(name);
-  if (source->language == launch::Language::toml)
-    throw InputError{place, "the launch has no source", "name a .cu, .ptx or .sketch file with the key 'source'"};
-  return source;
-}
-
-LoadedCase build_case(const launch::Sources& sources, const launch::Settings& file, const launch::StepSpec& spec,
-                      std::string name, const InputOptions& options) {
-  const launch::Sequence sequence = launch::plan_sequence(file, spec, options);
+// The workload that this gives stays with the one GPU.
+LoadedCase build_case(const CaseRecipe& recipe, const launch::Sequence& sequence, std::optional<Architecture> gpu) {
+  const launch::Sources& sources = *recipe.sources;
+  const InputOptions& options = *recipe.options;
+  std::string name = recipe.name;
   const auto work = std::make_shared<Case>(Case{name});
   launch::Memory memory(*work, options.limits);
   launch::Arguments arguments(memory, sequence.settings.buffers, scope_of(sequence.names), sources.folder());
-  launch::StepContext context{sources, options, arguments};
+  launch::StepContext context{sources, options, arguments, gpu};
   sketch::Launcher sketches(context);
 
   std::vector<Steps> turns;
@@ -58,6 +51,72 @@ LoadedCase build_case(const launch::Sources& sources, const launch::Settings& fi
     work->name = name = launch::short_name(*first->module, *first->module->find(first->kernel));
   return {std::move(name), work, std::move(sketches).expectations(),
           [work, limits = options.limits] { return execute(work, {.limits = limits}); }};
+}
+
+launch::Sequence sequence_of(const CaseRecipe& recipe) {
+  return launch::plan_sequence(*recipe.file, *recipe.spec, *recipe.options);
+}
+
+bool uses_language(const launch::Sources& sources, const launch::Sequence& sequence, launch::Language language) {
+  return std::ranges::any_of(sequence.steps, [&](const launch::PlannedStep& step) {
+    return step.turns != 0 && step.spec->copy.empty() &&
+           source_for(sources, step.settings, scope_of(step.names), step.spec->place)->language == language;
+  });
+}
+
+// Builds its case anew when it is told of another GPU.
+class TargetedWorkload final : public Workload {
+ public:
+  // `ready` is the case as it was built for `gpu`, if there is one.
+  TargetedWorkload(CaseRecipe recipe, std::optional<Architecture> gpu, std::unique_ptr<Workload> ready)
+      : recipe_(std::move(recipe)), gpu_(gpu), inner_(std::move(ready)) {}
+
+  [[nodiscard]] std::string name() const override { return inner_ ? inner_->name() : recipe_.name; }
+
+  void target(const std::string& compute_capability) override {
+    const std::optional<Architecture> gpu = Architecture::of_gpu(compute_capability);
+    if (!gpu || gpu == gpu_) return;
+    inner_ = build_case(recipe_, sequence_of(recipe_), gpu).workload();
+    gpu_ = gpu;
+  }
+
+  [[nodiscard]] std::optional<Step> next() override {
+    if (!gpu_) target(default_compute_capability);
+    return inner_->next();
+  }
+
+  void rewind() override {
+    if (inner_) inner_->rewind();
+  }
+
+ private:
+  CaseRecipe recipe_;
+  std::optional<Architecture> gpu_;
+  std::unique_ptr<Workload> inner_;
+};
+
+}  // namespace
+
+std::shared_ptr<const launch::SourceFile> source_for(const launch::Sources& sources, const launch::Settings& settings,
+                                                     const Scope& scope, const Place& place) {
+  std::optional<launch::Text> name = settings.source;
+  if (name) name->text = launch::substituted(*name, scope);
+  auto source = sources.file(name);
+  if (source->language == launch::Language::toml)
+    throw InputError{place, "the launch has no source", "name a .cu, .ptx or .sketch file with the key 'source'"};
+  return source;
+}
+
+LoadedCase load_case(const CaseRecipe& recipe, const std::string& compute_capability) {
+  const launch::Sequence sequence = sequence_of(recipe);
+  const std::optional<Architecture> gpu = Architecture::of_gpu(compute_capability);
+  const bool has_cuda = uses_language(*recipe.sources, sequence, launch::Language::cuda);
+  LoadedCase loaded = has_cuda && !gpu ? LoadedCase{recipe.name} : build_case(recipe, sequence, gpu);
+  if (!has_cuda && !uses_language(*recipe.sources, sequence, launch::Language::ptx)) return loaded;
+  loaded.workload = [recipe, gpu, ready = std::move(loaded.workload)] {
+    return std::make_unique<TargetedWorkload>(recipe, gpu, ready ? ready() : nullptr);
+  };
+  return loaded;
 }
 
 }  // namespace warpcast

@@ -12,7 +12,16 @@ namespace warpcast {
                                                                    const launch::Settings& settings, const Scope& scope,
                                                                    const Place& place);
 
-[[nodiscard]] LoadedCase build_case(const launch::Sources& sources, const launch::Settings& file,
-                                    const launch::StepSpec& spec, std::string name, const InputOptions& options);
+// All that a case is made from, but for the GPU.
+struct CaseRecipe {
+  std::shared_ptr<const launch::Sources> sources;  // keeps the next two alive
+  const launch::Settings* file = nullptr;
+  const launch::StepSpec* spec = nullptr;
+  std::string name;
+  std::shared_ptr<const InputOptions> options;
+};
+
+// As InputCase::load().
+[[nodiscard]] LoadedCase load_case(const CaseRecipe& recipe, const std::string& compute_capability);
 
 }  // namespace warpcast

@@ -12,6 +12,7 @@
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "traces/toolkit/flags.hpp"
 
 namespace warpcast {
 
@@ -95,6 +96,11 @@ void check_definitions(const Survey& found, const InputOptions& options, const s
                        found.has_sketch ? suggest_name(name, arrays) : "only the arrays of a sketch can be placed"};
 }
 
+void refuse_ptxas_options(const InputOptions& options, const std::string& origin) {
+  if (toolkit::read_flags(options.nvcc_flags, {origin}).ptxas.changes_code())
+    throw InputError{{origin}, "options for ptxas apply only to CUDA source and PTX", "leave out --nvcc-flag"};
+}
+
 // A case without a name takes its kernel's, or its source's.
 std::string name_of(const launch::Sources& sources, Settings settings, const StepSpec& spec,
                     const InputOptions& options) {
@@ -144,8 +150,9 @@ std::vector<InputCase> trace_cases(const TraceFile& file, const InputOptions& op
   std::vector<InputCase> cases;
   for (const auto& workload : file.workloads(replay)) {
     const auto open = [file, replay, index = cases.size()] { return std::move(file.workloads(replay).at(index)); };
-    cases.push_back(
-        {workload->name(), [open, name = workload->name()] { return LoadedCase{.name = name, .workload = open}; }});
+    cases.push_back({workload->name(), [open, name = workload->name()](const std::string&) {
+                       return LoadedCase{.name = name, .workload = open};
+                     }});
   }
   return cases;
 }
@@ -192,6 +199,7 @@ Variables Input::variables(const InputOptions& options) const {
 }
 
 std::vector<InputCase> Input::cases(const InputOptions& options) const {
+  if (kind() == InputKind::trace || kind() == InputKind::sketch) refuse_ptxas_options(options, origin());
   if (contents_->trace) return selected(trace_cases(*contents_->trace, options, origin()), options, origin());
   const launch::LaunchFile& file = contents_->launches;
   if (!options.defines.empty() || !options.places.empty())
@@ -202,16 +210,16 @@ std::vector<InputCase> Input::cases(const InputOptions& options) const {
   for (const StepSpec& spec : file.cases) {
     std::string name = name_of(*contents_->sources, file.settings, spec, options);
     if (const int count = ++seen[name]; count > 1) name += text_of("#{}", count);
-    all.push_back({name, [contents = contents_, &spec, name, shared_options] {
-                     return build_case(*contents->sources, contents->launches.settings, spec, name, *shared_options);
-                   }});
+    const CaseRecipe recipe{{contents_, &*contents_->sources}, &file.settings, &spec, name, shared_options};
+    all.push_back(
+        {name, [recipe](const std::string& compute_capability) { return load_case(recipe, compute_capability); }});
   }
   return selected(std::move(all), options, origin());
 }
 
-LoadedCase Input::load(const InputOptions& options) const {
+LoadedCase Input::load(const InputOptions& options, const std::string& compute_capability) const {
   const std::vector<InputCase> all = cases(options);
-  if (all.size() == 1) return all[0].load();
+  if (all.size() == 1) return all[0].load(compute_capability);
   throw InputError{
       {origin()}, text_of("there are {} cases", all.size()), text_of("choose one, as with --case {}", all[0].name)};
 }

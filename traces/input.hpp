@@ -21,19 +21,25 @@ struct Case;
 
 enum class InputKind : std::uint8_t { launch_file, cuda, ptx, sketch, trace };
 
+// What a workload is compiled for if nothing names a GPU before its first step.
+inline constexpr const char* default_compute_capability = "9.0";
+
 struct LoadedCase {
-  std::string name;                  // the InputCase's; of bare CUDA source or PTX, the kernel's
-  std::shared_ptr<const Case> work;  // null for a trace
+  std::string name;                  // the InputCase's; of bare CUDA source or PTX, the kernel's once that is known
+  std::shared_ptr<const Case> work;  // null for a trace, and for CUDA source that was loaded for no GPU
   std::vector<Expectation> expectations;
-  // Each call gives a workload of its own, at its first step.
+  // Each call gives a workload of its own, at its first step. It follows the GPU that it is simulated on.
   std::function<std::unique_ptr<Workload>()> workload;
 };
 
 // Nothing is compiled or checked before load(), so a case that fails leaves the others usable.
 struct InputCase {
   std::string name;
-  // Throws InputError, or MissingError if it needs nvcc and there is none. May be called from any thread.
-  std::function<LoadedCase()> load;
+  std::function<LoadedCase(const std::string& compute_capability)> loader;
+
+  // For a GPU of that compute capability, such as "8.6". Without one, CUDA source is compiled only when it is
+  // simulated. Throws InputError, or MissingError if it needs nvcc and there is none. May be called from any thread.
+  [[nodiscard]] LoadedCase load(const std::string& compute_capability = "") const { return loader(compute_capability); }
 };
 
 // What a sweep may vary.
@@ -60,7 +66,7 @@ class Input {
   // matches no case, an option that this kind of input cannot take, a definition that names nothing.
   [[nodiscard]] std::vector<InputCase> cases(const InputOptions& options = {}) const;
   // The only case. Throws InputError if there are several.
-  [[nodiscard]] LoadedCase load(const InputOptions& options = {}) const;
+  [[nodiscard]] LoadedCase load(const InputOptions& options = {}, const std::string& compute_capability = "") const;
 
   // What `warpcast init` prints: a launch file to fill in, with a case for each kernel and each parameter's type.
   [[nodiscard]] std::string launch_template(const InputOptions& options = {}) const;

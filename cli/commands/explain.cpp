@@ -57,7 +57,7 @@ WarpReport explain_input(const Arguments& arguments) {
   const std::vector<GpuModel> gpus = gpus_of(arguments);
   const WarpChoice choice = warp_choice(arguments);
   const Input input = open_input(arguments);
-  const LoadedCase loaded = input.load(input_options(arguments));
+  const LoadedCase loaded = input.load(input_options(arguments), gpus[0].compute_capability);
   std::vector<CapturedAccess> accesses = capture_accesses(*loaded.workload(), choice);
   if (accesses.empty())
     throw InputError({input.origin()}, text_of("the chosen warp of block {} makes no such memory access", choice.block),

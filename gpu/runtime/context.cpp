@@ -1,4 +1,5 @@
 #include "gpu/runtime/context.hpp"
+#include "traces/toolkit/ptx_edits.hpp"
 
 #include "gpu/runtime/query.hpp"
 #include "traces/support/format.hpp"
@@ -71,7 +72,8 @@ std::optional<DeviceSpan> DeviceModule::variable(const std::string& name) const 
   return DeviceSpan{start, bytes};
 }
 
-CachedModule::CachedModule(const ptx::Module& source) : code(source.text, source.origin) {
+CachedModule::CachedModule(const ptx::Module& source, toolkit::Architecture gpu)
+    : code(toolkit::retargeted(source.text, gpu), source.origin) {
   for (const ptx::Variable& declared : source.variables) {
     const bool global = declared.space == ptx::StateSpace::global;
     if (!global && declared.space != ptx::StateSpace::constant) continue;
@@ -98,7 +100,8 @@ Context::Primary::Primary(unsigned ordinal) : device(find_device(ordinal)) {
 
 Context::Primary::~Primary() { driver().context_release(device); }
 
-Context::Context(unsigned ordinal) : ordinal_(ordinal), primary_(ordinal) {}
+Context::Context(unsigned ordinal)
+    : ordinal_(ordinal), primary_(ordinal), architecture_(architecture_of(primary_.device)) {}
 
 std::shared_ptr<CachedModule> Context::module(const ptx::Module& source) {
   if (const auto known = modules_.find(source.text); known != modules_.end()) return known->second;
@@ -106,7 +109,7 @@ std::shared_ptr<CachedModule> Context::module(const ptx::Module& source) {
   constexpr std::size_t most_kept = 32;
   if (modules_.size() >= most_kept)
     std::erase_if(modules_, [](const auto& kept) { return kept.second.use_count() == 1; });
-  return modules_.emplace(source.text, std::make_shared<CachedModule>(source)).first->second;
+  return modules_.emplace(source.text, std::make_shared<CachedModule>(source, architecture_)).first->second;
 }
 
 }  // namespace warpcast::gpu

@@ -9,6 +9,7 @@
 
 #include "gpu/runtime/driver.hpp"
 #include "traces/case/case.hpp"
+#include "traces/toolkit/architecture.hpp"
 
 namespace warpcast::gpu {
 
@@ -67,7 +68,7 @@ struct CachedModule {
     std::vector<std::byte> first;
   };
 
-  explicit CachedModule(const ptx::Module& source);
+  CachedModule(const ptx::Module& source, toolkit::Architecture gpu);
   void reset_variables() const;
 
   DeviceModule code;
@@ -95,6 +96,7 @@ class Context {
 
   unsigned ordinal_;
   Primary primary_;
+  toolkit::Architecture architecture_;
   std::map<std::string, std::shared_ptr<CachedModule>> modules_;  // by their text
 };
 

@@ -39,6 +39,7 @@ struct Device {
   std::map<std::string, std::int64_t> attributes;
   DeviceState state;
 
+  [[nodiscard]] std::string compute_capability() const { return std::to_string(major) + "." + std::to_string(minor); }
   [[nodiscard]] std::int64_t attribute(const std::string& key, std::int64_t otherwise = 0) const {
     const auto found = attributes.find(key);
     return found == attributes.end() ? otherwise : found->second;

@@ -10,6 +10,8 @@
 namespace warpcast::gpu {
 namespace {
 
+constexpr int major_attribute = 75, minor_attribute = 76;
+
 constexpr DeviceAttribute attributes[] = {{"clock_rate", 13},
                                           {"memory_clock_rate", 36},
                                           {"global_memory_bus_width", 37},
@@ -45,8 +47,8 @@ constexpr DeviceAttribute attributes[] = {{"clock_rate", 13},
                                           {"compute_mode", 20},
                                           {"kernel_exec_timeout", 17},
                                           {"integrated", 18},
-                                          {"compute_capability_major", 75},
-                                          {"compute_capability_minor", 76}};
+                                          {"compute_capability_major", major_attribute},
+                                          {"compute_capability_minor", minor_attribute}};
 
 // One GPU as NVML sees it. Whatever NVML cannot say stays unknown.
 class Management {
@@ -132,6 +134,13 @@ int find_device(unsigned ordinal) {
                        "--device counts from 0");
   check(driver().device_get(&device, static_cast<int>(ordinal)), "opening the GPU");
   return device;
+}
+
+toolkit::Architecture architecture_of(int handle) {
+  int major = 0, minor = 0;
+  check(driver().device_attribute(&major, major_attribute, handle), "asking for the compute capability");
+  check(driver().device_attribute(&minor, minor_attribute, handle), "asking for the compute capability");
+  return toolkit::Architecture::of_gpu(text_of("{}.{}", major, minor)).value_or(toolkit::default_architecture);
 }
 
 Device query_device(unsigned ordinal) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "gpu/runtime/description.hpp"
+#include "traces/toolkit/architecture.hpp"
 
 namespace warpcast::gpu {
 
@@ -16,6 +17,9 @@ struct DeviceAttribute {
 
 // The driver's handle. Throws MissingError if there is no such GPU.
 [[nodiscard]] int find_device(unsigned ordinal);
+
+// Of the GPU with that handle.
+[[nodiscard]] toolkit::Architecture architecture_of(int handle);
 
 // Call it before making a context, or this process counts as one that keeps the GPU busy.
 [[nodiscard]] Device query_device(unsigned ordinal);

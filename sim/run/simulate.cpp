@@ -70,6 +70,7 @@ void run_steps(Workload& workload, const GpuModel& gpu, const SimulationOptions&
 }  // namespace
 
 Prediction simulate(Workload& workload, const GpuModel& gpu, const SimulationOptions& options) {
+  workload.target(gpu.compute_capability);  // which kernel a name stands for may depend on it
   Totals all{.name = workload.name()};
   std::vector<Prediction::Part> parts;
   double longest = -1;

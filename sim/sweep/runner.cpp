@@ -135,7 +135,8 @@ std::string SweepRunner::identity(const std::vector<GpuLabel>& gpus) const {
 void SweepRunner::predict_case(const InputCase& one, const Setting& setting, Run& run, SavedRow& saved) {
   SweepRow& row = saved.row;
   LoadedCase loaded;
-  if (!attempt(row.error, [&] { saved.digest = digest_of(loaded = one.load(), input_); })) return;
+  const auto load = [&] { return loaded = one.load(model_of(setting).compute_capability); };
+  if (!attempt(row.error, [&] { saved.digest = digest_of(load(), input_); })) return;
   if (const auto earlier = run.journal.find(row.point, row.case_index, saved.digest);
       earlier && !saved.digest.empty()) {
     row = *earlier;
@@ -195,7 +196,7 @@ void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) con
       if (rows[next].digest.empty() || row.measured_us || !row.measure_error.empty()) continue;
       attempt(row.measure_error, [&] {
         const Setting setting = space_.setting(row.point);
-        cases.push_back(input_.cases(setting.input).at(row.case_index).load().work);
+        cases.push_back(input_.cases(setting.input).at(row.case_index).load(default_compute_capability).work);
         batch.emplace_back(&rows[next], setting.cache);
       });
     }

@@ -52,9 +52,9 @@ SAME_FIELD(ResourceDescriptor, flags, CUDA_RESOURCE_DESC, flags);
 SAME_FIELD(TextureDescriptor, linear_filter, CUDA_TEXTURE_DESC, filterMode);
 SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
 
-// The size that we declare, and where our last field lies.
-#define SAME_CALL(Ours, ours, Theirs, theirs)                                        \
-  static_assert(cupti::declared_size<cupti::Ours>() == Theirs##_Params_STRUCT_SIZE); \
+// The size that we declare ends with our last field. Later releases add fields, and tell by it which ones a caller has.
+#define SAME_CALL(Ours, ours, Theirs, theirs)                                                                \
+  static_assert(cupti::declared_size<cupti::Ours>() == CUPTI_PROFILER_STRUCT_SIZE(Theirs##_Params, theirs)); \
   SAME_FIELD(cupti::Ours, ours, Theirs##_Params, theirs)
 
 SAME_CALL(Initialize, header.reserved, CUpti_Profiler_Initialize, pPriv);
@@ -64,7 +64,6 @@ SAME_CALL(AddMetrics, count, CUpti_Profiler_Host_ConfigAddMetrics, numMetrics);
 SAME_CALL(SizeOfObject, bytes, CUpti_Profiler_Host_GetConfigImageSize, configImageSize);
 SAME_CALL(FillImage, image, CUpti_Profiler_Host_GetConfigImage, pConfigImage);
 SAME_CALL(Evaluate, values, CUpti_Profiler_Host_EvaluateToGpuValues, pMetricValues);
-SAME_CALL(Enable, profiler, CUpti_RangeProfiler_Enable, pRangeProfilerObject);
 SAME_CALL(OnObject, object, CUpti_RangeProfiler_Disable, pRangeProfilerObject);
 SAME_CALL(OnObject, object, CUpti_RangeProfiler_Start, pRangeProfilerObject);
 SAME_CALL(OnObject, object, CUpti_RangeProfiler_PopRange, pRangeProfilerObject);
@@ -74,9 +73,9 @@ SAME_CALL(Configure, target_level, CUpti_RangeProfiler_SetConfig, targetNestingL
 SAME_CALL(PushRange, name, CUpti_RangeProfiler_PushRange, pRangeName);
 SAME_CALL(Stop, all_passes_done, CUpti_RangeProfiler_Stop, isAllPassSubmitted);
 SAME_CALL(Decode, dropped, CUpti_RangeProfiler_DecodeData, numOfRangeDropped);
-// Later releases add fields to these two, and tell by the size which ones a caller has.
-SAME_FIELD(cupti::Availability, image, CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage);
-SAME_FIELD(cupti::HostInitialize, host, CUpti_Profiler_Host_Initialize_Params, pHostObject);
+SAME_CALL(Enable, profiler, CUpti_RangeProfiler_Enable, pRangeProfilerObject);
+SAME_CALL(Availability, image, CUpti_Profiler_GetCounterAvailability, pCounterAvailabilityImage);
+SAME_CALL(HostInitialize, host, CUpti_Profiler_Host_Initialize, pHostObject);
 
 TEST(Declarations, ConstantsAreTheToolkits) {
   const std::pair<int, int> pairs[] = {

@@ -30,7 +30,11 @@ class ExecutedKernel : public KernelTrace {
   [[nodiscard]] std::shared_ptr<const Program> program() const override { return run_->program(); }
   [[nodiscard]] bool concurrent() const override { return run_->concurrent(); }
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) override { return run_->open(block); }
-  std::vector<std::string> finish() override { return run_->notes(); }
+  std::vector<std::string> finish() override {
+    std::vector<std::string> notes = session_->work->notes;
+    for (std::string& note : run_->notes()) notes.push_back(std::move(note));
+    return notes;
+  }
 
  private:
   std::shared_ptr<Session> session_;

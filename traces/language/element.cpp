@@ -81,6 +81,15 @@ void store_any(ScalarType type, const From* values, std::size_t count, std::byte
   }
 }
 
+double half_value(std::uint64_t bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  const double special = fraction == 0 ? HUGE_VAL : std::nan("");
+  const double size =
+      exponent == 31 ? special : std::ldexp(fraction + (exponent == 0 ? 0 : 1024), std::max(exponent, 1) - 25);
+  return (bits & 0x8000) != 0 ? -size : size;
+}
+
 }  // namespace
 
 std::string Element::name() const {
@@ -118,6 +127,22 @@ void store_scalars(ScalarType type, const double* values, std::size_t count, std
 void store_number(ScalarType type, const Value& number, std::byte* out) {
   if (const auto* integer = std::get_if<std::int64_t>(&number)) return store_any(type, integer, 1, out);
   store_any(type, &std::get<double>(number), 1, out);
+}
+
+double load_scalar(ScalarType type, const std::byte* scalar) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, scalar, size_of(type));
+  switch (type) {
+    case ScalarType::i8: return static_cast<std::int8_t>(bits);
+    case ScalarType::i16: return static_cast<std::int16_t>(bits);
+    case ScalarType::i32: return static_cast<std::int32_t>(bits);
+    case ScalarType::i64: return static_cast<double>(static_cast<std::int64_t>(bits));
+    case ScalarType::f16: return half_value(bits);
+    case ScalarType::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
+    case ScalarType::f32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    case ScalarType::f64: return std::bit_cast<double>(bits);
+    default: return static_cast<double>(bits);
+  }
 }
 
 Value fitted_integer(const Value& number, unsigned bytes, const Place& place) {

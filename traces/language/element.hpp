@@ -38,6 +38,7 @@ struct Element {
 void store_scalars(ScalarType type, const std::int64_t* values, std::size_t count, std::byte* out);
 void store_scalars(ScalarType type, const double* values, std::size_t count, std::byte* out);
 void store_number(ScalarType type, const Value& number, std::byte* out);
+[[nodiscard]] double load_scalar(ScalarType type, const std::byte* scalar);
 
 // Throws InputError unless the number is whole and fits that many bytes, signed or unsigned.
 [[nodiscard]] Value fitted_integer(const Value& number, unsigned bytes, const Place& place);

@@ -170,7 +170,10 @@ std::string substituted(const Text& text, const Scope& scope) {
     if (close == std::string_view::npos)
       throw InputError{text.place, "a '{' is never closed", "write it like k<{TILE}>"};
     result += rest.substr(0, open);
-    result += to_text(evaluate(rest.substr(open + 1, close - open - 1), scope, text.place));
+    const std::string_view inside = rest.substr(open + 1, close - open - 1);
+    // No expression holds a '#'. The names of C++'s lambdas do: {lambda(int)#1}.
+    result += inside.find('#') != std::string::npos ? text_of("{{{}}}", inside)
+                                                    : to_text(evaluate(inside, scope, text.place));
     rest.remove_prefix(close + 1);
   }
   return result += rest;

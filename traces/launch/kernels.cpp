@@ -155,7 +155,7 @@ bool names_an_instance(std::string_view kernel) {
   const std::string name = comparable(kernel);
   const std::size_t open = name.find('<');
   if (open == std::string::npos || name.find('*') < open || !name.ends_with('>') ||
-      name.find_first_of("\n;") != std::string::npos)
+      name.find_first_of("\n;#") != std::string::npos)
     return false;
   // Within the brackets a star is a pointer or a product, unless nothing stands before it or a number runs into it.
   for (std::size_t at = name.find('*'); at != std::string::npos; at = name.find('*', at + 1)) {

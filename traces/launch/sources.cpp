@@ -5,6 +5,7 @@
 #include "traces/launch/memo.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/text.hpp"
+#include "traces/toolkit/flags.hpp"
 #include "traces/toolkit/tools.hpp"
 
 namespace warpcast::launch {
@@ -31,6 +32,23 @@ std::string text_of_named_file(const fs::path& name, const SourceFile& source) {
     }
   }
   return "";
+}
+
+toolkit::Compiled parse_ptx(const SourceFile& source, const toolkit::CompileRequest& request) {
+  const std::string name = source.path.string();
+  return {ptx::parse(toolkit::with_options(source.text, toolkit::read_flags(request.flags, {name}).ptxas), name)};
+}
+
+// Where the target lacks something, the module's own may still tell the registers of its kernels.
+void assemble_for(toolkit::Architecture target, Built& built) {
+  const ptx::Module& module = built.compiled.module;
+  toolkit::Assembly& assembly = built.assembly = toolkit::assemble(module, target);
+  const auto own = toolkit::Architecture::named(module.target);
+  if (!assembly.lacking.empty() && own && own != assembly.target)
+    assembly.kernels = toolkit::assemble(module, *own).kernels;
+  if (assembly.failure.empty()) return;
+  built.notes.push_back(assembly.failure + (assembly.kernels.empty() ? ", so registers are estimated"
+                                                                     : ", so registers are those of " + module.target));
 }
 
 }  // namespace
@@ -94,17 +112,14 @@ std::shared_ptr<const SourceFile> Sources::file(const std::optional<Text>& name)
 
 std::shared_ptr<const Built> Sources::build(const SourceFile& source, toolkit::CompileRequest request) const {
   const bool is_ptx = source.language == Language::ptx;
-  if (is_ptx) request = {.arch = request.arch};
+  if (is_ptx) request = {.flags = request.flags, .arch = request.arch, .gpu = request.gpu};
   request.source = source.path;
   return memos_->builds.get(request.key(), [&] {
-    const std::string chosen_arch = request.arch;
-    if (chosen_arch.empty()) request.arch = toolkit::CompileRequest{}.arch;
-    Built built{is_ptx ? toolkit::Compiled{ptx::parse(source.text, source.path.string())}
-                       : toolkit::compile(request, source.text)};
+    Built built{is_ptx ? parse_ptx(source, request) : toolkit::compile(request, source.text)};
     ptx::Module& module = built.compiled.module;
     module.file_texts.clear();
     for (const std::string& name : module.files) module.file_texts.push_back(text_of_named_file(name, source));
-    built.assembly = toolkit::assemble(module, chosen_arch);
+    if (request.gpu) assemble_for(request.arch.value_or(*request.gpu), built);
     return built;
   });
 }

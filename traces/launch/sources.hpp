@@ -31,6 +31,7 @@ struct SourceFile {
 struct Built {
   toolkit::Compiled compiled;
   toolkit::Assembly assembly;
+  std::vector<std::string> notes;
 };
 
 class Sources {
@@ -45,7 +46,7 @@ class Sources {
   [[nodiscard]] std::filesystem::path folder() const { return input_->path.parent_path(); }
   // The input itself, or a file relative to it.
   [[nodiscard]] std::shared_ptr<const SourceFile> file(const std::optional<Text>& name) const;
-  // Of a PTX file, the request's `arch` alone counts; it may be empty.
+  // Of a PTX file, only the request's architectures and flags count. Without a GPU nothing is assembled.
   [[nodiscard]] std::shared_ptr<const Built> build(const SourceFile& source, toolkit::CompileRequest request) const;
 
  private:

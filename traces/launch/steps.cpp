@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "traces/launch/build_kernel.hpp"
 #include "traces/launch/macros.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/support/format.hpp"
@@ -51,9 +52,8 @@ class KernelStep {
   }
 
   [[nodiscard]] toolkit::CompileRequest request(const Definitions& names, const Scope& scope) const {
-    toolkit::CompileRequest request{.flags = settings_.nvcc_flags,
-                                    .arch = settings_.arch ? lower_case(substituted(*settings_.arch, scope)) : ""};
-    if (!request.arch.empty() && request.arch[0] >= '0' && request.arch[0] <= '9') request.arch.insert(0, "sm_");
+    toolkit::CompileRequest request{
+        .flags = settings_.nvcc_flags, .arch = chosen_architecture(scope), .gpu = context_.gpu};
     if (source_.language != Language::cuda) return request;
     request.macros = macros_of(step_, option_macros_, context_.options, names, scope);
     const std::filesystem::path folder = context_.sources.folder();
@@ -78,23 +78,25 @@ class KernelStep {
     return {std::string(trimmed(substituted(*settings_.kernel, scope))), settings_.kernel->place};
   }
 
+  [[nodiscard]] std::optional<toolkit::Architecture> chosen_architecture(const Scope& scope) const {
+    const std::string name = settings_.arch ? lower_case(substituted(*settings_.arch, scope)) : "";
+    if (name.empty()) return std::nullopt;
+    if (const auto architecture = toolkit::Architecture::named(name)) return architecture;
+    throw InputError{settings_.arch->place, text_of("'{}' is not an architecture", name), "name one like sm_80"};
+  }
+
   const Kernel& kernel_for(const Definitions& names, const Scope& scope) {
     const toolkit::CompileRequest wanted = request(names, scope);
-    Text name = kernel_name(scope);
+    const Text name = kernel_name(scope);
     Kernel& kernel = kernels_[name.text + "\n" + wanted.key()];
     if (kernel.module) return kernel;
-    const std::shared_ptr<const Built> built = context_.sources.build(source_, wanted);
-    const ptx::Module& module = built->compiled.module;
-    if (!built->compiled.instance.empty()) name.text = built->compiled.instance;
-    const ptx::Function& function = find_kernel(module, name);
-    kernel = {{built, &module}, &function, short_name(module, function), parameters_of(function)};
-    if (const auto found = built->assembly.kernels.find(function.name); found != built->assembly.kernels.end())
-      kernel.resources = found->second;
-    Memory& memory = context_.arguments.memory();
-    if (!built->assembly.failure.empty()) memory.note(built->assembly.failure + ", so registers are estimated");
-    if (std::ranges::any_of(wanted.flags,
-                            [](const std::string& flag) { return flag.find("ptxas") != std::string::npos; }))
-      memory.note("options for ptxas are not applied: the prediction starts from PTX");
+    const BuiltKernel found = build_kernel(context_.sources, source_, wanted, name);
+    const ptx::Module& module = found.built->compiled.module;
+    const ptx::Function& function = *found.function;
+    kernel = {{found.built, &module}, &function, short_name(module, function), parameters_of(function)};
+    const auto& assembled = found.built->assembly.kernels;
+    if (const auto entry = assembled.find(function.name); entry != assembled.end()) kernel.resources = entry->second;
+    for (const std::string& note : found.notes) context_.arguments.memory().note(note);
     return kernel;
   }
 

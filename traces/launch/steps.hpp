@@ -14,6 +14,7 @@ struct StepContext {
   const Sources& sources;
   const InputOptions& options;
   Arguments& arguments;
+  std::optional<toolkit::Architecture> gpu;
 };
 
 // Of CUDA source or PTX.

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // An entry is this line, the result's digest, a line for each dependency, an empty line, and the result.
-constexpr std::string_view heading = "warpcast compile cache 1\n";
+constexpr std::string_view heading = "warpcast compile cache 2\n";
 constexpr std::string_view ending = ".entry";
 
 std::string digest(std::string_view bytes) {
@@ -27,9 +27,13 @@ fs::path entry_path(std::string_view key) {
 }
 
 std::string state_of(const Dependency& dependency) {
+  using Check = Dependency::Check;
+  const std::string kind(1, static_cast<char>(dependency.check));
+  std::error_code unreadable;
+  if (dependency.check == Check::presence) return kind + (fs::exists(dependency.path, unreadable) ? "there" : "gone");
   const auto stamp = stamp_of(dependency.path);
-  if (!stamp) return "gone";
-  return dependency.installed ? "i" + *stamp : "c" + digest(read_text_file(dependency.path));
+  if (!stamp) return kind + "gone";
+  return kind + (dependency.check == Check::content ? digest(read_text_file(dependency.path)) : *stamp);
 }
 
 std::string_view take_line(std::string_view& text) {
@@ -69,7 +73,8 @@ std::optional<std::string> read_cached(std::string_view key) try {
   const std::string_view result_digest = take_line(rest);
   for (std::string_view line = take_line(rest); !line.empty(); line = take_line(rest)) {
     const std::size_t space = line.find(' ');
-    if (state_of({line.substr(space + 1), line[0] == 'i'}) != line.substr(0, space)) return std::nullopt;
+    if (state_of({line.substr(space + 1), static_cast<Dependency::Check>(line[0])}) != line.substr(0, space))
+      return std::nullopt;
   }
   return digest(rest) == result_digest ? std::optional<std::string>(rest) : std::nullopt;
 } catch (const Error&) {

@@ -9,10 +9,12 @@
 
 namespace warpcast::toolkit {
 
-// A file that a result was made from. An installed header is judged by its size and time, the user's by its content.
+// A file that a result was made from, or whose absence it rests on.
 struct Dependency {
+  enum class Check : char { content = 'c', size_and_time = 'i', presence = 'p' };
+
   std::filesystem::path path;
-  bool installed = false;
+  Check check = Check::content;
 };
 
 // WARPCAST_CACHE_DIR, else warpcast in XDG_CACHE_HOME or ~/.cache. Empty if there is none, or it is set to `none`.

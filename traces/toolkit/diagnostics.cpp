@@ -66,10 +66,11 @@ void throw_compile_error(const std::string& output, const CompileRequest& reques
                      "check its name, its namespace and its template arguments"};
   if (place.file == "-D" || place.file == "--include") place = {place.file};
   if (place.file == std::filesystem::absolute(request.source)) place.file = request.source.string();
-  throw InputError{place, text_of("nvcc: {}", message),
-                   message.find("No such file") != std::string::npos
-                       ? "add its folder with -I, or with include_dirs in a launch file"
-                       : "correct the source, or give the macros that it needs with -D"};
+  throw InputError{
+      place, text_of("nvcc: {}", message),
+      message.find("No such file") != std::string::npos
+          ? "add its folder with -I, or with include_dirs in a launch file"
+          : "correct the source, give the macros that it needs with -D, or the GPU that it needs with --gpu"};
 }
 
 }  // namespace warpcast::toolkit

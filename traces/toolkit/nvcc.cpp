@@ -1,14 +1,15 @@
 #include "traces/toolkit/nvcc.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 #include "traces/toolkit/cache.hpp"
+#include "traces/toolkit/dependencies.hpp"
 #include "traces/toolkit/diagnostics.hpp"
+#include "traces/toolkit/flags.hpp"
 #include "traces/toolkit/process.hpp"
 #include "traces/toolkit/tools.hpp"
 
@@ -62,11 +63,9 @@ bool acts_early(std::string_view macro) {
   return macro == "NDEBUG" || macro.starts_with('_') || macro.starts_with("CUDA_");
 }
 
-void check_request(const CompileRequest& request) {
+void check_request(const CompileRequest& request, const Flags& flags) {
   const Place place{request.source.string()};
-  if (!is_plain_word(request.arch) || !(request.arch.starts_with("sm_") || request.arch.starts_with("compute_")))
-    throw InputError{place, text_of("'{}' is not an architecture", request.arch), "name one like sm_80"};
-  for (const std::string& flag : request.flags)
+  for (const std::string& flag : flags.for_nvcc)
     if (flag.find_first_of("$`;|&<>()\"'\\\n") != std::string::npos)
       throw InputError{place, text_of("nvcc would hand the flag '{}' to a shell", flag),
                        "give macros with -D and folders with -I, which may hold any text"};
@@ -80,13 +79,12 @@ void check_request(const CompileRequest& request) {
 
 // Macros and names go into the text that nvcc reads, where no shell sees them.
 struct Job {
-  Job(const CompileRequest& request, const std::string& text) {
-    arguments = {"-std=c++17", "-arch=" + request.arch,
+  Job(const CompileRequest& request, const Flags& flags, Architecture target, const std::string& text) {
+    arguments = {"-std=c++17", target.name("-arch=compute_"),
                  "-ptx",       "-lineinfo",
                  "-Xcompiler", "-iquote" + aliases.name(fs::absolute(request.source).parent_path())};
-    for (const std::string& flag : request.flags) {
+    for (const std::string& flag : flags.for_nvcc) {
       if (flag.starts_with("-std") || flag.starts_with("--std")) std::erase(arguments, "-std=c++17");
-      if (flag.starts_with("-arch") || flag.starts_with("--gpu-arch")) std::erase(arguments, "-arch=" + request.arch);
       arguments.push_back(flag);
     }
     for (const fs::path& folder : request.include_dirs) arguments.push_back("-I" + aliases.name(folder));
@@ -130,26 +128,12 @@ std::vector<std::string> names_in_rule(std::string rule) {
   return names;
 }
 
-// Nothing if one changed while nvcc ran: which version it read is then unknown.
-std::optional<std::vector<Dependency>> dependencies_of(const Job& job, const Tool& nvcc, const std::string& rule,
-                                                       fs::file_time_type started) {
-  const std::string toolkit_folder = nvcc.path.parent_path().string() + "/";
-  std::vector<Dependency> dependencies;
-  for (const std::string& name : names_in_rule(rule)) {
-    const std::string path = job.aliases.restored(name);
-    std::error_code error;
-    const fs::file_time_type changed = fs::last_write_time(path, error);
-    if (error) continue;  // a name from #line
-    if (changed > started && changed <= fs::file_time_type::clock::now()) return std::nullopt;
-    const bool installed =
-        path.starts_with(toolkit_folder) || path.starts_with("/usr/include/") || path.starts_with("/usr/lib/");
-    dependencies.push_back({fs::absolute(path), installed});
-  }
-  return dependencies;
-}
+struct Output {
+  std::string ptx;
+  std::vector<fs::path> headers;
+};
 
-std::string run_nvcc(const Tool& nvcc, const Job& job, const CompileRequest& request, const std::string& key) {
-  const auto started = fs::file_time_type::clock::now();
+Output run_nvcc(const Tool& nvcc, const Job& job, const CompileRequest& request) {
   const TemporaryFolder folder;
   const std::string links = std::string(lasting_root) + "/link-", real_links = (folder.path() / "link-").string();
   const auto changed = [](std::string text, std::string_view from, std::string_view to) {
@@ -165,10 +149,47 @@ std::string run_nvcc(const Tool& nvcc, const Job& job, const CompileRequest& req
   const Outcome outcome = run_program(nvcc.path, std::move(arguments), folder.path());
   if (!outcome.succeeded)
     throw_compile_error(job.aliases.restored(changed(outcome.output, real_links, links)), request);
-  std::string text = changed(read_text_file(output), real_links, links);
-  if (const auto dependencies = dependencies_of(job, nvcc, changed(read_text_file(rule), real_links, links), started))
-    write_cached(key, *dependencies, text);
-  return text;
+  Output result{changed(read_text_file(output), real_links, links)};
+  for (const std::string& name : names_in_rule(changed(read_text_file(rule), real_links, links)))
+    result.headers.emplace_back(job.aliases.restored(name));
+  return result;
+}
+
+// The user's flags between those that nvcc takes from its environment.
+Flags effective_flags(const CompileRequest& request) {
+  std::vector<std::string> all = split_at(environment("NVCC_PREPEND_FLAGS"), " ");
+  all.insert(all.end(), request.flags.begin(), request.flags.end());
+  std::ranges::move(split_at(environment("NVCC_APPEND_FLAGS"), " "), std::back_inserter(all));
+  Flags flags = read_flags(all, {request.source.string()});
+  flags.for_nvcc = read_flags(request.flags, {}).for_nvcc;
+  if (flags.host_compiler.empty()) flags.host_compiler = environment("NVCC_CCBIN");
+  return flags;
+}
+
+Architecture target_for(const CompileRequest& request, const Flags& flags, const Tool& nvcc) {
+  if (request.arch) return *request.arch;
+  const Architecture gpu = request.gpu.value_or(default_architecture);
+  return flags.architectures.empty() ? nearest_target(nvcc, gpu) : nearest_target(flags.architectures, gpu);
+}
+
+std::string ptx_of(const Tool& nvcc, const Job& job, const CompileRequest& request, const Flags& flags) {
+  std::string key = job.aliases.restored(joined(job.arguments, "\n") + "\n" + job.unit) + nvcc.identity + "\n" +
+                    host_compiler_identity(nvcc, flags.host_compiler);
+  for (const char* variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"})
+    key += "\n" + environment(variable);
+  if (!flags.for_nvcc.empty()) key += fs::current_path().string();  // a flag may hold a relative path
+  if (auto cached = read_cached(key)) return std::move(*cached);
+
+  Compilation compilation{.toolkit = nvcc.path.parent_path(),
+                          .text = job.unit,
+                          .folders = {fs::absolute(request.source).parent_path()},
+                          .started = fs::file_time_type::clock::now()};
+  std::ranges::copy(request.include_dirs, std::back_inserter(compilation.folders));
+  std::ranges::copy(flags.include_dirs, std::back_inserter(compilation.folders));
+  Output output = run_nvcc(nvcc, job, request);
+  compilation.headers = std::move(output.headers);
+  if (const auto dependencies = dependencies_of(compilation)) write_cached(key, *dependencies, output.ptx);
+  return std::move(output.ptx);
 }
 
 // Takes the marker's line out of the PTX, and gives the kernel that it pointed at.
@@ -182,25 +203,11 @@ std::string take_instance(std::string& text) {
   return kernel;
 }
 
-// nvcc hands -maxrregcount to ptxas alone. As a directive it also reaches the driver that compiles for a measurement.
-void limit_registers(std::string& text, const std::vector<std::string>& flags) {
-  const std::string all = joined(flags, " ");
-  const std::size_t digits = all.find_first_of("0123456789", all.find("-maxrregcount"));
-  unsigned most = 0;
-  if (digits == std::string::npos || std::from_chars(&all[digits], all.data() + all.size(), most).ec != std::errc{})
-    return;
-  for (std::size_t entry = text.find(".entry "); entry != std::string::npos; entry = text.find(".entry ", entry + 1)) {
-    const std::size_t body = text.find_first_of("{;", entry);
-    if (body != std::string::npos && text[body] == '{' &&
-        text.substr(entry, body - entry).find(".maxn") == std::string::npos)
-      text.insert(body, text_of(".maxnreg {} ", most));
-  }
-}
-
 }  // namespace
 
 std::string CompileRequest::key() const {
-  std::string text = text_of("{}\n{}\n{}\n{}\n", source.string(), arch, instance, joined(flags, "\n-"));
+  std::string text = text_of("{}\n{} {}\n{}\n{}\n", source.string(), arch ? arch->name() : "", gpu ? gpu->name() : "",
+                             instance, joined(flags, "\n-"));
   for (const auto& [name, value] : macros) text += text_of("D{}={}\n", name, value);
   for (const fs::path& folder : include_dirs) text += text_of("I{}\n", folder.string());
   for (const fs::path& file : includes) text += text_of("i{}\n", file.string());
@@ -208,21 +215,18 @@ std::string CompileRequest::key() const {
 }
 
 Compiled compile(const CompileRequest& request, const std::string& text) {
-  check_request(request);
+  const Flags flags = effective_flags(request);
+  check_request(request, flags);
   const auto nvcc = find_tool("nvcc");
   if (!nvcc)
     throw MissingError{text_of("{} needs nvcc, which was not found", request.source.string()),
                        "install the CUDA toolkit and put it on PATH or in CUDA_HOME, or give a .ptx file or a sketch"};
-  const Job job(request, text);
-  std::string key = job.aliases.restored(joined(job.arguments, "\n") + "\n" + job.unit) + nvcc->identity;
-  for (const char* variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"})
-    key += "\n" + environment(variable);
-  if (!request.flags.empty()) key += fs::current_path().string();  // a flag may hold a relative path
-  auto cached = read_cached(key);
-  std::string ptx_text = cached ? std::move(*cached) : run_nvcc(*nvcc, job, request, key);
+  const Job job(request, flags, target_for(request, flags, *nvcc), text);
+  std::string ptx_text = ptx_of(*nvcc, job, request, flags);
   std::string instance = take_instance(ptx_text);
-  limit_registers(ptx_text, request.flags);
-  Compiled result{ptx::parse(std::move(ptx_text), request.source.filename().string() + ".ptx"), std::move(instance)};
+  Compiled result{
+      ptx::parse(with_options(std::move(ptx_text), flags.ptxas), request.source.filename().string() + ".ptx"),
+      std::move(instance)};
   for (std::string& file : result.module.files) file = job.aliases.restored(file);
   return result;
 }

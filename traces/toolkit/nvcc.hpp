@@ -7,6 +7,7 @@
 
 #include "traces/language/expression.hpp"
 #include "traces/ptx/parse/module.hpp"
+#include "traces/toolkit/architecture.hpp"
 
 namespace warpcast::toolkit {
 
@@ -15,7 +16,8 @@ struct CompileRequest {
   Definitions macros;
   std::vector<std::filesystem::path> include_dirs, includes;
   std::vector<std::string> flags;
-  std::string arch = "sm_90";
+  std::optional<Architecture> arch;  // the user's choice; else a flag's, else the GPU's
+  std::optional<Architecture> gpu;
   std::string instance;  // a kernel template to instantiate: "k<128, 16>"
 
   // Equal for requests that give equal results from the same text.

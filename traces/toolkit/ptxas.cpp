@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "traces/support/format.hpp"
 #include "traces/toolkit/cache.hpp"
 #include "traces/toolkit/diagnostics.hpp"
+#include "traces/toolkit/flags.hpp"
 #include "traces/toolkit/process.hpp"
 #include "traces/toolkit/tools.hpp"
 
@@ -36,36 +38,49 @@ Assembly read_report(std::string_view report) {
   return assembly;
 }
 
-std::string default_arch(const std::string& target) {
-  const std::string first = target.substr(0, target.find(','));
-  unsigned number = 0;
-  std::from_chars(first.data() + std::min<std::size_t>(3, first.size()), first.data() + first.size(), number);
-  return number < 90 ? "sm_90" : first;
+// An error reads "line 12; error   : Feature 'cp.async' requires .target sm_80 or higher".
+Assembly read_failure(std::string_view report) {
+  constexpr std::string_view line_mark = "line ";
+  Assembly assembly{.failure = text_of("ptxas failed ({})", first_error(report))};
+  for (const std::string& line : split_at(report, "\n")) {
+    const std::size_t colon = line.find(": ");
+    if (!line.starts_with(line_mark) || line.find("; error") > colon || line.find("sm_", colon) == std::string::npos)
+      continue;
+    Assembly::Complaint& complaint = assembly.lacking.emplace_back(Assembly::Complaint{0, line.substr(colon + 2)});
+    std::from_chars(line.data() + line_mark.size(), line.data() + colon, complaint.line);
+  }
+  return assembly;
+}
+
+std::string report_of(const Tool& ptxas, const std::string& text, Architecture target) {
+  const std::string key = ptxas.identity + "\n" + target.name() + "\n" + text;
+  if (auto cached = read_cached(key)) return std::move(*cached);
+  const TemporaryFolder folder;
+  const std::string input = folder.write("kernel.ptx", text).string();
+  const Outcome outcome =
+      run_program(ptxas.path, {"-v", target.name("-arch=sm_"), "-o", input + ".cubin", input}, folder.path());
+  std::string report(outcome.succeeded ? "" : failed_mark);
+  for (const std::string& line : split_at(outcome.output, "\n")) {
+    const std::size_t name = line.find(input + ", ");
+    report += line.substr(name == std::string::npos ? 0 : name + input.size() + 2) + "\n";
+  }
+  // An interrupted run says nothing, and may well succeed the next time.
+  if (outcome.succeeded || !outcome.output.empty()) write_cached(key, {}, report);
+  return report;
 }
 
 }  // namespace
 
-Assembly assemble(const ptx::Module& module, std::string arch) try {
+Assembly assemble(const ptx::Module& module, Architecture wanted) try {
   const auto ptxas = find_tool("ptxas");
   if (!ptxas) return {};
-  if (arch.starts_with("compute_")) arch.replace(0, 7, "sm");
-  if (arch.empty()) arch = default_arch(module.target);
-  const std::string key = ptxas->identity + "\n" + arch + "\n" + module.text;
-  std::optional<std::string> report = read_cached(key);
-  if (!report) {
-    const TemporaryFolder folder;
-    const std::string input = folder.write("kernel.ptx", module.text).string();
-    const Outcome outcome =
-        run_program(ptxas->path, {"-v", "-arch=" + arch, "-o", input + ".cubin", input}, folder.path());
-    std::string message(first_error(outcome.output));
-    if (const std::size_t name = message.find(input + ", "); name != std::string::npos)
-      message.erase(0, name + input.size() + 2);
-    report = outcome.succeeded ? outcome.output : std::string(failed_mark) + message;
-    // An interrupted run says nothing, and may well succeed the next time.
-    if (outcome.succeeded || !message.empty()) write_cached(key, {}, *report);
-  }
-  if (report->starts_with(failed_mark)) return {.failure = "ptxas failed (" + report->substr(failed_mark.size()) + ")"};
-  return read_report(*report);
+  const Architecture target = nearest_target(*ptxas, wanted);
+  const std::string report = report_of(*ptxas, retargeted(module.text, target), target);
+  Assembly assembly = report.starts_with(failed_mark)
+                          ? read_failure(std::string_view(report).substr(failed_mark.size()))
+                          : read_report(report);
+  assembly.target = target;
+  return assembly;
 } catch (const MissingError& error) {
   return {.failure = error.cause()};
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "traces/exec/executor.hpp"
+#include "traces/language/element.hpp"
 #include "traces/support/format.hpp"
 #include "validate/compare/outputs.hpp"
 
@@ -14,31 +14,6 @@ namespace {
 constexpr std::uint64_t piece_bytes = std::uint64_t{1} << 20;
 
 bool is_float(ScalarType type) { return type >= ScalarType::f16; }
-
-double half_value(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double special = fraction == 0 ? HUGE_VAL : std::nan("");
-  const double size =
-      exponent == 31 ? special : std::ldexp(fraction + (exponent == 0 ? 0 : 1024), std::max(exponent, 1) - 25);
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
-double value_at(ScalarType type, const std::byte* scalar) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, scalar, size_of(type));
-  switch (type) {
-    case ScalarType::i8: return static_cast<std::int8_t>(bits);
-    case ScalarType::i16: return static_cast<std::int16_t>(bits);
-    case ScalarType::i32: return static_cast<std::int32_t>(bits);
-    case ScalarType::i64: return static_cast<double>(static_cast<std::int64_t>(bits));
-    case ScalarType::f16: return half_value(bits);
-    case ScalarType::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
-    case ScalarType::f32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    case ScalarType::f64: return std::bit_cast<double>(bits);
-    default: return static_cast<double>(bits);
-  }
-}
 
 // What in a case's code may round differently on a GPU.
 struct Rounding {
@@ -96,7 +71,7 @@ class Differences {
     const double typical = is_float(type) && !words ? typical_size(type, theirs) : 0;
     for (std::size_t at = 0; at + size <= ours.size(); at += size) {
       if (std::memcmp(&ours[at], &theirs[at], size) == 0) continue;
-      const double a = value_at(type, &ours[at]), b = value_at(type, &theirs[at]);
+      const double a = launch::load_scalar(type, &ours[at]), b = launch::load_scalar(type, &theirs[at]);
       const double excess = excess_of(type, words, a, b, typical);
       if (excess <= 1) continue;
       ++count_;
@@ -137,7 +112,7 @@ class Differences {
     const std::size_t count = values.size() / size_of(type), step = count / 256 | 1;
     std::vector<double> sizes;
     for (std::size_t n = 0; n < count; n += step)
-      if (const double size = std::abs(value_at(type, &values[n * size_of(type)])); std::isnormal(size))
+      if (const double size = std::abs(launch::load_scalar(type, &values[n * size_of(type)])); std::isnormal(size))
         sizes.push_back(size);
     if (sizes.empty()) return 0;
     const auto middle = sizes.begin() + static_cast<std::ptrdiff_t>((sizes.size() - 1) / 2);

@@ -52,7 +52,7 @@ std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const Input
   parallel_for(listed.size(), threads, [&](std::size_t n) {
     subjects[n] = {listed[n].one.name, listed[n].source};
     try {
-      subjects[n].loaded = listed[n].one.load();
+      subjects[n].loaded = listed[n].one.load(default_compute_capability);
     } catch (const InputError& error) {
       subjects[n].error = error.what();
     }

@@ -9,6 +9,7 @@
 #include "tests/helpers/paths.hpp"
 #include "traces/case/case.hpp"
 #include "traces/input.hpp"
+#include "traces/toolkit/tools.hpp"
 
 namespace warpcast::testing {
 
@@ -42,6 +43,13 @@ class Loading : public ::testing::Test {
 
 class WithoutToolkit : public Loading {
   ScopedVariable toolkit_{"WARPCAST_CUDA", "none"};
+};
+
+class Toolkit : public Loading {
+ protected:
+  void SetUp() override {
+    if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
+  }
 };
 
 inline const Launch& launch_of(const Case& work, std::size_t step = 0) { return std::get<Launch>(work.steps.at(step)); }

@@ -107,7 +107,7 @@ TEST_F(LaunchFiles, AFailingCaseLeavesTheOthers) {
   const Input input = launch_file(
       std::string(heading) + "[[case]]\nname = 'bad'\nkernel = 'none'\n[[case]]\nkernel = 'empty'\nblock = [8, 8]\n");
   const std::vector<InputCase> cases = input.cases();
-  EXPECT_THAT(refusal(cases.at(0).load), HasSubstr("cases.toml:6:11: there is no kernel 'none'"));
+  EXPECT_THAT(refusal([&] { return cases.at(0).load(); }), HasSubstr("cases.toml:6:11: there is no kernel 'none'"));
   EXPECT_EQ(launch_of(*cases.at(1).load().work).block, (Dim3{8, 8}));
   EXPECT_EQ(input.load({.cases = {"e*"}}).name, "empty");
   EXPECT_THAT(refusal([&] { return input.cases({.cases = {"bda"}}); }), HasSubstr("did you mean 'bad'"));
@@ -144,20 +144,13 @@ TEST_F(LaunchFiles, MistakesAreNamed) {
 
 TEST_F(LaunchFiles, CudaSourceNeedsTheToolkitAndPtxDoesNot) {
   const std::filesystem::path examples = project_root() / "traces/examples";
-  EXPECT_THROW((void)Input::from_file(examples / "saxpy.toml").load(), MissingError);
+  EXPECT_THROW((void)Input::from_file(examples / "saxpy.toml").load({}, "9.0"), MissingError);
   const std::string starter = Input::from_file(examples / "saxpy.ptx").launch_template();
   EXPECT_THAT(starter, AllOf(HasSubstr("# u64"), HasSubstr("# f32")));
   const auto work = launch_file(starter).load().work;
   EXPECT_FALSE(launch_of(*work).resources);
   EXPECT_THAT(launch_of(*work).module->file_texts, Contains(HasSubstr("a * x[i]")));
 }
-
-class Toolkit : public Loading {
- protected:
-  void SetUp() override {
-    if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
-  }
-};
 
 TEST_F(Toolkit, CompilesOnceUntilAHeaderChanges) {
   // A shell would run the command in these names.
@@ -172,7 +165,7 @@ int main() { return 0; })");
                              .grid = "1",
                              .block = "32",
                              .arguments = {"f32[64]", "n"}};
-  const auto load = [&] { return launch_of(*Input::from_file(source).load(options).work); };
+  const auto load = [&] { return launch_of(*Input::from_file(source).load(options, "9.0").work); };
   const auto stamps = [&] {
     std::vector<std::string> all;
     for (const auto& entry : std::filesystem::directory_iterator(toolkit::environment("WARPCAST_CACHE_DIR")))
@@ -184,7 +177,7 @@ int main() { return 0; })");
   EXPECT_THAT(first.module->files, Contains(source.string()));
   EXPECT_GT(first.resources.value().registers, 0U);
   const std::vector<std::string> written = stamps();
-  EXPECT_EQ(written.size(), 2U);
+  EXPECT_EQ(written.size(), 4U);  // what nvcc and ptxas made, and the targets that each knows
   EXPECT_EQ(load().resources.value().registers, first.resources->registers);
   EXPECT_EQ(stamps(), written);
   folder.write(home / "my value.h", "#define VALUE 54321\n");
@@ -195,15 +188,16 @@ int main() { return 0; })");
 
 TEST_F(Toolkit, ACompileErrorHasItsLine) {
   const Input input = Input::from_file(folder.write("bad.cu", "\n__global__ void k() { missing(); }\n"));
-  EXPECT_THAT(refusal([&] { return input.load(); }), AllOf(HasSubstr("bad.cu:2: nvcc:"), HasSubstr("missing")));
-  EXPECT_THAT(refusal([&] { return input.load({.nvcc_flags = {"-DX=$(true)"}}); }), HasSubstr("to a shell"));
+  EXPECT_THAT(refusal([&] { return input.load({}, "9.0"); }),
+              AllOf(HasSubstr("bad.cu:2: nvcc:"), HasSubstr("missing")));
+  EXPECT_THAT(refusal([&] { return input.load({.nvcc_flags = {"-DX=$(true)"}}, "9.0"); }), HasSubstr("to a shell"));
 }
 
 TEST_F(Toolkit, NeitherAFailingPtxasNorAnUnwritableCacheStopsALoad) {
   const ScopedVariable unwritable("WARPCAST_CACHE_DIR", folder.write("a file", "").string());
   const auto work =
       Input::from_file(folder.write("new.ptx", ".version 99.0\n.target sm_90\n.address_size 64\n" + ptx_kernel({})))
-          .load({.grid = "1", .block = "1"})
+          .load({.grid = "1", .block = "1"}, "9.0")
           .work;
   EXPECT_FALSE(launch_of(*work).resources);
   EXPECT_THAT(work->notes, Contains(HasSubstr("ptxas failed")));
