@@ -17,7 +17,7 @@ option(WARPCAST_UNITY "Compile each target as one file: a faster first build, a 
 include(cli/packaging/checked_builds.cmake)
 
 # A project that chose no build type would otherwise get a simulator that is ten times slower. A sanitized build
-# chooses none, and so keeps its assertions.
+# chooses none and gets -O1: its reports keep their frames, and its tests still end in minutes.
 if(NOT CMAKE_BUILD_TYPE AND WARPCAST_SANITIZE)
   add_compile_options(-O1)
 elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -50,7 +50,8 @@ function(warpcast_options target)
   target_include_directories(${target} SYSTEM PRIVATE ${WARPCAST_TOML_INCLUDE} ${WARPCAST_FMT_INCLUDE})
 endfunction()
 
-# A static library of the sources in the given folders. Unless it is HOT it is optimised lightly, to build faster.
+# A static library of the sources in the given folders. Only a HOT one runs for each simulated instruction. The others
+# take a small part of any run, so they get -O1, which compiles much sooner than -O3.
 function(warpcast_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "FOLDERS;USES")
   list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")

@@ -23,11 +23,18 @@ enum class ExitStatus : std::uint8_t { done = 0, check_failed = 1, bad_input = 2
 
 enum class Repeat : std::uint8_t { once, many };
 
+enum class Writes : std::uint8_t {
+  nothing,
+  file,    // replaces the file that its value names, which must be none of the inputs
+  update,  // reads that file and changes it
+};
+
 struct Option {
   std::string_view name;   // "gpu", or "output,o" with a short form
   std::string_view value;  // "FILE", or "cold|warm" to allow only those; empty for a flag
   std::string_view help;
   Repeat repeat = Repeat::once;
+  Writes writes = Writes::nothing;
 
   [[nodiscard]] std::string long_name() const { return std::string(name.substr(0, name.find(','))); }
   [[nodiscard]] std::optional<char> letter() const;

@@ -13,6 +13,7 @@
 #include "sim/report/text.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/input_guard.hpp"
 
 namespace warpcast::cli {
 namespace {
@@ -62,9 +63,9 @@ void print_message(std::string_view label, std::string_view message) {
   write_over_progress(STDERR_FILENO, for_terminal(text_of("{}{}\n", label, message), wants_colour(STDERR_FILENO)));
 }
 
-std::size_t terminal_columns() {
+std::size_t terminal_columns(int stream, std::size_t otherwise) {
   winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+  return ioctl(stream, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : otherwise;
 }
 
 }  // namespace
@@ -75,7 +76,10 @@ void reserve_standard_streams() {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return;
 }
 
-void print(std::string_view text) { print_data(for_terminal(text, wants_colour(STDOUT_FILENO))); }
+bool output_has_colour() { return wants_colour(STDOUT_FILENO); }
+std::size_t output_columns() { return terminal_columns(STDOUT_FILENO, SIZE_MAX); }
+
+void print(std::string_view text) { print_data(for_terminal(text, output_has_colour())); }
 
 void print_data(std::string_view bytes) {
   if (const int error = write_over_progress(STDOUT_FILENO, bytes))
@@ -89,6 +93,7 @@ void print_status(std::string_view message) { print_message("", message); }
 ProgressLine::~ProgressLine() { write_over_progress(STDERR_FILENO, ""); }
 
 void ProgressLine::draw(const Progress& progress) {
+  InputGuard::check();
   if (activity_ != progress.activity) {
     activity_ = progress.activity;
     terminal_ = is_terminal(STDERR_FILENO);
@@ -101,7 +106,8 @@ void ProgressLine::draw(const Progress& progress) {
   if (progress.total != 0) line += text_of("  {} of {}", format_count(progress.done), format_count(progress.total));
   if (!progress.detail.empty()) line += text_of("  {}", progress.detail);
   if (terminal_)
-    write_over_progress(STDERR_FILENO, for_terminal(shortened(one_line(line), terminal_columns() - 1)), true);
+    write_over_progress(STDERR_FILENO, for_terminal(shortened(one_line(line), terminal_columns(STDERR_FILENO, 80) - 1)),
+                        true);
   else
     print_status(one_line(line));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace warpcast::cli {
 
 // Keeps a file from being opened as a standard stream that the caller had closed.
 void reserve_standard_streams();
+
+[[nodiscard]] bool output_has_colour();
+[[nodiscard]] std::size_t output_columns();  // very many unless it is a terminal
 
 // Text for people: control characters are neutralised, and styles become colour on a terminal.
 // Both of these throw InputError when standard output is closed or full.
@@ -32,7 +36,7 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
-  // Draws this line, and prints warnings.
+  // Draws this line and prints messages. It stops the work as soon as an output proves to be an input.
   [[nodiscard]] const Monitor& monitor() const { return monitor_; }
 
  private:
@@ -40,7 +44,7 @@ class ProgressLine {
 
   void draw(const Progress& progress);
 
-  Monitor monitor_{[this](const Progress& progress) { draw(progress); }, print_warning};
+  Monitor monitor_{[this](const Progress& progress) { draw(progress); }, print_warning, print_status};
   std::string activity_;
   bool terminal_ = false;
   Clock::time_point next_;

@@ -1,8 +1,6 @@
 #include "cli/hardware.hpp"
 
-#include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "traces/support/files.hpp"
 
 namespace warpcast::cli {
 
@@ -25,32 +23,11 @@ MeasureOptions measure_options(const Arguments& arguments) {
   return options;
 }
 
-std::vector<Subject> subjects_of(const Arguments& arguments) {
+std::vector<Input> open_inputs(const Arguments& arguments) {
   std::vector<Input> inputs{open_input(arguments)};
   for (std::size_t n = 1; n < arguments.operands.size(); ++n)
     inputs.push_back(Input::from_file(arguments.operands[n], limits_of(arguments)));
-  return load_subjects(inputs, input_options(arguments));
-}
-
-Measurement measure_and_save(const std::vector<Subject>& subjects, const Arguments& arguments) {
-  // Opened first, so that a path that cannot be written costs no GPU time.
-  std::optional<OutputFile> file;
-  if (const auto path = arguments.value("output")) file.emplace(*path);
-
-  MeasureOptions options = measure_options(arguments);
-  const ProgressLine line;
-  std::optional<Activity> progress(std::in_place, line.monitor(), "timing");
-  options.progress = [&](const Measurement& so_far, std::size_t total) {
-    progress->update(so_far.cases.size(), total, so_far.cases.back().name);
-    if (so_far.cases.size() == total) progress.emplace(line.monitor(), "reading counters");
-  };
-  options.counter_progress = [&](const Measurement&, double fraction) { progress->update(fraction); };
-  Measurement measurement = measure_subjects(subjects, options);
-  if (file) {
-    file->write(measurement_json(measurement));
-    file->commit();
-  }
-  return measurement;
+  return inputs;
 }
 
 }  // namespace warpcast::cli

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "validate/compare/subjects.hpp"
+#include "gpu/measure.hpp"
+#include "traces/input.hpp"
 
 namespace warpcast::cli {
 
@@ -12,10 +13,7 @@ namespace warpcast::cli {
 [[nodiscard]] OptionGroup hardware_group();
 [[nodiscard]] MeasureOptions measure_options(const Arguments& arguments);
 
-// The cases of every operand, or of -e.
-[[nodiscard]] std::vector<Subject> subjects_of(const Arguments& arguments);
-
-// Measures with progress on standard error, and writes the file that --output names.
-[[nodiscard]] Measurement measure_and_save(const std::vector<Subject>& subjects, const Arguments& arguments);
+// Every operand, or -e.
+[[nodiscard]] std::vector<Input> open_inputs(const Arguments& arguments);
 
 }  // namespace warpcast::cli

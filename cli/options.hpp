@@ -5,12 +5,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "sim/core/request.hpp"
 #include "traces/input.hpp"
-
-namespace warpcast {
-struct GpuModel;
-struct SimulationOptions;
-}  // namespace warpcast
 
 namespace warpcast::cli {
 
@@ -29,15 +25,17 @@ namespace warpcast::cli {
 
 // --gpu, --set. With Repeat::many, --gpu may be repeated, a list with commas, or `all`.
 [[nodiscard]] OptionGroup gpu_group(Repeat gpus = Repeat::once);
-[[nodiscard]] std::vector<std::string> gpu_names(const Arguments& arguments);  // never empty
-[[nodiscard]] GpuModel gpu_of(const Arguments& arguments);
-[[nodiscard]] std::vector<GpuModel> gpus_of(const Arguments& arguments);
+[[nodiscard]] GpuChoice gpu_choice(const Arguments& arguments);
 
 // --cache, --exact, --threads.
 [[nodiscard]] OptionGroup simulation_group();
-[[nodiscard]] SimulationOptions simulation_options(const Arguments& arguments);
+[[nodiscard]] unsigned threads_of(const Arguments& arguments);
+
+// From all the groups above.
+[[nodiscard]] Request request_of(const Arguments& arguments, const Monitor& monitor);
 
 inline constexpr Option json_option = {"json", "", "Print JSON instead of text"};
-inline constexpr Option html_option = {"html", "FILE", "Also write the report as one HTML file that works offline"};
+inline constexpr Option html_option = {"html", "FILE", "Also write the report as one HTML file that works offline",
+                                       Repeat::once, Writes::file};
 
 }  // namespace warpcast::cli

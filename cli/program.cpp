@@ -6,9 +6,11 @@
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "models/catalog.hpp"
+#include "sim/report/text.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/failure.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/input_guard.hpp"
 #include "traces/support/text.hpp"
 #include "traces/support/version.hpp"
 
@@ -27,7 +29,20 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
                    looks_like_file ? text_of("try 'warpcast predict {}'", name) : suggest_name(name, names));
 }
 
+ExitStatus run_command(const Command& command, const Arguments& arguments) try {
+  std::vector<std::filesystem::path> replaced, updated;
+  for (const Option& option : command.options())
+    if (const auto path = arguments.value(option.long_name()); path && option.writes != Writes::nothing)
+      (option.writes == Writes::file ? replaced : updated).emplace_back(*path);
+  const InputGuard guard(replaced, updated);
+  return command.run(arguments);
+} catch (const Cancelled& cancelled) {
+  std::rethrow_if_nested(cancelled);
+  throw;
+}
+
 ExitStatus dispatch(const std::vector<std::string>& words) {
+  const report::PageWidth width(output_columns());
   const std::vector<Command> commands = all_commands();
   if (words.empty()) {
     print_status(program_help(commands));
@@ -45,7 +60,7 @@ ExitStatus dispatch(const std::vector<std::string>& words) {
   } else {
     const Command& command = find_command(commands, first);
     const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
-    if (!arguments.has("help")) return command.run(arguments);
+    if (!arguments.has("help")) return run_command(command, arguments);
     print(command_help(command));
   }
   return ExitStatus::done;

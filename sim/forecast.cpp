@@ -4,9 +4,11 @@
 #include <mutex>
 #include <optional>
 
+#include "sim/analysis/predict.hpp"
 #include "sim/report/figures.hpp"
 #include "sim/report/warp_report.hpp"
 #include "traces/support/parallel.hpp"
+#include "traces/support/symbols.hpp"
 
 namespace warpcast {
 namespace {
@@ -26,49 +28,66 @@ std::vector<ExpectationResult> check_all(const std::vector<Expectation>& expecta
   return results;
 }
 
-bool same_site(const Site& left, const Site& right) {
-  return left.line == right.line && left.column == right.column && left.space == right.space && left.op == right.op &&
-         left.file == right.file;
+// Unrolled copies of one site may reach different arrays.
+const CapturedAccess* access_of(const SiteCost& cost, const std::vector<CapturedAccess>& accesses) {
+  const auto found = std::ranges::find_if(accesses, [&](const CapturedAccess& access) {
+    const Site &left = access.site, &right = cost.site;
+    return left.line == right.line && left.column == right.column && left.space == right.space && left.op == right.op &&
+           left.file == right.file && left.callers == right.callers && access.array == cost.array;
+  });
+  return found == accesses.end() ? nullptr : &*found;
 }
 
 void add_warps(CaseReport& one, Workload& workload, std::uint64_t launch, const GpuModel& gpu) {
   try {
     workload.rewind();
     const std::vector<CapturedAccess> accesses = capture_accesses(workload, {launch});
-    for (const SiteCost* cost : report::costliest_sites(one.prediction)) {
-      const auto found = std::ranges::find_if(
-          accesses, [&](const CapturedAccess& access) { return same_site(access.site, cost->site); });
-      if (found != accesses.end() && one.warps.size() < most_warps)
-        one.warps.push_back(report::explain_site(*found, {&gpu, 1}));
-    }
+    for (const SiteCost* cost : report::costliest_sites(one.prediction))
+      if (const CapturedAccess* access = access_of(*cost, accesses); access != nullptr && one.warps.size() < most_warps)
+        one.warps.push_back(report::explain_site(*access, {&gpu, 1}));
   } catch (const InputError& error) {
-    one.prediction.notes.push_back(std::string("No warp is drawn: ") + error.what());
+    one.no_warps = std::string("No warp is drawn: ") + error.what();
   }
 }
 
-Results predict_case(const Forecast& forecast, const InputCase& source, std::size_t gpu,
-                     const PredictOptions& options) {
+// The result's own name and its kernel's stay as they are: programs find launches by them.
+void make_names_readable(Prediction& prediction) {
+  for (Prediction::Part& part : prediction.launches) part.name = with_readable_names(part.name);
+  for (SiteCost& site : prediction.sites) site.array = readable_name(site.array);
+  for (std::string& note : prediction.notes) note = with_readable_names(note);
+  for (Finding& finding : prediction.findings)
+    for (std::string* text : {&finding.source, &finding.other_source, &finding.message})
+      *text = with_readable_names(*text);
+}
+
+struct Job {
+  const InputCase& source;
+  const GpuModel& gpu;
+  const GpuLabel& label;
+  PredictOptions options;
+  bool warps = false;
+};
+
+Results results_of(const Job& job) try {
   constexpr std::size_t most_launches_drawn = 16;  // each takes another pass over the trace
-  try {
-    const LoadedCase loaded = source.load(forecast.gpus[gpu].compute_capability);
-    const std::unique_ptr<Workload> workload = loaded.workload();
-    Results results;
-    for (ExplainedPrediction& prediction : predict(*workload, forecast.gpus[gpu], options)) {
-      CaseReport one{forecast.labels[gpu]};
-      one.caches = std::move(prediction.caches);
-      one.prediction = std::move(prediction);
-      one.searched = options.findings;
-      one.expectations = check_all(loaded.expectations, one);
-      if (forecast.with_warps && results.size() < most_launches_drawn)
-        add_warps(one, *workload, results.size(), forecast.gpus[gpu]);
-      results.push_back(std::move(one));
-    }
-    return results;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const std::exception& error) {
-    return {{forecast.labels[gpu], {source.name}, failure_of(error)}};
+  const LoadedCase loaded = job.source.load(job.gpu.compute_capability);
+  const std::unique_ptr<Workload> workload = loaded.workload();
+  Results results;
+  for (ExplainedPrediction& prediction : predict(*workload, job.gpu, job.options)) {
+    CaseReport one{job.label};
+    one.caches = std::move(prediction.caches);
+    one.prediction = std::move(prediction);
+    one.searched = job.options.findings;
+    one.expectations = check_all(loaded.expectations, one);
+    if (job.warps && results.size() < most_launches_drawn) add_warps(one, *workload, results.size(), job.gpu);
+    make_names_readable(one.prediction);
+    results.push_back(std::move(one));
   }
+  return results;
+} catch (const Cancelled&) {
+  throw;
+} catch (const std::exception& error) {
+  return {{job.label, {job.source.name}, failure_of(error)}};
 }
 
 // Hands results on in order, whichever thread finishes them.
@@ -98,26 +117,35 @@ class InOrder {
 
 }  // namespace
 
-void run_forecast(const Forecast& forecast, const std::function<void(CaseReport)>& deliver) {
-  const std::size_t jobs = forecast.cases.size() * forecast.gpus.size();
-  const unsigned asked = forecast.options.simulation.threads;
+Report forecast(const Input& input, const Request& request, const ForecastOptions& options) {
+  const std::vector<GpuModel> gpus = request.gpus.load();
+  const std::vector<InputCase> cases = input.cases(request.input);
+  Report whole{input.origin(), {}, request.cache == CacheState::warm};
+  for (const GpuModel& gpu : gpus) whole.gpus.push_back(label_of(gpu, request.gpus.overrides));
+
+  const std::size_t jobs = cases.size() * gpus.size();
+  const unsigned asked = request.threads;
   const auto at_once =
       static_cast<unsigned>(std::clamp<std::size_t>(jobs, 1, asked != 0 ? asked : usable_cores(bytes_per_case)));
-  Activity progress(forecast.monitor, "predicting");
-  InOrder results(jobs, deliver);
-  parallel_for(jobs, at_once, [&](std::size_t job) {
-    const InputCase& source = forecast.cases[job / forecast.gpus.size()];
-    PredictOptions options = forecast.options;
-    if (at_once > 1) options.simulation.threads = std::max(1U, (asked != 0 ? asked : usable_cores()) / at_once);
-    options.simulation.progress = [&](double fraction) {
-      if (jobs == 1)
-        progress.update(fraction, source.name);
-      else
-        progress.update(results.finished(), jobs, source.name);
-    };
-    options.simulation.progress(0);
-    results.finish(job, predict_case(forecast, source, job % forecast.gpus.size(), options));
+  const unsigned each = at_once == 1 ? asked : std::max(1U, (asked != 0 ? asked : usable_cores()) / at_once);
+  Activity activity(request.monitor, "predicting");
+  InOrder results(jobs, [&](CaseReport one) {
+    whole.cases.push_back(std::move(one));
+    if (options.on_result) options.on_result(whole, jobs);
   });
+  parallel_for(jobs, at_once, [&](std::size_t n) {
+    Job job{cases[n / gpus.size()], gpus[n % gpus.size()], whole.gpus[n % gpus.size()], {}, options.warps};
+    const auto progress = [&](double fraction) {
+      if (jobs == 1) return activity.update(fraction, job.source.name);
+      activity.update(results.finished(), jobs, job.source.name);
+    };
+    job.options.simulation = {.cache = request.cache, .exact = request.exact, .threads = each, .progress = progress};
+    job.options.findings = options.findings;
+    if (options.caches) job.options.cache_detail = CacheDetail::always;
+    progress(0);
+    results.finish(n, results_of(job));
+  });
+  return whole;
 }
 
 }  // namespace warpcast

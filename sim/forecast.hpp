@@ -1,27 +1,37 @@
-// Predicts the cases of an input, several at once, into a report.
+// `predict` and `explain` for a whole input: each of its cases, on each GPU.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <string>
 #include <vector>
 
-#include "sim/analysis/predict.hpp"
+#include "sim/core/request.hpp"
 #include "sim/report/report.hpp"
-#include "traces/input.hpp"
-#include "traces/support/monitor.hpp"
 
 namespace warpcast {
 
-struct Forecast {
-  std::vector<InputCase> cases;
-  std::vector<GpuModel> gpus;
-  std::vector<GpuLabel> labels;  // one for each GPU
-  PredictOptions options;
-  bool with_warps = false;  // also explain one warp at the costliest sites
-  Monitor monitor;
+// None of these changes a time.
+struct ForecastOptions {
+  bool findings = true;  // false saves the further simulations behind their gains
+  bool caches = false;   // sort the misses of the first-level caches, as is always done for a tiny launch
+  bool warps = false;    // explain one warp at the costliest sites. HTML shows these and the caches
+  // Called as each result is added, in order, from any thread. `planned` is the number of cases times that of GPUs.
+  std::function<void(const Report& so_far, std::size_t planned)> on_result;
 };
 
-// Calls `deliver` for each result in order, case by case and then GPU by GPU, as soon as those before it are done.
-// A case that fails is a result too.
-void run_forecast(const Forecast& forecast, const std::function<void(CaseReport)>& deliver);
+// Runs several cases at once. A case that fails is a result with its reason; what is wrong with the request or with the
+// input as a whole throws InputError.
+[[nodiscard]] Report forecast(const Input& input, const Request& request = {}, const ForecastOptions& options = {});
+
+struct ExplainOptions {
+  WarpChoice warp;
+  // Each a site's number, its FILE:LINE, an array's name or "all". With none, only the worst few are drawn.
+  std::vector<std::string> sites;
+};
+
+// One warp of the input's only case, lane by lane. Source code is compiled for the first GPU. Throws InputError.
+[[nodiscard]] WarpReport explain_warp(const Input& input, const Request& request = {},
+                                      const ExplainOptions& options = {});
 
 }  // namespace warpcast

@@ -16,6 +16,7 @@ function(warpcast_tests folder)
   string(REPLACE "/" "_" name "test_${folder}")
   add_executable(${name} ${sources})
   warpcast_options(${name})
+  # A test's own code runs once, so compiling it costs more than optimising would save.
   target_compile_options(${name} PRIVATE -O0 $<$<BOOL:${WARPCAST_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
   list(TRANSFORM ARGN PREPEND warpcast_)
   target_link_libraries(${name} PRIVATE ${ARGN} test_helpers GTest::gmock GTest::gtest_main)
@@ -38,6 +39,14 @@ warpcast_tests(validate/digests validate)
 warpcast_tests(validate/calibrate calibrate)
 warpcast_tests(cli cli)
 add_dependencies(test_cli warpcast)
+
+# Links only if the whole library is position-independent, as bindings to other languages need.
+add_library(shared_consumer MODULE install/consumer/whole.cpp)
+warpcast_options(shared_consumer)
+target_link_libraries(shared_consumer PRIVATE warpcast::warpcast)
+if(NOT WARPCAST_SANITIZE)
+  target_link_options(shared_consumer PRIVATE LINKER:-z,defs LINKER:-z,text)
+endif()
 
 # Stands in for NVIDIA's libraries, so that measuring is tested without a GPU.
 add_library(fake_nvidia MODULE gpu/fake/nvidia.cpp)

@@ -28,10 +28,13 @@ warpcast_library(formats HOT FOLDERS formats formats/io formats/text formats/wct
 # GCC 12 takes std::string's operator+ for an overlapping copy (its bug 105329).
 target_compile_options(warpcast_formats PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 target_compile_definitions(warpcast_formats PRIVATE ZLIB_CONST)
+# A program takes these statically. Distributions build the archives for programs only, so a shared object cannot.
+set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 foreach(name IN ITEMS zstd lzma z)
   find_library(WARPCAST_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
-  target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${WARPCAST_${name}_LIBRARY}>
-                        $<INSTALL_INTERFACE:warpcast::${name}>)
+  find_library(WARPCAST_${name}_SHARED NAMES ${name} REQUIRED)
+  set(library $<IF:${is_program},${WARPCAST_${name}_LIBRARY},${WARPCAST_${name}_SHARED}>)
+  target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${library}> $<INSTALL_INTERFACE:warpcast::${name}>)
 endforeach()
 
 warpcast_library(traces FOLDERS . USES exec sketch formats)

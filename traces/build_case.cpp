@@ -37,6 +37,7 @@ LoadedCase build_case(const CaseRecipe& recipe, const launch::Sequence& sequence
     }
     const auto source = source_for(sources, step.settings, scope_of(step.names), step.spec->place);
     const bool is_sketch = source->language == launch::Language::sketch;
+    if (is_sketch && step.settings.source) work->files.insert(source->path.string());
     turns.push_back(
         as_steps(is_sketch ? sketches.launches(step, *source) : launch::kernel_launches(step, *source, context)));
   }

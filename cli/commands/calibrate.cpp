@@ -6,15 +6,11 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "models/catalog.hpp"
-#include "sim/report/html/pages.hpp"
 #include "traces/support/format.hpp"
-#include "validate/compare/compare.hpp"
-#include "validate/report/calibration.hpp"
+#include "validate/render.hpp"
 
 namespace warpcast::cli {
 namespace {
-
-using namespace report;
 
 void check_calibrate_options(const Arguments& arguments) {
   constexpr std::pair<std::string_view, std::string_view> exclusive[] = {
@@ -22,38 +18,23 @@ void check_calibrate_options(const Arguments& arguments) {
   for (const auto& [option, other] : exclusive)
     if (arguments.has(option) && arguments.has(other))
       throw InputError({}, text_of("--{} has no meaning with --{}", other, option), "leave one out");
-  const std::optional<std::string> probes = arguments.value(arguments.has("from") ? "from" : "save-probes");
-  if (probes && (probes == arguments.value("output") || probes == arguments.value("html")))
-    throw InputError({*probes}, "the probes' times would be overwritten", "give each file a name of its own");
 }
 
 // Saves the times before anything is fitted, so that they outlast a fit that is interrupted.
-Measurement probe_times(const Arguments& arguments) {
+Measurement probe_times(const Arguments& arguments, const Monitor& monitor) {
   if (const auto path = arguments.value("from")) return parse_measurement(read_text_file(*path), *path);
-  std::optional<OutputFile> file;
-  if (const auto path = arguments.value("save-probes")) file.emplace(*path);
-  const ProgressLine line;
-  Activity progress(line.monitor(), "probing");
-  MeasureOptions options = measure_options(arguments);
-  options.progress = [&](const Measurement& so_far, std::size_t total) {
-    progress.update(so_far.cases.size(), total, so_far.cases.back().name);
-  };
-  Measurement data = run_probes(options);
-  if (file) {
-    file->write(measurement_json(data));
-    file->commit();
-  }
+  FileOutput file(arguments, "save-probes");
+  Measurement data = run_probes(measure_options(arguments), monitor);
+  file.write([&] { return to_json(data); });
   return data;
 }
 
-Calibration calibration_of(const Arguments& arguments, std::optional<GpuModel> base, const std::string& name) {
-  const unsigned threads = simulation_options(arguments).threads;
-  const Measurement data = probe_times(arguments);
-  if (!base) base = load_model(model_for(data.device));
+Calibration calibration_of(const Arguments& arguments, const std::optional<GpuModel>& base, const std::string& name) {
   const ProgressLine line;
-  Activity progress(line.monitor(), "fitting");
-  return calibrate(data, arguments.value("from").value_or(data.device.name), *base,
-                   {name, threads, true, [&](double fraction) { progress.update(fraction); }});
+  const CalibrateOptions options{name, threads_of(arguments), true, line.monitor()};
+  const Measurement data = probe_times(arguments, line.monitor());
+  const std::string origin = arguments.value("from").value_or(data.device.name);
+  return base ? calibrate(data, origin, *base, options) : calibrate(data, origin, options);
 }
 
 ExitStatus run_calibrate(const Arguments& arguments) {
@@ -67,7 +48,7 @@ ExitStatus run_calibrate(const Arguments& arguments) {
   if (const auto name = arguments.value("base")) base = load_model(*name);
   std::optional<OutputFile> file;
   if (path) file.emplace(*path);
-  HtmlOutput html(arguments);
+  FileOutput html(arguments, "html");
 
   const Calibration calibration =
       calibration_of(arguments, base, std::filesystem::path(path.value_or("calibrated")).stem().string());
@@ -76,11 +57,8 @@ ExitStatus run_calibrate(const Arguments& arguments) {
     file->write(updated ? updated_model_text(old_text, *updated, calibration) : model_toml(calibration.gpu));
     file->commit();
   }
-  html.write([&] { return calibration_page(calibration); });
-  if (arguments.has("json"))
-    print_data(calibration_json(calibration));
-  else
-    print(calibration_text(calibration));
+  html.write([&] { return to_html(calibration); });
+  print_result(calibration, arguments);
   print_status(path ? text_of("wrote {0}; use it with --gpu {0}", *path) : "no model was written; -o FILE writes one");
   return ExitStatus::done;
 }
@@ -90,10 +68,11 @@ ExitStatus run_calibrate(const Arguments& arguments) {
 Command calibrate_command() {
   const OptionGroup own{
       "Calibration",
-      {{"output,o", "FILE", "Write the model here"},
+      {{"output,o", "FILE", "Write the model here", Repeat::once, Writes::file},
        {"base", "NAME", "Start from this model or model file (default: the nearest built-in one)"},
-       {"update", "FILE", "Start from this model file and put the values into it, keeping its other lines"},
-       {"save-probes", "FILE", "Keep the probes' times, as JSON"},
+       {"update", "FILE", "Start from this model file and put the values into it, keeping its other lines",
+        Repeat::once, Writes::update},
+       {"save-probes", "FILE", "Keep the probes' times, as JSON", Repeat::once, Writes::file},
        {"from", "FILE", "Fit to times that --save-probes kept; needs no GPU"},
        {"device", "N", "Which GPU, counting from 0"},
        {"samples", "N", "Timed runs of each probe, cold and again warm (default 9)"},

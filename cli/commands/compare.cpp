@@ -1,28 +1,19 @@
 #include "cli/commands/list.hpp"
 #include "cli/console.hpp"
 #include "cli/options.hpp"
-#include "sim/report/prediction_json.hpp"
-#include "traces/support/files.hpp"
-#include "validate/report/result_reader.hpp"
+#include "cli/output.hpp"
+#include "validate/render.hpp"
 
 namespace warpcast::cli {
 namespace {
 
-using namespace report;
-
-constexpr double default_threshold_percent = 2;
-
 ExitStatus run_compare(const Arguments& arguments) {
   const auto read = [&](const std::string& path) {
-    return parse_result(read_text_file(path, limits_of(arguments).file_bytes), path);
+    return report_from_json(read_text_file(path, limits_of(arguments).file_bytes), path);
   };
-  const Report before = read(arguments.operands[0]), after = read(arguments.operands[1]);
-  const std::vector<CaseChange> changes =
-      compare_reports(before, after, arguments.number("threshold").value_or(default_threshold_percent));
-  if (arguments.has("json"))
-    print_data(comparison_json(changes));
-  else
-    print(comparison_text(changes));
+  Report before = read(arguments.operands[0]), after = read(arguments.operands[1]);
+  const double threshold = arguments.number("threshold").value_or(default_threshold_percent);
+  print_result(compare(std::move(before), std::move(after), threshold), arguments);
   return ExitStatus::done;
 }
 

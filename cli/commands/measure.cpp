@@ -4,40 +4,22 @@
 #include "cli/console.hpp"
 #include "cli/hardware.hpp"
 #include "cli/options.hpp"
-#include "sim/report/table.hpp"
-#include "sim/report/text.hpp"
+#include "cli/output.hpp"
 #include "traces/support/format.hpp"
+#include "validate/render.hpp"
+#include "validate/validate.hpp"
 
 namespace warpcast::cli {
 namespace {
 
-using namespace report;
-
-std::string measurement_text(const Measurement& measurement) {
-  constexpr auto number = Column::Kind::number;
-  Table table{
-      {{"case"}, {"cold", number}, {"spread", number}, {"warm", number}, {"cycles", number}, {"counters", number}}};
-  for (const CaseMeasurement& one : measurement.cases) {
-    if (!one.ok()) {
-      table.rows.push_back({one.name, styled(Style::bad, "failed: " + one.error)});
-      continue;
-    }
-    table.rows.push_back({one.name, time_cell(one.time_us), share_cell(one.spread), time_cell(one.warm_time_us),
-                          count_cell(static_cast<std::uint64_t>(one.cycles.value_or(0))),
-                          count_cell(one.counters.size())});
-  }
-  const Device& device = measurement.device;
-  return text_of("{}, {} SMs, driver {}\n\n{}", styled(Style::bold, device.name), device.sms, device.driver,
-                 table_text(table));
-}
-
 ExitStatus run_measure(const Arguments& arguments) {
-  const Measurement measurement = measure_and_save(subjects_of(arguments), arguments);
+  const std::vector<Input> inputs = open_inputs(arguments);
+  FileOutput file(arguments, "output");
+  const ProgressLine line;
+  const Measurement measurement = measure(inputs, request_of(arguments, line.monitor()), measure_options(arguments));
+  file.write([&] { return to_json(measurement); });
   for (const std::string& note : measurement.notes) print_warning(note);
-  if (arguments.has("json"))
-    print_data(measurement_json(measurement));
-  else
-    print(measurement_text(measurement));
+  print_result(measurement, arguments);
   ExitStatus status = ExitStatus::done;
   for (const CaseMeasurement& one : measurement.cases) {
     if (one.ok()) continue;
@@ -59,7 +41,9 @@ Command measure_command() {
       "Runs each case with the caches flushed and again warm, and gives the median and the spread. Counters are read "
       "through CUPTI where the machine allows it. A kernel that faults or hangs fails alone.",
       with_input_groups(
-          {{"Output", {{"output,o", "FILE", "Write the measurements here, as JSON"}, json_option}}, hardware_group()}),
+          {{"Output",
+            {{"output,o", "FILE", "Write the measurements here, as JSON", Repeat::once, Writes::file}, json_option}},
+           hardware_group()}),
       {"warpcast measure kernels.toml -o measured.json", "warpcast measure transpose.sketch -D pad=1 --timing-only"},
       run_measure};
 }

@@ -6,15 +6,9 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "sim/forecast.hpp"
-#include "sim/report/html/pages.hpp"
-#include "sim/report/prediction_json.hpp"
-#include "sim/report/prediction_tables.hpp"
-#include "sim/report/prediction_text.hpp"
 
 namespace warpcast::cli {
 namespace {
-
-using namespace report;
 
 Views views_of(const Arguments& arguments) {
   const std::vector<std::string> names = arguments.values("view");
@@ -24,19 +18,8 @@ Views views_of(const Arguments& arguments) {
   return {wants("lines"), wants("sites"), wants("counters"), wants("launches"), wants("caches")};
 }
 
-Forecast forecast_of(const Arguments& arguments) {
-  Forecast forecast;
-  forecast.gpus = gpus_of(arguments);
-  for (const GpuModel& gpu : forecast.gpus) forecast.labels.push_back(label_of(gpu, arguments.values("set")));
-  forecast.options.simulation = simulation_options(arguments);
-  forecast.options.findings = !arguments.has("no-findings");
-  forecast.with_warps = arguments.has("html");
-  if (forecast.with_warps || views_of(arguments).caches) forecast.options.cache_detail = CacheDetail::always;
-  return forecast;
-}
-
 void print_failures(const Report& report, const CaseReport& one, bool several) {
-  const std::string title = several ? case_title(report, one) + ": " : "";
+  const std::string title = several ? report.title_of(one) + ": " : "";
   if (one.failure) print_error(title + one.failure->message);
   for (const ExpectationResult& result : one.expectations)
     if (!result.holds) print_status(title + "failed: " + result.sentence());
@@ -55,29 +38,30 @@ ExitStatus report_status(const Report& report) {
 }
 
 ExitStatus run_predict(const Arguments& arguments) {
-  Forecast forecast = forecast_of(arguments);
   const Input input = open_input(arguments);
-  forecast.cases = input.cases(input_options(arguments));
-  HtmlOutput html(arguments);
+  FileOutput html(arguments, "html");
   const bool json = arguments.has("json"), brief = arguments.has("brief");
-  const bool several = forecast.cases.size() * forecast.gpus.size() > 1;
-  Report report{input.origin(), forecast.labels, forecast.options.simulation.cache == CacheState::warm};
-  const ProgressLine line;
-  forecast.monitor = line.monitor();
+  TextOptions text = text_options();
+  text.views = views_of(arguments);
+  ForecastOptions options{.findings = !arguments.has("no-findings"),
+                          .caches = arguments.has("html") || text.views.caches,
+                          .warps = arguments.has("html")};
   std::string separator;
-  run_forecast(forecast, [&](CaseReport one) {
-    if (!json && !brief && !one.failure)
-      print(std::exchange(separator, "\n") + case_text(report, one, views_of(arguments)));
-    print_failures(report, one, several);
-    report.cases.push_back(std::move(one));
-  });
+  options.on_result = [&](const Report& so_far, std::size_t planned) {
+    const CaseReport& one = so_far.cases.back();
+    if (!json && !brief && !one.failure) print_data(std::exchange(separator, "\n") + to_text(so_far, one, text));
+    print_failures(so_far, one, planned > 1);
+  };
+  const ProgressLine line;
+  const Report report = forecast(input, request_of(arguments, line.monitor()), options);
   // A run that predicted nothing leaves an earlier page as it was.
   if (!std::ranges::all_of(report.cases, [](const CaseReport& one) { return one.failure.has_value(); }))
-    html.write([&] { return prediction_page(report); });
-  if (json)
-    print_data(report_json(report));
-  else if (brief || report.cases.size() > 1)
-    print(separator + summary_text(report));
+    html.write([&] { return to_html(report); });
+  text.brief = true;
+  if (json || brief || report.cases.size() > 1) {
+    print_data(separator);
+    print_result(report, arguments, text);
+  }
   return report_status(report);
 }
 

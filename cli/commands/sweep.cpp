@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -6,20 +7,13 @@
 #include "cli/hardware.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "sim/report/html/pages.hpp"
-#include "sim/report/sweep_output.hpp"
-#include "sim/report/text.hpp"
-#include "sim/sweep/merge.hpp"
-#include "sim/sweep/runner.hpp"
-#include "traces/support/files.hpp"
+#include "sim/sweep.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "validate/validate.hpp"
 
 namespace warpcast::cli {
 namespace {
-
-using namespace report;
-using namespace sweeps;
 
 // 0 stands for N, so that job arrays may count from either 0 or 1.
 Shard shard_of(const Arguments& arguments) {
@@ -35,34 +29,15 @@ Shard shard_of(const Arguments& arguments) {
   return shard;
 }
 
-SweepSpace space_of(const Input& input, const Arguments& arguments) {
-  const std::vector<std::string> gpus = gpu_names(arguments);
-  SweepSpace space(
-      input, {input_options(arguments), gpus.front(), arguments.values("set"), simulation_options(arguments).cache});
+SweepOptions options_of(const Arguments& arguments) {
+  SweepOptions options{.where = arguments.values("where"),
+                       .counters = arguments.values("counter"),
+                       .shard = shard_of(arguments),
+                       .state_file = arguments.value("resume")};
   if (const auto file = arguments.value("points"))
-    space.add_listed_points(read_text_file(*file, limits_of(arguments).file_bytes), *file);
-  for (const std::string& axis : arguments.values("axis")) space.add_axis(axis);
-  if (gpus.size() > 1) space.add_axis("gpu", gpus);
-  space.restrict_to(arguments.values("where"));
-  return space;
-}
-
-SweepOptions options_of(const Arguments& arguments, const Monitor& monitor) {
-  const SimulationOptions simulation = simulation_options(arguments);
-  SweepOptions options{simulation.exact, simulation.threads, shard_of(arguments), arguments.values("counter")};
-  options.monitor = monitor;
-  if (arguments.has("measure")) {
-    MeasureOptions hardware = measure_options(arguments);
-    hardware.counters = false;
-    static_cast<void>(describe_device(hardware.device));
-    options.measure = [hardware](const auto& cases, bool warm, const auto& report) mutable {
-      hardware.warm = warm;
-      hardware.progress = [&](const Measurement& so_far, std::size_t) {
-        report({so_far.cases.back().error, so_far.cases.back().time_us, so_far.cases.back().warm_time_us});
-      };
-      return measure(cases, hardware).notes;
-    };
-  }
+    options.points = {read_text_file(*file, limits_of(arguments).file_bytes), *file};
+  for (const std::string& axis : arguments.values("axis")) options.axes.push_back(parse_axis(axis));
+  if (arguments.has("measure")) options.measure = gpu_measurer(measure_options(arguments));
   return options;
 }
 
@@ -70,7 +45,7 @@ SweepOptions options_of(const Arguments& arguments, const Monitor& monitor) {
 class SweepOutput {
  public:
   explicit SweepOutput(const Arguments& arguments)
-      : most_rows_(arguments.count("top").value_or(UINT64_MAX)), html_(arguments) {
+      : most_rows_(arguments.count("top").value_or(UINT64_MAX)), html_(arguments, "html") {
     if (arguments.has("json") && arguments.has("csv"))
       throw InputError({}, "both --json and --csv are given", "keep one");
     const std::string path = arguments.value("output").value_or("-");
@@ -80,17 +55,18 @@ class SweepOutput {
   }
 
   void write(const Sweep& sweep) {
-    html_.write([&] { return sweep_page(sweep); });
-    const bool is_data = csv_ || json_;
-    const std::string text = is_data ? (csv_ ? sweep_csv(sweep) : sweep_json(sweep)) : sweep_text(sweep, most_rows_);
-    if (!file_) return is_data ? print_data(text) : print(text);
-    file_->write(is_data ? text : for_terminal(text));
+    html_.write([&] { return to_html(sweep); });
+    TextOptions options = file_ ? TextOptions() : text_options();
+    options.most_rows = most_rows_;
+    const std::string text = csv_ ? to_csv(sweep) : json_ ? to_json(sweep) : to_text(sweep, options);
+    if (!file_) return print_data(text);
+    file_->write(text);
     file_->commit();
   }
 
  private:
   std::uint64_t most_rows_;
-  HtmlOutput html_;
+  FileOutput html_;
   std::optional<OutputFile> file_;
   bool csv_ = false, json_ = false;
 };
@@ -100,14 +76,14 @@ Sweep merged(const Arguments& arguments) {
     if (arguments.has(option))
       throw InputError({}, text_of("--merge runs nothing, so --{} has no meaning", option),
                        "name only the shards' files");
-  std::vector<Part> parts;
+  std::vector<SweepPart> parts;
   for (const std::string& file : arguments.operands)
-    for (Sweep& part : parse_sweeps(read_text_file(file, limits_of(arguments).file_bytes), file))
-      parts.push_back({file, std::move(part)});
-  return merge_shards(std::move(parts));
+    std::ranges::move(sweeps_from_json(read_text_file(file, limits_of(arguments).file_bytes), file),
+                      std::back_inserter(parts));
+  return merge_sweeps(std::move(parts));
 }
 
-ExitStatus run_sweep(const Arguments& arguments) {
+ExitStatus run_sweep_command(const Arguments& arguments) {
   SweepOutput output(arguments);
   if (arguments.has("merge")) {
     output.write(merged(arguments));
@@ -117,13 +93,10 @@ ExitStatus run_sweep(const Arguments& arguments) {
     throw InputError({}, text_of("'sweep' does not expect '{}'", arguments.operands[1]),
                      "quote a value that has spaces; to join shards, add --merge");
   const Input input = open_input(arguments);
+  SweepOptions options = options_of(arguments);
+  options.store = [&](const Sweep& sweep) { output.write(sweep); };
   const ProgressLine line;
-  SweepRunner runner(input, space_of(input, arguments), options_of(arguments, line.monitor()));
-  Journal journal(runner.outline(), arguments.value("resume"));
-  if (journal.earlier_rows() != 0)
-    print_status(text_of("resuming, with {} from an earlier run", counted(journal.earlier_rows(), "row")));
-  output.write(runner.run(journal));
-  journal.finish();
+  static_cast<void>(run_sweep(input, request_of(arguments, line.monitor()), options));
   return ExitStatus::done;
 }
 
@@ -147,7 +120,8 @@ Command sweep_command() {
        {"where", "CONDITION", "Only the points where this holds: 'bx*by<=1024'", Repeat::many}}};
   const OptionGroup long_sweeps = {
       "Long sweeps",
-      {{"resume", "FILE", "Keep finished rows here, and use those already there (default: in the cache, until done)"},
+      {{"resume", "FILE", "Keep finished rows here, and use those already there (default: in the cache, until done)",
+        Repeat::once, Writes::update},
        {"shard", "I/N", "Only the I-th of N equal parts"},
        {"merge", "", "The operands are the JSON of every shard: print what one run gives"}}};
   const OptionGroup output = {
@@ -155,7 +129,7 @@ Command sweep_command() {
       {json_option,
        html_option,
        {"csv", "", "Print CSV instead of text"},
-       {"output,o", "FILE", "Write the results here; .csv or .json chooses the form"},
+       {"output,o", "FILE", "Write the results here; .csv or .json chooses the form", Repeat::once, Writes::file},
        {"top", "N", "Show only the first N rows of the table"},
        {"counter", "NAME", "Add this counter to CSV and JSON; * matches anything", Repeat::many}}};
   return {
@@ -170,7 +144,7 @@ Command sweep_command() {
       {"warpcast sweep transpose.sketch --axis pad=0,1 --axis gpu=a100,h100",
        "warpcast sweep tiles.toml --axis bx=16..272:16 --axis 'by=1..=16:*2' --where 'bx*by<=1024' --csv",
        "warpcast sweep --merge part-*.json"},
-      run_sweep};
+      run_sweep_command};
 }
 
 }  // namespace warpcast::cli

@@ -33,10 +33,6 @@ void check_options(const Arguments& arguments) {
     throw InputError({}, "--blocks only shortens a dump; a recording has every block", "add --dump");
   if (arguments.value("output") == "-" && arguments.has("dump"))
     throw InputError({}, "both the recording and its dump would go to standard output", "name a file after -o");
-  std::error_code ignored;
-  if (arguments.has("output") && !arguments.operands.empty() &&
-      std::filesystem::equivalent(*arguments.value("output"), arguments.operands.front(), ignored))
-    throw InputError({arguments.operands.front()}, "the recording would replace its own input", "name another file");
 }
 
 ExitStatus run_trace(const Arguments& arguments) {
@@ -59,6 +55,8 @@ ExitStatus run_trace(const Arguments& arguments) {
         ++recorded;
       }
       if (arguments.has("dump")) dump(*workload, most_blocks);
+    } catch (const Cancelled&) {
+      throw;
     } catch (const std::exception& error) {
       const Failure failure = failure_of(error);
       print_error(cases.size() == 1 ? failure.message : text_of("{}: {}", one.name, failure.message));
@@ -76,10 +74,11 @@ ExitStatus run_trace(const Arguments& arguments) {
 }  // namespace
 
 Command trace_command() {
-  const OptionGroup output = {"Output",
-                              {{"output,o", "FILE", "Record every block of every case here, as .wct"},
-                               {"dump", "", "Print the trace as text, warp by warp"},
-                               {"blocks", "N", "Dump only the first N blocks of each launch"}}};
+  const OptionGroup output = {
+      "Output",
+      {{"output,o", "FILE", "Record every block of every case here, as .wct", Repeat::once, Writes::file},
+       {"dump", "", "Print the trace as text, warp by warp"},
+       {"blocks", "N", "Dump only the first N blocks of each launch"}}};
   return {
       "trace",
       "INPUT",

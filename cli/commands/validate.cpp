@@ -1,4 +1,3 @@
-#include "validate/compare/compare.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -8,15 +7,13 @@
 #include "cli/hardware.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "sim/report/html/pages.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
-#include "validate/report/validation.hpp"
+#include "validate/render.hpp"
+#include "validate/validate.hpp"
 
 namespace warpcast::cli {
 namespace {
-
-using namespace report;
 
 void refuse_with(const Arguments& arguments, std::string_view option, std::initializer_list<std::string_view> others) {
   for (const std::string_view other : others)
@@ -24,54 +21,16 @@ void refuse_with(const Arguments& arguments, std::string_view option, std::initi
       throw InputError({}, text_of("--{} has no meaning with --{}", other, option), "leave one out");
 }
 
-ValidateOptions validate_options(const Arguments& arguments, Activity& progress) {
-  ValidateOptions options{simulation_options(arguments), arguments.number("min-time").value_or(0)};
-  options.simulation.progress = [&progress](double fraction) { progress.update(fraction); };
-  options.progress = [&progress](std::size_t done, std::size_t total) { progress.update(done, total); };
-  return options;
-}
-
-Validation predict_beside(const std::vector<Subject>& subjects, const Recording& recording, Arguments arguments) {
-  const Device& device = recording.measurement.device;
-  const bool chosen = arguments.has("gpu");
-  if (!chosen) arguments.options["gpu"] = {model_for(device)};
-  const GpuModel gpu = gpu_of(arguments);
-  const ProgressLine line;
-  Activity progress(line.monitor(), "predicting");
-  Validation validation = validate(subjects, recording, gpu, validate_options(arguments, progress));
-  if (!chosen && !model_named_by(device))
-    validation.notes.push_back(
-        text_of("{} stands in for {}; choose a model with --gpu, or make one with warpcast calibrate", gpu.name,
-                device.name.empty() ? "a GPU that the file does not name" : device.name));
-  return validation;
-}
-
-void check_outputs_too(Validation& validation, const std::vector<Subject>& subjects, const Arguments& arguments) {
-  const ProgressLine line;
-  Activity progress(line.monitor(), "checking outputs");
-  const MeasureOptions hardware = measure_options(arguments);
-  OutputOptions options{hardware.device, simulation_options(arguments).threads, hardware.timeout_s};
-  const std::uint64_t memory_bytes = arguments.bytes("max-memory").value_or(options.limits.memory_bytes);
-  options.limits = limits_of(arguments);
-  options.limits.memory_bytes = memory_bytes;
-  options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
-  options.sequence_instructions = arguments.count("output-instructions").value_or(options.sequence_instructions);
-  add_output_checks(validation, subjects, options);
-}
-
-Validation validate_live(const Arguments& arguments) {
-  if (arguments.has("gpu")) static_cast<void>(gpu_of(arguments));  // a mistake in it should cost no GPU time
-  const std::vector<Subject> subjects = subjects_of(arguments);
-  Validation validation;
-  if (arguments.has("only-outputs")) {
-    validation = untimed_validation(subjects);
-    validation.device = describe_device(measure_options(arguments).device).name;
-  } else {
-    validation = predict_beside(subjects, {"the measurement", measure_and_save(subjects, arguments), {}}, arguments);
-  }
-  if (!arguments.has("no-outputs")) check_outputs_too(validation, subjects, arguments);
-  validation.live = true;
-  return validation;
+Validation live_validation(const Arguments& arguments, const Request& request, const ValidationOptions& common) {
+  const std::vector<Input> inputs = open_inputs(arguments);
+  FileOutput file(arguments, "output");
+  LiveValidationOptions options{common, measure_options(arguments)};
+  options.times = !arguments.has("only-outputs");
+  options.outputs = !arguments.has("no-outputs");
+  options.output_memory_bytes = arguments.bytes("max-memory");
+  options.output_instructions = arguments.count("output-instructions");
+  options.store = [&](const Measurement& measurement) { file.write([&] { return to_json(measurement); }); };
+  return validate_live(inputs, request, options);
 }
 
 Validation validation_of(const Arguments& arguments) {
@@ -82,20 +41,14 @@ Validation validation_of(const Arguments& arguments) {
   const std::optional<std::string> path = arguments.value("measured");
   if (two_files && !path)
     throw InputError({arguments.operands[0]}, "measurements need others to be compared with", "add --measured FILE");
-  if (!path) return validate_live(arguments);
-
-  const Recording recording = read_recording(*path, limits_of(arguments));
-  if (!two_files) return predict_beside(subjects_of(arguments), recording, arguments);
-  Recording ours = read_recording(arguments.operands[0], limits_of(arguments));
-  const std::vector<std::string> patterns = arguments.values("case");
-  std::erase_if(ours.measurement.cases, [&](const CaseMeasurement& one) {
-    return !patterns.empty() && std::none_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-      return matches_pattern(pattern, one.name);
-    });
-  });
   const ProgressLine line;
-  Activity progress(line.monitor(), "comparing");
-  return compare_measurements(ours, recording, validate_options(arguments, progress));
+  const Request request = request_of(arguments, line.monitor());
+  const ValidationOptions options{arguments.number("min-time").value_or(0)};
+  if (!path) return live_validation(arguments, request, options);
+  const Recording measured = read_recording(*path, request.input.limits);
+  if (two_files)
+    return validate(read_recording(arguments.operands[0], request.input.limits), measured, request, options);
+  return validate(open_inputs(arguments), measured, request, options);
 }
 
 ExitStatus judge(const Validation& validation, std::optional<double> most_percent) {
@@ -121,13 +74,12 @@ ExitStatus judge(const Validation& validation, std::optional<double> most_percen
 
 ExitStatus run_validate(const Arguments& arguments) {
   const std::optional<double> most_percent = arguments.number("max-error");
-  HtmlOutput html(arguments);
+  FileOutput html(arguments, "html");
   const Validation validation = validation_of(arguments);
-  html.write([&] { return validation_page(validation); });
-  if (arguments.has("json"))
-    print_data(validation_json(validation));
-  else
-    print(validation_text(validation, arguments.has("counters")));
+  html.write([&] { return to_html(validation); });
+  TextOptions text = text_options();
+  text.views.counters = arguments.has("counters");
+  print_result(validation, arguments, text);
   return judge(validation, most_percent);
 }
 
@@ -140,7 +92,7 @@ Command validate_command() {
        {"max-error", "PERCENT", "Exit with status 1 if the mean time error is larger"},
        {"min-time", "MICROSECONDS", "Leave out the cases that were measured at less"},
        {"counters", "", "Show the error of each counter"},
-       {"output,o", "FILE", "Keep the measurements that this run makes"},
+       {"output,o", "FILE", "Keep the measurements that this run makes", Repeat::once, Writes::file},
        {"no-outputs", "", "Do not compare the output buffers with the GPU's"},
        {"only-outputs", "", "Only compare the output buffers"},
        {"output-instructions", "N", "Compare a sequence's outputs once it has run N warp instructions (default 2^27)"},

@@ -28,8 +28,12 @@ get_property(libraries GLOBAL PROPERTY WARPCAST_LIBRARIES)
 list(REMOVE_ITEM libraries warpcast_cli)
 install(TARGETS warpcast_all ${libraries} EXPORT warpcast ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/warpcast)
 install(EXPORT warpcast NAMESPACE warpcast:: FILE warpcast-targets.cmake DESTINATION ${package_files})
-install(DIRECTORY models traces sim gpu validate DESTINATION include/warpcast FILES_MATCHING PATTERN "*.hpp"
-        REGEX "/(examples|reference|heldout|recorded)$" EXCLUDE)
+
+include(${CMAKE_CURRENT_LIST_DIR}/public_headers.cmake)
+foreach(header IN LISTS WARPCAST_PUBLIC_HEADERS)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header} DESTINATION include/warpcast/${folder})
+endforeach()
 write_basic_package_version_file(${generated}/warpcast-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cli/packaging/warpcast-config.cmake ${generated}/warpcast-config-version.cmake
         DESTINATION ${package_files})

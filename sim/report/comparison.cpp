@@ -9,8 +9,12 @@
 #include "sim/report/figures.hpp"
 #include "traces/support/text.hpp"
 
-namespace warpcast::report {
+namespace warpcast {
 namespace {
+
+using report::access_name;
+using report::ratio;
+using report::work_of;
 
 template <class Item>
 struct Pair {
@@ -54,6 +58,10 @@ std::string kind_key(const SiteCost& cost) {
 // An edit moves lines, so what a site does says more about which it is than where it stands.
 std::vector<SiteChange> site_changes(const Prediction& before, const Prediction& after) {
   const std::vector<Key<SiteCost>> keys = {
+      [](const SiteCost& cost) {
+        return cost.site.text.empty() ? ""
+                                      : access_name(cost).append(trimmed(cost.site.text)) + joined(cost.site.callers);
+      },
       [](const SiteCost& cost) {
         return cost.site.text.empty() ? "" : access_name(cost).append(trimmed(cost.site.text));
       },
@@ -116,16 +124,18 @@ std::optional<double> Change::percent() const {
   return before == after ? 0 : ratio(100 * (*after - *before), *before);
 }
 
-std::vector<CaseChange> compare_reports(const Report& before, const Report& after, double threshold_percent) {
+Comparison compare(Report before, Report after, double threshold_percent) {
+  Comparison result{std::make_shared<const Report>(std::move(before)),
+                    std::make_shared<const Report>(std::move(after))};
+  const std::vector<CaseReport>&first = result.before->cases, &second = result.after->cases;
   std::vector<Key<CaseReport>> keys = {[](const CaseReport& one) { return one.gpu.name + ' ' + one.prediction.name; },
                                        [](const CaseReport& one) { return one.prediction.name; }};
-  std::vector<Pair<CaseReport>> pairs = paired(before.cases, after.cases, keys);
+  std::vector<Pair<CaseReport>> pairs = paired(first, second, keys);
   // With no name in common, equally many cases can only be meant to pair in order.
-  if (before.cases.size() == after.cases.size() && pairs.size() == 2 * before.cases.size())
-    pairs = paired<CaseReport>(before.cases, after.cases, {[](const CaseReport&) { return std::string("any"); }});
-  std::vector<CaseChange> changes;
-  for (const Pair<CaseReport>& pair : pairs) changes.push_back(case_change(pair, threshold_percent));
-  return changes;
+  if (first.size() == second.size() && pairs.size() == 2 * first.size())
+    pairs = paired<CaseReport>(first, second, {[](const CaseReport&) { return std::string("any"); }});
+  for (const Pair<CaseReport>& pair : pairs) result.cases.push_back(case_change(pair, threshold_percent));
+  return result;
 }
 
-}  // namespace warpcast::report
+}  // namespace warpcast

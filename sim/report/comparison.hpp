@@ -1,6 +1,7 @@
 // Two results, before and after, paired case by case and site by site.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,7 @@
 
 #include "sim/report/report.hpp"
 
-namespace warpcast::report {
+namespace warpcast {
 
 // A figure that either side may lack.
 struct Change {
@@ -41,10 +42,14 @@ struct CaseChange {
   std::vector<const Finding*> findings_gone, findings_new;
 };
 
-// Times closer than `threshold_percent` are inconclusive. The result points into both reports.
-[[nodiscard]] std::vector<CaseChange> compare_reports(const Report& before, const Report& after,
-                                                      double threshold_percent);
+struct Comparison {
+  std::shared_ptr<const Report> before, after;
+  std::vector<CaseChange> cases;  // they point into those two
+};
 
-[[nodiscard]] std::string comparison_text(const std::vector<CaseChange>& changes);
+inline constexpr double default_threshold_percent = 2;
 
-}  // namespace warpcast::report
+// Times closer than `threshold_percent` are inconclusive.
+[[nodiscard]] Comparison compare(Report before, Report after, double threshold_percent = default_threshold_percent);
+
+}  // namespace warpcast

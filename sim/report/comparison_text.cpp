@@ -1,8 +1,9 @@
-#include "sim/report/comparison.hpp"
 #include "sim/report/figures.hpp"
 #include "sim/report/prediction_tables.hpp"
+#include "sim/report/prediction_text.hpp"
 #include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 
 namespace warpcast::report {
 namespace {
@@ -34,7 +35,7 @@ Table site_table(const CaseChange& change) {
     const SiteCost& before = site.before != nullptr ? *site.before : *site.after;
     const SiteCost& after = site.after != nullptr ? *site.after : *site.before;
     table.rows.push_back(change_cells(
-        {both(before.site.source(), after.site.source()), access_name(after), text_of("{}s", site.unit)}, site.work));
+        {both(place_of(before.site), place_of(after.site)), access_name(after), text_of("{}s", site.unit)}, site.work));
     table.rows.back().emplace_back(both(format_share(before.l1_hit_rate), format_share(after.l1_hit_rate)));
     if (site.before == nullptr || site.after == nullptr)
       table.rows.back()[5] = site.before == nullptr ? "added" : "removed";
@@ -49,7 +50,7 @@ std::string changed_findings_text(const std::vector<const Finding*>& findings, c
 }
 
 std::string details_text(const CaseChange& change) {
-  std::string text = heading(change.name);
+  std::string text = heading(with_readable_names(change.name));
   for (const CaseReport* side : {change.before, change.after})
     if (side->failure) text += wrapped(side == change.before ? "  before: " : "  after: ", side->failure->message);
   if (!change.speedup) return text;
@@ -73,8 +74,8 @@ std::string comparison_text(const std::vector<CaseChange>& changes) {
   table.columns.insert(table.columns.end(), {{"Speedup", Kind::number}, {"Verdict"}});
   std::string details;
   for (const CaseChange& change : changes) {
-    table.rows.push_back({change.name, time_cell(change.time_us.before), time_cell(change.time_us.after),
-                          change_cell(change.time_us.percent()),
+    table.rows.push_back({with_readable_names(change.name), time_cell(change.time_us.before),
+                          time_cell(change.time_us.after), change_cell(change.time_us.percent()),
                           change.speedup ? text_of("{:.2f}×", *change.speedup) : "-",
                           styled(verdict_style(change.verdict), change.verdict)});
     if (change.before != nullptr && change.after != nullptr) details += details_text(change);

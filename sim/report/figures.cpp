@@ -118,6 +118,12 @@ SiteWork work_of(const SiteCost& cost) {
   return work;
 }
 
+std::string place_of(const Site& site) {
+  std::string place = site.source();
+  for (const std::string& caller : site.callers) place += " from " + caller;
+  return place;
+}
+
 std::string access_name(const Site& site, const std::string& array) {
   return text_of("{} {}{}{}", name_of(site.space), name_of(site.op), array.empty() ? "" : " ", array);
 }
@@ -159,7 +165,7 @@ std::vector<LineCost> costliest_lines(const Prediction& prediction) {
   std::map<std::string, std::size_t> numbers;
   for (const SiteCost& cost : prediction.sites) {
     if (cost.instructions == 0) continue;
-    const auto [entry, added] = numbers.emplace(cost.site.source(), lines.size());
+    const auto [entry, added] = numbers.emplace(place_of(cost.site), lines.size());
     if (added) lines.push_back({entry->first, cost.site.text});
     lines[entry->second].cost_share += cost.cost_share;
     lines[entry->second].sites.push_back(&cost);

@@ -28,6 +28,7 @@ struct SiteWork {
   std::optional<double> times_ideal, per_request, used_share;
 };
 
+[[nodiscard]] std::string place_of(const Site& site);  // "helper.cu:1 from helper.cu:5"
 [[nodiscard]] SiteWork work_of(const SiteCost& cost);
 [[nodiscard]] std::string access_name(const Site& site, const std::string& array);  // "shared load tile"
 [[nodiscard]] inline std::string access_name(const SiteCost& cost) { return access_name(cost.site, cost.array); }
@@ -49,7 +50,7 @@ struct LineCost {
   std::vector<const SiteCost*> sites;
 };
 
-// The lines that ran, costliest first. They point into the prediction.
+// The lines that ran, costliest first; an inlined one once for each chain of callers. They point into the prediction.
 [[nodiscard]] std::vector<LineCost> costliest_lines(const Prediction& prediction);
 [[nodiscard]] std::vector<const SiteCost*> costliest_sites(const Prediction& prediction);
 [[nodiscard]] std::vector<ResourceUse> busiest_resources(const Prediction& prediction);  // but those that idle

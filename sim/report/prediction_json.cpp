@@ -18,6 +18,7 @@ Json site_json(const SiteCost& cost) {
                {"array", cost.array},
                {"width", cost.width},
                {"column", cost.site.column},
+               {"callers", cost.site.callers},
                {"text", trimmed(cost.site.text)}});
   return json;
 }

@@ -99,10 +99,6 @@ std::string finding_place(const Finding& finding) {
   return finding.source + (finding.other_source.empty() ? "" : " and " + finding.other_source);
 }
 
-std::string case_title(const Report& report, const CaseReport& one) {
-  return one.prediction.name + (report.gpus.size() > 1 ? " on " + one.gpu.name : "");
-}
-
 Table cases_table(const Report& report) {
   Table table{{{"Case"},
                {"Time", Kind::number},
@@ -112,12 +108,11 @@ Table cases_table(const Report& report) {
   for (const CaseReport& one : report.cases) {
     const Prediction& prediction = one.prediction;
     if (one.failure) {
-      table.rows.push_back({case_title(report, one), styled(Style::bad, "failed: ") + one.failure->message});
+      table.rows.push_back({report.title_of(one), styled(Style::bad, "failed: ") + one.failure->message});
       continue;
     }
-    table.rows.push_back({case_title(report, one), time_cell(prediction.time_us),
-                          std::string(name_of(prediction.limiter)), bytes_cell(dram_bytes(prediction.traffic)),
-                          first_finding(prediction)});
+    table.rows.push_back({report.title_of(one), time_cell(prediction.time_us), std::string(name_of(prediction.limiter)),
+                          bytes_cell(dram_bytes(prediction.traffic)), first_finding(prediction)});
   }
   return table;
 }
@@ -152,7 +147,7 @@ Table source_table(const Prediction& prediction) {
   Table table{chained<Column>({{"Cost", Kind::bar, "Share of the memory system's work"}, {"Source", Kind::code}},
                               work_columns())};
   for (const SiteCost* cost : costliest_sites(prediction)) {
-    const std::string code = text_of("{}\n{}", styled(Style::accent, cost->site.source()), trimmed(cost->site.text));
+    const std::string code = text_of("{}\n{}", styled(Style::accent, place_of(cost->site)), trimmed(cost->site.text));
     table.rows.push_back(chained<Cell>({share_cell(cost->cost_share), code}, work_cells(*cost)));
   }
   return table;
@@ -165,7 +160,7 @@ Table sites_table(const Prediction& prediction) {
                                {"Cost", Kind::number, "Share of the memory system's work"}})};
   for (const SiteCost& cost : prediction.sites)
     table.rows.push_back(chained<Cell>(
-        {std::to_string(table.rows.size()), cost.site.source()}, work_cells(cost),
+        {std::to_string(table.rows.size()), place_of(cost.site)}, work_cells(cost),
         {share_cell(work_of(cost).used_share), bytes_cell(cost.dram_bytes), share_cell(cost.cost_share)}));
   return table;
 }

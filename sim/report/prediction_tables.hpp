@@ -18,7 +18,6 @@ namespace warpcast::report {
 [[nodiscard]] std::string traffic_text(const Prediction& prediction);
 [[nodiscard]] std::string gain_text(const Finding& finding);  // empty where there is no figure
 [[nodiscard]] std::string finding_place(const Finding& finding);
-[[nodiscard]] std::string case_title(const Report& report, const CaseReport& one);
 
 [[nodiscard]] Table cases_table(const Report& report);
 [[nodiscard]] Table resources_table(const Prediction& prediction);

@@ -5,6 +5,7 @@
 #include "sim/report/prediction_tables.hpp"
 #include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 
 namespace warpcast::report {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::size_t first_lines = 3, first_launches = 8;
 
 std::string headline(const Report& report, const CaseReport& one) {
   const Prediction& prediction = one.prediction;
-  return text_of("{} on {}: {}, limited by {}\n", styled(Style::bold, one_line(prediction.name)),
+  return text_of("{} on {}: {}, limited by {}\n", styled(Style::bold, one_line(with_readable_names(prediction.name))),
                  one_line(one.gpu.name), styled(Style::bold, format_time(prediction.time_us)),
                  styled(Style::warning, label_of(prediction.limiter))) +
          wrapped("  GPU        ", one.gpu.sentence()) + wrapped("  Launch     ", launch_text(prediction, report.warm)) +

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/gpu_label.hpp"
+#include "models/gpu_choice.hpp"
 #include "sim/analysis/cache_report.hpp"
 #include "sim/analysis/explain.hpp"
 #include "sim/core/prediction.hpp"
@@ -46,8 +46,14 @@ struct CaseReport {
   std::vector<ExpectationResult> expectations;
   std::optional<CacheReport> caches;
   std::vector<SiteExplanation> warps;  // of the costliest sites, for HTML
+  std::string no_warps;                // why none could be drawn
   bool searched = false;               // for findings
   bool measured = false;               // on a real GPU, for `compare`: only the time and the counters are known
+};
+
+// What the text of a prediction shows beyond the first screen.
+struct Views {
+  bool lines = false, sites = false, counters = false, launches = false, caches = false;
 };
 
 struct Report {
@@ -55,6 +61,8 @@ struct Report {
   std::vector<GpuLabel> gpus;
   bool warm = false;
   std::vector<CaseReport> cases;
+
+  [[nodiscard]] std::string title_of(const CaseReport& one) const;  // its name, and its GPU if there are several
 };
 
 }  // namespace warpcast

@@ -35,6 +35,7 @@ SiteCost read_site(const Parsed& json, const std::string& origin) {
   cost.site.space = named(json, "space", Space::surface, origin);
   cost.site.op = named(json, "op", Op::atomic, origin);
   cost.site.text = json.value("text", "");
+  cost.site.callers = json.value("callers", cost.site.callers);
   cost.array = json.value("array", "");
   cost.l1_hit_rate = number_at(json, "l1_hit_rate");
   for (const SiteField& field : site_fields()) {

@@ -54,10 +54,10 @@ std::string sweep_json(const Sweep& sweep) {
   std::string text = compact(head);
   text.back() = ',';
   text += "\"results\":[";
-  std::uint64_t rank = 0;
   for (const SweepRow& row : sweep.rows) {
-    text += rank++ == 0 ? "\n" : ",\n";
-    text += compact(sweeps::row_json(row, sweep.axes, {{"rank", row.ok() ? Json(rank) : Json()}}));
+    text += &row == sweep.rows.data() ? "\n" : ",\n";
+    const std::optional<std::uint64_t> rank = sweep.rank_of(row);
+    text += compact(sweeps::row_json(row, sweep.axes, {{"rank", rank ? Json(*rank) : Json()}}));
   }
   return text + "\n]}\n";
 }

@@ -30,7 +30,9 @@ void add_results(const Sweep& sweep, const SweepRow& row, std::vector<Cell>& cel
     return;
   }
   const double best = sweep.rows.front().time_us, ratio = best > 0 ? row.time_us / best : 1;
-  cells.insert(cells.end(), {time_cell(row.time_us), {text_of("{:.2f}x", ratio), ratio}, row.limiter});
+  const Cell to_best =
+      row.hazards.empty() ? Cell(text_of("{:.2f}x", ratio), ratio) : styled(Style::bad, joined(row.hazards));
+  cells.insert(cells.end(), {time_cell(row.time_us), to_best, row.limiter});
   cells.push_back(count_cell(row.warps_per_sm));
   if (!sweep.measured) return;
   if (row.measured_us)
@@ -43,6 +45,8 @@ std::string plain(std::optional<double> number) { return number ? text_of("{}", 
 
 std::vector<std::string> predicted_cells(const SweepRow& row) {
   if (!row.ok()) return {"error", "", "", "", "", "", "", "", row.error};
+  std::vector<std::string> messages = row.hazards;
+  if (!row.measure_error.empty()) messages.push_back(row.measure_error);
   return {"ok",
           plain(row.time_us),
           std::to_string(row.cycles),
@@ -51,7 +55,7 @@ std::vector<std::string> predicted_cells(const SweepRow& row) {
           std::to_string(row.warp_instructions),
           std::to_string(row.registers),
           std::to_string(row.warps_per_sm),
-          row.measure_error};
+          joined(messages, "; ")};
 }
 
 }  // namespace
@@ -61,6 +65,8 @@ std::string sweep_title(const Sweep& sweep) {
       text_of("{}{}: {}", sweep.input, sweep.gpu.empty() ? "" : " on " + sweep.gpu, counted(sweep.points, "point"));
   if (sweep.excluded != 0) title += text_of(", and {} left out by --where", format_count(sweep.excluded));
   if (sweep.shard.count != 1) title += text_of("; shard {} of {}", sweep.shard.index, sweep.shard.count);
+  const auto wrong = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.hazards.empty(); });
+  if (wrong != 0) title += text_of("; {} with hazards", wrong);
   const auto failed = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.ok(); });
   return failed == 0 ? title : text_of("{}; {} failed", title, failed);
 }
@@ -74,15 +80,16 @@ Table sweep_table(const Sweep& sweep, std::uint64_t most_rows) {
     const auto is_number = [n](const SweepRow& row) { return axis_number(row.values[n]).has_value(); };
     table.columns.push_back({sweep.axes[n], std::ranges::all_of(sweep.rows, is_number) ? number : Column::Kind::text});
   }
-  table.columns.insert(table.columns.end(), {{"time", number, "Predicted"},
-                                             {"to best", number, "This time over the shortest"},
-                                             {"limiter"},
-                                             {"warps/SM", number, "Warps that an SM holds at once"}});
+  table.columns.insert(table.columns.end(),
+                       {{"time", number, "Predicted"},
+                        {"to best", number, "This time over the best; or a hazard, which ranks the point last"},
+                        {"limiter"},
+                        {"warps/SM", number, "Warps that an SM holds at once"}});
   if (sweep.measured)
     table.columns.insert(table.columns.end(), {{"measured", number}, {"error", number, "Of the prediction"}});
   for (const SweepRow& row : sweep.rows) {
     if (table.rows.size() == most_rows) break;
-    std::vector<Cell> cells{count_cell(row.ok() ? table.rows.size() + 1 : 0)};
+    std::vector<Cell> cells{count_cell(sweep.rank_of(row).value_or(0))};
     if (named) cells.emplace_back(row.name);
     for (const std::string& value : row.values) cells.emplace_back(value, axis_number(value));
     add_results(sweep, row, cells);
@@ -141,9 +148,9 @@ std::string sweep_csv(const Sweep& sweep) {
   if (sweep.measured) cells.insert(cells.end(), measured_columns.begin(), measured_columns.end());
   cells.insert(cells.end(), counters.begin(), counters.end());
   std::string text = csv_line(cells);
-  std::uint64_t rank = 0;
   for (const SweepRow& row : sweep.rows) {
-    cells = {row.ok() ? std::to_string(++rank) : "", row.name};
+    const std::optional<std::uint64_t> rank = sweep.rank_of(row);
+    cells = {rank ? std::to_string(*rank) : "", row.name};
     cells.insert(cells.end(), row.values.begin(), row.values.end());
     for (std::string& cell : predicted_cells(row)) cells.push_back(std::move(cell));
     if (sweep.measured) cells.insert(cells.end(), {plain(row.measured_us), plain(row.error_percent())});

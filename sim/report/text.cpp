@@ -1,16 +1,17 @@
 #include "sim/report/text.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "traces/support/format.hpp"
 
 namespace warpcast::report {
 namespace {
+
+constexpr std::size_t least_page_width = 60;
+thread_local std::size_t current_page_width = full_page_width;
 
 // A mark is this byte, which UTF-8 never uses, and then the style.
 constexpr char mark = '\xFF';
@@ -131,11 +132,16 @@ std::string repeated(std::string_view text, std::size_t times) {
   return result;
 }
 
-std::size_t page_width() {
-  constexpr std::size_t least = 60;
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return full_page_width;
-  return std::clamp<std::size_t>(size.ws_col, least, full_page_width);
+PageWidth::PageWidth(std::size_t columns)
+    : before_(std::exchange(current_page_width, std::clamp(columns, least_page_width, full_page_width))) {}
+
+PageWidth::~PageWidth() { current_page_width = before_; }
+
+std::size_t page_width() { return current_page_width; }
+
+std::string laid_out(std::size_t columns, bool colour, const std::function<std::string()>& write) {
+  const PageWidth width(columns);
+  return for_terminal(write(), colour);
 }
 
 std::string wrapped(std::string_view lead, std::string_view text, std::size_t width) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,8 +35,22 @@ using StyleCodes = std::array<std::string_view, 7>;
 
 inline constexpr std::size_t full_page_width = 110;
 
-// Less than the full width only where standard output is a narrower terminal.
+// While it lives, this thread's text is laid out for a narrower terminal.
+class PageWidth {
+ public:
+  explicit PageWidth(std::size_t columns);
+  PageWidth(const PageWidth&) = delete;
+  PageWidth& operator=(const PageWidth&) = delete;
+  ~PageWidth();
+
+ private:
+  std::size_t before_;
+};
+
 [[nodiscard]] std::size_t page_width();
+
+// What `write` gives on a page so wide, ready to print.
+[[nodiscard]] std::string laid_out(std::size_t columns, bool colour, const std::function<std::string()>& write);
 
 // A paragraph that ends in a line end. `lead` starts its first line, and the others are indented as far.
 [[nodiscard]] std::string wrapped(std::string_view lead, std::string_view text, std::size_t width = page_width());

@@ -45,6 +45,7 @@ Json explained_site_json(const SiteExplanation& site) {
   const CapturedAccess& access = site.access;
   return {{"site", access.site_id},
           {"source", access.site.source()},
+          {"callers", access.site.callers},
           {"space", name_of(access.site.space)},
           {"op", name_of(access.site.op)},
           {"array", access.array},

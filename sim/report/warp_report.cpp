@@ -89,7 +89,7 @@ Table explanations_table(const std::vector<SiteExplanation>& sites) {
   for (const SiteExplanation& site : sites)
     for (const Panel& panel : site.panels) {
       const Explanation& one = panel.explanation;
-      table.rows.push_back({std::to_string(site.access.site_id), site.access.site.source(),
+      table.rows.push_back({std::to_string(site.access.site_id), place_of(site.access.site),
                             access_name(site.access.site, site.access.array), count_cell(one.actual),
                             count_cell(one.ideal), one.unit, bytes_cell(one.bytes_moved), bytes_cell(one.bytes_wasted),
                             joined(panel.gpus)});
@@ -98,7 +98,7 @@ Table explanations_table(const std::vector<SiteExplanation>& sites) {
 }
 
 std::string site_title(const CapturedAccess& access) {
-  return text_of("Site {}, {}: {}; block {}, warp {}", access.site_id, access.site.source(),
+  return text_of("Site {}, {}: {}; block {}, warp {}", access.site_id, place_of(access.site),
                  access_name(access.site, access.array), access.block, access.warp);
 }
 

@@ -1,7 +1,6 @@
 #include "sim/sweep/digest.hpp"
 
-#include <algorithm>
-#include <array>
+#include <fstream>
 #include <functional>
 
 #include "traces/case/case.hpp"
@@ -14,16 +13,11 @@ std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-void add_buffer(const Buffer& buffer, Digest& digest) {
-  constexpr std::uint64_t samples = 8;
-  std::array<std::byte, 512> room{};
-  digest.add(std::to_string(buffer.bytes));
-  for (std::uint64_t n = 0; buffer.fill && n < samples; ++n) {
-    const std::uint64_t offset = buffer.bytes / room.size() * n / samples * room.size();
-    const std::span<std::byte> sample(room.data(), std::min<std::uint64_t>(room.size(), buffer.bytes - offset));
-    buffer.fill(offset, sample);
-    digest.add(as_text(sample));
-  }
+std::string stamp_of(const std::string& path) {
+  std::error_code error;
+  const auto written = std::filesystem::last_write_time(path, error).time_since_epoch().count();
+  if (error || !std::filesystem::is_regular_file(path, error)) return {};
+  return text_of("{} {}", written, std::filesystem::file_size(path, error));
 }
 
 }  // namespace
@@ -35,16 +29,27 @@ Digest& Digest::add(std::string_view bytes) {
 
 std::string Digest::text() const { return text_of("{:016x}", value_); }
 
-std::string digest_of(const LoadedCase& loaded, const Input& input) {
+std::string CaseDigests::of_file(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  std::string& known = files_[path + " " + stamp_of(path)];
+  if (!known.empty()) return known;
+  std::ifstream file(path, std::ios::binary);
+  std::string block(std::size_t{1} << 20, '\0');
+  Digest digest;
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0)
+    digest.add(std::string_view(block).substr(0, static_cast<std::size_t>(file.gcount())));
+  if (!file.eof()) throw InputError({path}, "cannot be read to its end", "check the file");
+  return known = digest.text();
+}
+
+std::string CaseDigests::of(const LoadedCase& loaded, const Input& input) {
   Digest digest;
   if (!loaded.work) {
-    std::error_code error;
-    const auto written = std::filesystem::last_write_time(input.origin(), error).time_since_epoch().count();
-    // Nothing is known of a pipe, so no row of it is used again.
-    if (error || !std::filesystem::is_regular_file(input.origin(), error)) return {};
-    return digest.add(text_of("{} {}", written, std::filesystem::file_size(input.origin(), error))).text();
+    const std::string stamp = stamp_of(input.origin());
+    return stamp.empty() ? stamp : digest.add(stamp).text();
   }
-  for (const Buffer& buffer : loaded.work->buffers) add_buffer(buffer, digest);
+  for (const Buffer& buffer : loaded.work->buffers) digest.add(std::to_string(buffer.bytes));
+  for (const std::string& path : loaded.work->files) digest.add(of_file(path));
   const ptx::Module* last_module = nullptr;
   for (const auto& step : loaded.work->steps) {
     const auto* launch = std::get_if<Launch>(&step);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -18,7 +20,18 @@ class Digest {
   std::uint64_t value_ = 0;
 };
 
-// Of the compiled code, the launches, and samples of each buffer; for a trace, of the file's size and time.
-[[nodiscard]] std::string digest_of(const LoadedCase& loaded, const Input& input);
+// Reads each file once, however many points use it. Any thread may call it.
+class CaseDigests {
+ public:
+  // Of the compiled code, the launches, and the whole of each file behind the buffers; for a trace, of the file's size
+  // and time. Empty where nothing can be known, as of a pipe.
+  [[nodiscard]] std::string of(const LoadedCase& loaded, const Input& input);
+
+ private:
+  [[nodiscard]] std::string of_file(const std::string& path);
+
+  std::mutex mutex_;
+  std::map<std::string, std::string> files_;  // by path, size and time
+};
 
 }  // namespace warpcast::sweeps

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -17,30 +18,35 @@ namespace warpcast::sweeps {
 
 class Journal {
  public:
+  // Whether a row that names no request can be this sweep's.
+  using RowTest = std::function<bool(const SweepRow&)>;
+
   // With no path it is a file in the cache folder, which goes when the sweep is done; if that cannot be had, nothing
-  // is kept. With a path, throws InputError unless the file is new or this sweep's.
-  Journal(const Sweep& sweep, const std::optional<std::string>& path);
+  // is kept. With a path, throws InputError unless the file is new or was written for the same `request`.
+  Journal(const Sweep& sweep, std::string request, const std::optional<std::string>& path, const RowTest& fits);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  // What an earlier run found for the same code and launch. Any thread may call this and add().
-  [[nodiscard]] std::optional<SweepRow> find(std::uint64_t point, std::uint32_t case_index,
-                                             const std::string& digest) const;
+  // Gives the row what an earlier run found for the same code, launch and data, and says whether that includes a
+  // prediction. A measurement outlasts a change of model or version. Any thread may call this and add().
+  [[nodiscard]] bool recall(SavedRow& saved) const;
   [[nodiscard]] std::size_t earlier_rows() const { return earlier_.size(); }
+  [[nodiscard]] bool is_outdated() const;  // another model or version made all the earlier rows
   // A row that cannot be written is a warning, and ends the journal.
-  void add(const SavedRow& saved, Activity& activity);
+  void add(SavedRow saved, Activity& activity);
   // Once the results are safely out.
   void finish();
 
  private:
-  void open(const std::string& id);
+  void open(const RowTest& fits);
   void close();
   void write(std::string_view bytes);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
   bool named_;
+  std::string sweep_, request_;
   std::vector<std::string> axes_;
   std::map<std::pair<std::uint64_t, std::uint32_t>, SavedRow> earlier_;
   std::mutex mutex_;

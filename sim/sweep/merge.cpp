@@ -24,7 +24,7 @@ void require_all(const std::set<std::uint64_t>& found, std::uint64_t count) {
 
 }  // namespace
 
-Sweep merge_shards(std::vector<Part> parts) {
+Sweep merge_shards(std::vector<SweepPart> parts) {
   std::optional<Sweep> whole;
   std::set<std::uint64_t> shards, points;
   for (auto& [file, part] : parts) {

@@ -8,12 +8,7 @@
 
 namespace warpcast::sweeps {
 
-struct Part {
-  std::string origin;  // for messages
-  Sweep sweep;
-};
-
 // Throws InputError unless they are all the shards of one sweep.
-[[nodiscard]] Sweep merge_shards(std::vector<Part> parts);
+[[nodiscard]] Sweep merge_shards(std::vector<SweepPart> parts);
 
 }  // namespace warpcast::sweeps

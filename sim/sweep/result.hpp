@@ -24,6 +24,7 @@ struct SweepRow {
   std::uint32_t registers = 0, warps_per_sm = 0;
   std::map<std::string, double> counters;
   std::vector<std::string> notes;
+  std::vector<std::string> hazards;  // the kinds of finding that make its results wrong, whatever its time
 
   std::optional<double> measured_us;
   std::string measure_error;
@@ -48,9 +49,16 @@ struct Sweep {
   Shard shard;
   bool measured = false;
   std::string standing;        // which of its models were checked on hardware
-  std::vector<SweepRow> rows;  // fastest first, then the failed ones
+  std::vector<SweepRow> rows;  // fastest first; then those with hazards, and then the failed ones
 
   void rank();
+  // From 1. A failed row has none, and neither has any row if all have hazards, since none is then the best.
+  [[nodiscard]] std::optional<std::uint64_t> rank_of(const SweepRow& row) const;  // of one of `rows`
+};
+
+struct SweepPart {
+  std::string origin;  // for messages
+  Sweep sweep;
 };
 
 }  // namespace warpcast

@@ -33,6 +33,7 @@ Json row_json(const SweepRow& row, std::span<const std::string> axes, Json json)
     json["counters"] = Json::object();
     for (const auto& [name, value] : row.counters) json["counters"][name] = json_number(value);
     json["notes"] = row.notes;
+    json["hazards"] = row.hazards;
   } else {
     json["message"] = row.error;
   }
@@ -70,16 +71,20 @@ SweepRow read_row(const nlohmann::json& json, std::span<const std::string> axes)
   row.warps_per_sm = static_cast<std::uint32_t>(count_at(json, "warps_per_sm"));
   for (const auto& counter : json.at("counters").items()) row.counters[counter.key()] = counter.value().get<double>();
   for (const nlohmann::json& note : json.at("notes")) row.notes.push_back(note.get<std::string>());
+  row.hazards = json.value("hazards", row.hazards);
   return row;
 }
 
 std::string saved_row_line(const SavedRow& saved, std::span<const std::string> axes) {
-  return compact(row_json(saved.row, axes, {{"digest", saved.digest}})) + "\n";
+  return compact(row_json(saved.row, axes,
+                          {{"digest", saved.digest}, {"request", saved.request}, {"sweep", saved.sweep}})) +
+         "\n";
 }
 
 std::optional<SavedRow> parse_saved_row(std::string_view line, std::span<const std::string> axes) try {
   const auto json = nlohmann::json::parse(line);
-  return SavedRow{read_row(json, axes), json.at("digest").get<std::string>()};
+  return SavedRow{read_row(json, axes), json.at("digest").get<std::string>(), json.value("request", ""),
+                  json.value("sweep", "")};
 } catch (const nlohmann::json::exception&) {
   return std::nullopt;
 }

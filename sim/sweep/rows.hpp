@@ -28,10 +28,12 @@ inline constexpr std::array<std::string_view, 2> measured_columns = {"measured_u
 [[nodiscard]] std::uint64_t count_at(const nlohmann::json& json, const char* key);
 [[nodiscard]] SweepRow read_row(const nlohmann::json& json, std::span<const std::string> axes);
 
-// A row, and a digest of what was simulated for it.
+// A row, and digests of what it rests on. Rows that version 0.1.0 saved have only the first.
 struct SavedRow {
   SweepRow row;
-  std::string digest;
+  std::string digest;   // of the code, the launch and the data
+  std::string request;  // of the input, the options and the points
+  std::string sweep;    // Sweep::id: of the request, the models and the version
 };
 
 [[nodiscard]] std::string saved_row_line(const SavedRow& saved, std::span<const std::string> axes);

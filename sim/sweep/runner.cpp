@@ -4,8 +4,7 @@
 #include <set>
 
 #include "models/catalog.hpp"
-#include "sim/run/simulate.hpp"
-#include "sim/sweep/digest.hpp"
+#include "sim/analysis/predict.hpp"
 #include "traces/support/failure.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/parallel.hpp"
@@ -23,6 +22,20 @@ constexpr std::string_view usual_counters[] = {
     "dram__bytes_read.sum", "dram__bytes_write.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "memory_l1_wavefronts_shared"};
 
+// Hazards that make a kernel compute something else than was meant, often by skipping work.
+constexpr std::string_view wrong_results[] = {"stale-texture-read", "unwritten-read"};
+
+// A recorded program has a result for each launch, and a row is their sum.
+Prediction checked_prediction(Workload& workload, const GpuModel& gpu, const SimulationOptions& simulation) {
+  std::vector<ExplainedPrediction> results =
+      predict(workload, gpu, {.simulation = simulation, .findings = false, .cache_detail = CacheDetail::never});
+  if (results.size() == 1) return results.front();
+  Prediction whole = simulate(workload, gpu, simulation);
+  whole.findings.clear();
+  for (ExplainedPrediction& result : results) std::ranges::move(result.findings, std::back_inserter(whole.findings));
+  return whole;
+}
+
 void fill_in(SweepRow& row, const Prediction& prediction, const std::vector<std::string>& counters) {
   row.time_us = prediction.time_us;
   row.cycles = prediction.cycles;
@@ -32,7 +45,11 @@ void fill_in(SweepRow& row, const Prediction& prediction, const std::vector<std:
   row.registers = prediction.launch.registers;
   row.warps_per_sm = prediction.occupancy.warps_per_sm;
   row.notes = prediction.notes;
-  for (const Finding& finding : prediction.findings) row.notes.push_back(finding.kind + ": " + finding.message);
+  for (const Finding& finding : prediction.findings) {
+    row.notes.push_back(finding.kind + ": " + finding.message);
+    if (std::ranges::count(wrong_results, finding.kind) != 0 && std::ranges::count(row.hazards, finding.kind) == 0)
+      row.hazards.push_back(finding.kind);
+  }
   std::vector<std::string> names;
   for (const auto& counter : prediction.counters) names.push_back(counter.first);
   const auto keep = [&](std::string_view pattern) {
@@ -78,8 +95,9 @@ void add_options(const InputOptions& options, Digest& digest) {
 
 }  // namespace
 
-SweepRunner::SweepRunner(Input input, SweepSpace space, SweepOptions options)
-    : input_(std::move(input)), space_(std::move(space)), options_(std::move(options)) {
+SweepRunner::SweepRunner(const Input& input, const SweepSpace& space, const Request& request,
+                         const SweepOptions& options)
+    : input_(input), space_(space), request_(request), options_(options) {
   InputOptions first = space_.setting(0).input;
   first.cases = space_.base().input.cases;
   static_cast<void>(input_.cases(first));
@@ -87,8 +105,11 @@ SweepRunner::SweepRunner(Input input, SweepSpace space, SweepOptions options)
   if (options_.measure && input_.kind() == InputKind::trace)
     throw InputError({input_.origin()}, "a trace cannot run on a GPU", "leave out --measure");
   const std::vector<GpuLabel> gpus = gpu_labels();
+  Digest id;
+  id.add(request_digest()).add(version());
+  for (const GpuLabel& label : gpus) id.add(label.hash);
   outline_ = {
-      identity(gpus),    input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
+      id.text(),         input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
       space_.excluded(), options_.shard,  options_.measure != nullptr,          standing_text(gpus)};
 }
 
@@ -119,15 +140,14 @@ std::vector<GpuLabel> SweepRunner::gpu_labels() {
 }
 
 // No path goes in, because shards run in different folders.
-std::string SweepRunner::identity(const std::vector<GpuLabel>& gpus) const {
+std::string SweepRunner::request_digest() const {
   const Setting& base = space_.base();
   Digest digest;
-  digest.add(version()).add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
-  digest.add(text_of("{} {} {}", options_.exact, base.cache == CacheState::warm, options_.measure != nullptr));
+  digest.add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
+  digest.add(text_of("{} {} {}", request_.exact, base.cache == CacheState::warm, options_.measure != nullptr));
   add_options(base.input, digest);
   digest.add(joined(space_.axes(), "\n"));
   for (std::uint64_t point = 0; point < space_.size(); ++point) digest.add(joined(space_.values(point), "\n"));
-  for (const GpuLabel& gpu : gpus) digest.add(gpu.hash);
   return digest.text();
 }
 
@@ -136,18 +156,14 @@ void SweepRunner::predict_case(const InputCase& one, const Setting& setting, Run
   SweepRow& row = saved.row;
   LoadedCase loaded;
   const auto load = [&] { return loaded = one.load(model_of(setting).compute_capability); };
-  if (!attempt(row.error, [&] { saved.digest = digest_of(load(), input_); })) return;
-  if (const auto earlier = run.journal.find(row.point, row.case_index, saved.digest);
-      earlier && !saved.digest.empty()) {
-    row = *earlier;
-    return;
-  }
+  if (!attempt(row.error, [&] { saved.digest = digests_.of(load(), input_); })) return;
+  if (run.journal.recall(saved)) return;
   attempt(row.error, [&] {
     const SimulationOptions simulation{
-        .cache = setting.cache, .exact = options_.exact, .threads = run.threads, .progress = [&](double) {
+        .cache = setting.cache, .exact = request_.exact, .threads = run.threads, .progress = [&](double) {
           run.report();
         }};
-    fill_in(row, simulate(*loaded.workload(), model_of(setting), simulation), options_.counters);
+    fill_in(row, checked_prediction(*loaded.workload(), model_of(setting), simulation), options_.counters);
   });
   run.journal.add(saved, run.activity);
 }
@@ -170,10 +186,10 @@ std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
   std::vector<std::uint64_t> points;
   for (std::uint64_t point = 0; point < space_.size(); ++point)
     if (options_.shard.has(point)) points.push_back(point);
-  const unsigned threads = options_.threads != 0 ? options_.threads : usable_cores(bytes_a_point);
+  const unsigned threads = request_.threads != 0 ? request_.threads : usable_cores(bytes_a_point);
   const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(points.size(), 1, threads));
   std::vector<std::vector<SavedRow>> found(points.size());
-  Run run{journal, {options_.monitor, "sweeping"}, threads / workers, points.size()};
+  Run run{journal, {request_.monitor, "sweeping"}, threads / workers, points.size()};
   parallel_for(points.size(), workers, [&](std::size_t n) {
     found[n] = predict_point(points[n], run);
     ++run.done;
@@ -186,7 +202,7 @@ std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
 
 // A row that the model refuses is measured all the same.
 void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) const {
-  Activity activity(options_.monitor, "measuring");
+  Activity activity(request_.monitor, "measuring");
   std::set<std::string> warned;
   for (std::size_t next = 0; next < rows.size();) {
     std::vector<std::shared_ptr<const Case>> cases;
@@ -215,12 +231,22 @@ void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) con
   }
 }
 
-Sweep SweepRunner::run(Journal& journal) {
+Sweep SweepRunner::run() {
+  Journal journal(outline_, request_digest(), options_.state_file, [&](const SweepRow& row) {
+    return row.point < space_.size() && row.values == space_.values(row.point);
+  });
+  if (const std::size_t earlier = journal.earlier_rows(); earlier != 0)
+    Activity(request_.monitor, "sweeping")
+        .announce(
+            text_of("resuming, with {} row{} from an earlier run{}", earlier, earlier == 1 ? "" : "s",
+                    journal.is_outdated() ? "; the model or warpcast has changed, so each is predicted again" : ""));
   std::vector<SavedRow> rows = predict_all(journal);
   if (options_.measure) measure_all(rows, journal);
   Sweep sweep = outline_;
   for (SavedRow& saved : rows) sweep.rows.push_back(std::move(saved.row));
   sweep.rank();
+  if (options_.store) options_.store(sweep);
+  journal.finish();
   return sweep;
 }
 

@@ -2,47 +2,26 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "models/gpu_label.hpp"
+#include "sim/core/request.hpp"
+#include "sim/sweep/digest.hpp"
 #include "sim/sweep/journal.hpp"
+#include "sim/sweep/options.hpp"
 #include "sim/sweep/space.hpp"
 
 namespace warpcast::sweeps {
 
-struct MeasuredTimes {
-  std::string error;
-  std::optional<double> cold_us, warm_us;
-};
-
-// Times the cases, warm too if asked, and calls `report` after each, in order. Returns its warnings.
-using Measurer =
-    std::function<std::vector<std::string>(const std::vector<std::shared_ptr<const Case>>& cases, bool warm,
-                                           const std::function<void(const MeasuredTimes&)>& report)>;
-
-struct SweepOptions {
-  bool exact = false;
-  unsigned threads = 0;
-  Shard shard;
-  std::vector<std::string> counters;  // patterns, beyond the usual few
-  Measurer measure;
-  Monitor monitor;
-};
-
 class SweepRunner {
  public:
-  // Throws InputError for what would fail at every point.
-  SweepRunner(Input input, SweepSpace space, SweepOptions options);
+  // Throws InputError for what would fail at every point. The arguments must outlive it.
+  SweepRunner(const Input& input, const SweepSpace& space, const Request& request, const SweepOptions& options);
 
-  // All but its rows.
-  [[nodiscard]] const Sweep& outline() const { return outline_; }
   // A point that fails is a row. Throws MissingError without the toolkit or the GPU that the sweep needs.
-  [[nodiscard]] Sweep run(Journal& journal);
+  [[nodiscard]] Sweep run();
 
  private:
   // What the points of one run share.
@@ -58,16 +37,18 @@ class SweepRunner {
 
   [[nodiscard]] GpuModel model_of(const Setting& setting);
   [[nodiscard]] std::vector<GpuLabel> gpu_labels();
-  [[nodiscard]] std::string identity(const std::vector<GpuLabel>& gpus) const;
+  [[nodiscard]] std::string request_digest() const;
   [[nodiscard]] std::vector<SavedRow> predict_point(std::uint64_t point, Run& run);
   void predict_case(const InputCase& one, const Setting& setting, Run& run, SavedRow& saved);
   [[nodiscard]] std::vector<SavedRow> predict_all(Journal& journal);
   void measure_all(std::vector<SavedRow>& rows, Journal& journal) const;
 
-  Input input_;
-  SweepSpace space_;
-  SweepOptions options_;
-  Sweep outline_;
+  const Input& input_;
+  const SweepSpace& space_;
+  const Request& request_;
+  const SweepOptions& options_;
+  Sweep outline_;  // all but its rows
+  CaseDigests digests_;
   std::mutex mutex_;
   std::map<std::string, GpuModel> models_;
 };

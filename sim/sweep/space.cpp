@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "models/catalog.hpp"
-#include "sim/sweep/rows.hpp"
+#include "sim/sweep/points.hpp"
 #include "sim/sweep/values.hpp"
-#include "traces/formats/io/csv.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
@@ -22,71 +20,50 @@ constexpr std::array<std::string_view, 8> own_axes = {"gpu",    "kernel", "grid"
 
 bool has(const std::vector<std::string>& names, std::string_view name) { return std::ranges::count(names, name) != 0; }
 
-bool is_name(std::string_view text) {
-  const auto fits = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; };
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 && std::ranges::all_of(text, fits);
-}
-
-std::size_t filled_cells(std::span<const std::string> cells) {
-  while (!cells.empty() && cells.back().empty()) cells = cells.first(cells.size() - 1);
-  return cells.size();
-}
-
-// A title may be a single word, but then the rows are wider than it.
-CsvTable points_table(std::string_view text, const std::string& origin) {
-  const std::string_view last_line = trimmed(text).substr(trimmed(text).rfind('\n') + 1);
-  std::vector<std::string> cells;
-  split_csv_record(last_line, csv_separator(last_line), cells);
-  for (const std::size_t width : {std::max<std::size_t>(filled_cells(cells), 1), std::size_t{1}}) {
-    const std::optional<CsvTable> table = read_csv(text, origin, [&](std::span<const std::string> names) {
-      return filled_cells(names) >= width && std::ranges::all_of(names.first(filled_cells(names)), is_name);
-    });
-    if (table && !table->rows.empty()) return *table;
-  }
-  throw InputError({origin}, "the file lists no points",
-                   "write a header with the axes' names, and a row for each point");
-}
-
-// Text that is no number, such as 32,8 for a block, stays as it is.
-std::string point_value(std::string_view cell, const CsvTable& table, bool is_shape) {
-  if (is_shape || cell.find_first_not_of("-0123456789") == std::string_view::npos) return std::string(cell);
-  const std::optional<double> number = parse_csv_number(cell, table.decimal_mark);
-  const bool is_plain = table.decimal_mark == DecimalMark::point && axis_number(std::string(cell));
-  return number && !is_plain ? text_of("{}", *number) : std::string(cell);
-}
+bool is_plain_name(const std::string& name) { return is_axis_name(name) && name.find('.') == std::string::npos; }
 
 }  // namespace
 
 SweepSpace::SweepSpace(const Input& input, Setting base)
     : base_(std::move(base)), variables_(input.variables(base_.input)) {}
 
-SweepSpace::Dimension SweepSpace::resolve(const std::string& name, const Place& place) const {
+std::optional<SweepSpace::Dimension> SweepSpace::resolve(const std::string& name) const {
   const std::string lower = lower_case(name);
   const std::string array = lower.starts_with(place_prefix) ? name.substr(place_prefix.size()) : name;
   const auto own = std::ranges::find(own_axes, lower);
-  if (has(variables_.parameters, name)) return {name, name, Kind::define};
+  if (has(variables_.parameters, name)) return Dimension{name, name, Kind::define};
   // BLOCK is a macro, and block the launch's.
   if (own != own_axes.end() && (name == lower || lower == "gpu" || !variables_.any_name))
-    return {lower, lower, static_cast<Kind>(static_cast<int>(Kind::gpu) + (own - own_axes.begin()))};
-  if (has(variables_.arrays, array)) return {name, array, Kind::place};
-  if (is_model_key(name)) return {name, name, Kind::model};
-  const bool is_plain = is_name(name) && name.find('.') == std::string::npos;
-  if (is_plain && variables_.any_name) return {name, name, Kind::define};
-  for (const std::string& parameter : variables_.parameters)
-    if (!place.file.starts_with("--") && lower_case(parameter) == lower) return {parameter, parameter, Kind::define};
+    return Dimension{lower, lower, static_cast<Kind>(static_cast<int>(Kind::gpu) + (own - own_axes.begin()))};
+  if (has(variables_.arrays, array)) return Dimension{name, array, Kind::place};
+  if (is_model_key(name)) return Dimension{name, name, Kind::model};
+  if (is_plain_name(name) && variables_.any_name) return Dimension{name, name, Kind::define};
+  return std::nullopt;
+}
 
-  std::vector<std::string> valid = is_plain ? variables_.parameters : model_keys();
+// Spreadsheets invite capitals and spaces: "Block Rows" is block_rows.
+std::optional<SweepSpace::Dimension> SweepSpace::resolve_title(const std::string& title) const {
+  std::string joined_up = lower_case(title);
+  std::ranges::replace_if(
+      joined_up, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+  if (auto exact = resolve(title)) return exact;
+  for (const std::string& parameter : variables_.parameters)
+    if (lower_case(parameter) == joined_up) return resolve(parameter);
+  return is_model_key(joined_up) ? resolve(joined_up) : std::nullopt;
+}
+
+void SweepSpace::refuse_name(const std::string& name, const Place& place, const std::string& or_else) const {
+  std::vector<std::string> valid = name.find('.') == std::string::npos ? variables_.parameters : model_keys();
   for (const std::string& each : variables_.arrays) valid.push_back(std::string(place_prefix) + each);
   valid.insert(valid.end(), own_axes.begin(), own_axes.end());
   throw InputError(place, text_of("'{}' is no parameter, array, model value or part of the launch", name),
-                   suggest_name(name, valid));
+                   suggest_name(name, valid) + or_else);
 }
 
-void SweepSpace::add_dimension(const std::string& name, const Place& place) {
-  const Dimension added = resolve(name, place);
+void SweepSpace::add_dimension(const Dimension& added, const Place& place) {
   for (const Dimension& known : dimensions_)
     if (known.kind == added.kind && known.target == added.target)
-      throw InputError(place, text_of("'{}' is swept twice", name), "give all its values in one place");
+      throw InputError(place, text_of("'{}' is swept twice", added.name), "give all its values in one place");
   dimensions_.push_back(added);
 }
 
@@ -97,48 +74,33 @@ void SweepSpace::add_group(Group rows) {
   groups_.push_back(std::move(rows));
 }
 
-void SweepSpace::add_listed_points(std::string_view csv_text, const std::string& origin) {
-  const CsvTable table = points_table(csv_text, origin);
-  const std::size_t width = filled_cells(table.header.cells);
-  // A sweep's own CSV can be given back, to measure its best points.
-  const bool is_result = table.column("status") && table.column("time_us");
-  std::vector<std::size_t> columns;
-  for (std::size_t n = 0; n < width; ++n) {
-    if (is_result && is_result_column(table.header.cells[n])) continue;
-    add_dimension(table.header.cells[n], {origin, table.header.line});
-    columns.push_back(n);
+std::vector<std::string> SweepSpace::add_listed_points(const ListedPoints& listed) {
+  const auto holds = [&](const std::string& title) {
+    const std::optional<Dimension> found = resolve_title(title);
+    if (!found) return Holds::unknown;
+    if (found->kind == Kind::grid || found->kind == Kind::block) return Holds::shapes;
+    if (found->kind == Kind::define && !has(variables_.parameters, found->name)) return Holds::macros;
+    return found->kind == Kind::define || found->kind == Kind::model || found->kind == Kind::shared ? Holds::numbers
+                                                                                                    : Holds::words;
+  };
+  PointsTable table = read_points(listed, holds);
+  for (const std::string& title : table.titles) {
+    const std::optional<Dimension> dimension = resolve_title(title);
+    if (!dimension) refuse_name(title, table.header, " (a column whose title starts with # is left out)");
+    add_dimension(*dimension, table.header);
   }
-  Group rows;
-  std::set<std::vector<std::string>> seen;
-  for (const CsvRow& row : table.rows) {
-    if (filled_cells(row.cells) > width)
-      throw InputError({origin, row.line}, "the row has more cells than the header", "quote a value that has a comma");
-    std::vector<std::string> values;
-    for (const std::size_t n : columns) {
-      if (row.cell(n).empty())
-        throw InputError({origin, row.line}, text_of("the row has no {}", table.header.cells[n]), "fill it in");
-      const Kind kind = dimensions_[values.size()].kind;
-      values.push_back(point_value(row.cell(n), table, kind == Kind::grid || kind == Kind::block));
-    }
-    if (seen.insert(values).second) rows.push_back(std::move(values));
-  }
-  add_group(std::move(rows));
-}
-
-void SweepSpace::add_axis(std::string_view name_and_values) {
-  const std::size_t equals = name_and_values.find('=');
-  if (equals == std::string_view::npos || equals == 0)
-    throw InputError({}, text_of("'{}' is no value for --axis", name_and_values), "write NAME=1,2,4 or NAME=1..9:2");
-  const std::string name(trimmed(name_and_values.substr(0, equals)));
-  const std::vector<std::string> values = axis_values(name, name_and_values.substr(equals + 1));
-  const bool all_gpus = lower_case(name) == "gpu" && values.size() == 1 && lower_case(values[0]) == "all";
-  add_axis(name, all_gpus ? builtin_model_names() : values);
+  add_group(std::move(table.rows));
+  return table.notes;
 }
 
 void SweepSpace::add_axis(const std::string& name, const std::vector<std::string>& values) {
-  add_dimension(name, {"--axis " + name});
+  const std::optional<Dimension> dimension = resolve(name);
+  if (!dimension) refuse_name(name, {"--axis " + name});
+  add_dimension(*dimension, {"--axis " + name});
+  if (values.empty()) throw InputError({"--axis " + name}, "the axis has no value", "give at least one");
+  const bool all_gpus = lower_case(name) == "gpu" && values.size() == 1 && lower_case(values[0]) == "all";
   Group rows;
-  for (const std::string& value : values) rows.push_back({value});
+  for (const std::string& value : all_gpus ? builtin_model_names() : values) rows.push_back({value});
   add_group(std::move(rows));
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/core/options.hpp"
+#include "sim/sweep/options.hpp"
 #include "traces/input.hpp"
 
 namespace warpcast::sweeps {
@@ -24,8 +25,7 @@ class SweepSpace {
   SweepSpace(const Input& input, Setting base);
 
   // Each of these throws InputError. Call them in this order.
-  void add_listed_points(std::string_view csv_text, const std::string& origin);
-  void add_axis(std::string_view name_and_values);
+  [[nodiscard]] std::vector<std::string> add_listed_points(const ListedPoints& listed);  // says what it left out
   void add_axis(const std::string& name, const std::vector<std::string>& values);
   void restrict_to(const std::vector<std::string>& conditions);
 
@@ -49,8 +49,10 @@ class SweepSpace {
   // Axes that move together: one after --axis, or the columns of --points.
   using Group = std::vector<std::vector<std::string>>;
 
-  [[nodiscard]] Dimension resolve(const std::string& name, const Place& place) const;
-  void add_dimension(const std::string& name, const Place& place);
+  [[nodiscard]] std::optional<Dimension> resolve(const std::string& name) const;
+  [[nodiscard]] std::optional<Dimension> resolve_title(const std::string& title) const;
+  [[noreturn]] void refuse_name(const std::string& name, const Place& place, const std::string& or_else = {}) const;
+  void add_dimension(const Dimension& added, const Place& place);
   void add_group(Group rows);
   [[nodiscard]] std::vector<std::string> values_at(std::uint64_t index) const;
   static void apply(const Dimension& dimension, const std::string& value, Setting& setting);

@@ -118,4 +118,9 @@ std::optional<double> axis_number(const std::string& value) {
   return bytes ? std::optional(static_cast<double>(*bytes)) : std::nullopt;
 }
 
+bool is_axis_name(std::string_view text) {
+  const auto fits = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; };
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 && std::ranges::all_of(text, fits);
+}
+
 }  // namespace warpcast::sweeps

@@ -18,4 +18,7 @@ inline constexpr std::size_t most_sweep_points = 1'000'000;
 // The axis value as a number, if it is one. A size such as 32MiB counts in bytes.
 [[nodiscard]] std::optional<double> axis_number(const std::string& value);
 
+// Whether an axis could be called so: "bx", "l2.size".
+[[nodiscard]] bool is_axis_name(std::string_view text);
+
 }  // namespace warpcast::sweeps

@@ -91,7 +91,7 @@ TEST(Golden, ComparisonOfReportsReadBack) {
   after.sites.pop_back();
   after.findings.clear();
   const Report left = parse_report(report_json(sample_report()), "a"), right = parse_report(report_json(padded), "b");
-  expect_golden("comparison.txt", comparison_text(compare_reports(left, right, 2)));
+  expect_golden("comparison.txt", comparison_text(compare(left, right, 2).cases));
 }
 
 TEST(Text, OnlyStylesBecomeEscapes) {

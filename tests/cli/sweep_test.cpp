@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/sweep/values.hpp"
-#include "tests/cli/run.hpp"
+#include "tests/cli/in_folder.hpp"
 #include "tests/helpers/fake_gpu.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/support/error.hpp"
@@ -28,49 +28,12 @@ TEST(AxisValues, AreListsAndRanges) {
     EXPECT_THROW(static_cast<void>(sweeps::axis_values("a", text)), InputError) << text;
 }
 
-class InFolder : public ::testing::Test {
- protected:
-  InFolder() {
-    folder_.write("t.sketch", R"(param pad = 0, rows = 8, scale = 1
-grid 32
-block 32, rows
-global f32 in[32][1024]
-shared f32 tile[32][32 + pad]
-for y in threadIdx.y .. 32 step rows { tile[threadIdx.x][y] = in[blockIdx.x][y * 32 + threadIdx.x] }
-sync
-)");
-  }
-
-  [[nodiscard]] Outcome run(const std::string& script) const {
-    return run_bash(folder_.path(),
-                    "set -e -o pipefail; export WARPCAST_CUDA=none WARPCAST_CACHE_DIR=$PWD/cache\n" + script);
-  }
-
-  [[nodiscard]] std::string output(const std::string& script) const {
-    const Outcome outcome = run(script);
-    EXPECT_EQ(outcome.status, 0) << script << "\n" << outcome.err;
-    return outcome.out;
-  }
-
-  [[nodiscard]] json results(const std::string& script) const {
-    return json::parse(output(script + " --json"))["results"];
-  }
-
-  [[nodiscard]] std::string refusal(const std::string& script) const {
-    const Outcome outcome = run(script);
-    EXPECT_EQ(outcome.status, 2) << script;
-    return outcome.err;
-  }
-
-  ScratchFolder folder_;
-};
-
-using Sweep = InFolder;
+using Sweeping = InFolder;
 using Trace = InFolder;
 
 const std::string sweep = "warpcast sweep t.sketch --axis pad=0,1 --axis rows=4,8,64";
 
-TEST_F(Sweep, RanksWhatPredictGivesAndKeepsFailures) {
+TEST_F(Sweeping, RanksWhatPredictGivesAndKeepsFailures) {
   const json rows = results(sweep + " --where 'pad == 1 or rows > 4'");
   ASSERT_EQ(rows.size(), 5U);
   EXPECT_EQ(rows[0]["point"]["pad"], 1);
@@ -84,13 +47,13 @@ TEST_F(Sweep, RanksWhatPredictGivesAndKeepsFailures) {
   EXPECT_EQ(output(sweep + " --csv --threads 1"), output(sweep + " --threads 3 -o all.csv; cat all.csv"));
 }
 
-TEST_F(Sweep, SaysWhichModelsWereCheckedOnHardware) {
+TEST_F(Sweeping, SaysWhichModelsWereCheckedOnHardware) {
   EXPECT_THAT(output("warpcast sweep t.sketch --axis gpu=t4,h100 --json | warpcast sweep --merge -"),
               HasSubstr("Models checked on hardware: h100. Models not checked on hardware: t4."));
   EXPECT_THAT(output("warpcast sweep t.sketch --axis l2.size=32MiB,50MiB"), HasSubstr("not checked on hardware"));
 }
 
-TEST_F(Sweep, EachKindOfAxisMeansItsOption) {
+TEST_F(Sweeping, EachKindOfAxisMeansItsOption) {
   const json rows = results(
       "warpcast sweep t.sketch --axis gpu=T4,nonesuch --axis place.in=texture --axis l2.size=2MiB --axis cache=warm "
       "--axis block=32x4 -D rows=4");
@@ -99,7 +62,7 @@ TEST_F(Sweep, EachKindOfAxisMeansItsOption) {
   EXPECT_THAT(rows[1]["message"], HasSubstr("nonesuch"));
 }
 
-TEST_F(Sweep, ListedPointsAreReadAsSaved) {
+TEST_F(Sweeping, ListedPointsAreReadAsSaved) {
   folder_.write("points.csv", "\xEF\xBB\xBFPoints\r\n\r\nPad;rows\r\n1,0;8\r\n0;4\r\n");
   const json rows = results("warpcast sweep t.sketch --points points.csv");
   ASSERT_EQ(rows.size(), 2U);
@@ -110,7 +73,29 @@ TEST_F(Sweep, ListedPointsAreReadAsSaved) {
   EXPECT_EQ(results("warpcast sweep t.sketch --points grouped.csv")[0]["point"]["scale"], 1024);
 }
 
-TEST_F(Sweep, MistakesAreRefusedBeforeAnyWork) {
+TEST_F(Sweeping, ListedPointsMayComeFromASpreadsheet) {
+  const std::string expected = output("warpcast sweep t.sketch --axis pad=0,1 --axis scale=4096 --csv");
+  for (const char* text :
+       {"pad,scale\n0.0,4096.0\n1.0,4.096E+03\n", "pad;scale\n0,00;4.096\n1,00;4.096,0\n",
+        "pad,scale,my notes\n0,4096,first\n1,4096,\n", "Remarks\tPad\tScale\n2nd try\t0\t4096\n\t1\t4096\n",
+        ",pad,scale\n0,0,\"4,096\"\n1,'1,4096\n", "#,pad,scale,# time (ms)\n1,0,4096,2.5\n2,1,4096,\n",
+        "Exported,2024-01-31\n\npad,scale,\n0,4096,\n# padded\npad,scale,\n1,4096,\n,,\n"}) {
+    folder_.write("points.csv", text);
+    EXPECT_EQ(output("warpcast sweep t.sketch --points points.csv --csv"), expected) << text;
+  }
+  folder_.write("points.csv", "scale;block;SM.Count\n0,5;256,0;9\n2,0;32,8;9\n");
+  EXPECT_THAT(output("warpcast sweep t.sketch --points points.csv --csv"),
+              AllOf(HasSubstr(",0.5,256,9,"), HasSubstr(",2.0,\"32,8\",")));
+}
+
+TEST_F(Sweeping, AMistypedColumnIsNeverTakenForRemarks) {
+  folder_.write("number.csv", "pad,row\n0,4\n1,8\n");
+  EXPECT_THAT(refusal("warpcast sweep t.sketch --points number.csv"), HasSubstr("number.csv:1: 'row' is no"));
+  folder_.write("word.csv", "pad,gpus\n0,t4\n0,h100\n");
+  EXPECT_THAT(refusal("warpcast sweep t.sketch --points word.csv"), HasSubstr("did you mean 'gpu'"));
+}
+
+TEST_F(Sweeping, MistakesAreRefusedBeforeAnyWork) {
   EXPECT_THAT(refusal("warpcast sweep t.sketch --axis pda=0,1"), HasSubstr("did you mean 'pad'"));
   EXPECT_THAT(refusal("warpcast sweep t.sketch --axis l2.sise=1"), HasSubstr("did you mean 'l2.size'"));
   EXPECT_THAT(refusal("warpcast sweep t.sketch"), HasSubstr("no axis"));
@@ -121,7 +106,7 @@ TEST_F(Sweep, MistakesAreRefusedBeforeAnyWork) {
   EXPECT_THAT(refusal(sweep + " --resume t.sketch"), HasSubstr("no state of a sweep"));
 }
 
-TEST_F(Sweep, ShardsUnderGnuParallelMergeIntoOneRun) {
+TEST_F(Sweeping, ShardsUnderGnuParallelMergeIntoOneRun) {
   if (run("command -v parallel").status != 0) GTEST_SKIP() << "GNU parallel is not installed";
   const std::string parallel = "PARALLEL_HOME=$PWD parallel --will-cite " + sweep;
   EXPECT_EQ(output(parallel + " --shard {}/4 -o part-{}.json ::: 1 2 3 4; warpcast sweep --merge part-*.json --json"),
@@ -134,7 +119,7 @@ TEST_F(Sweep, ShardsUnderGnuParallelMergeIntoOneRun) {
   EXPECT_THAT(refusal("head -c 400 part-2.json | warpcast sweep --merge -"), HasSubstr("no whole JSON"));
 }
 
-TEST_F(Sweep, GoesOnAfterAKill) {
+TEST_F(Sweeping, GoesOnAfterAKill) {
   const std::string command = "warpcast sweep t.sketch --axis pad=0..60 --threads 1 --csv";
   // Its output blocks on a pipe that is full, so it cannot finish before the kill.
   const Outcome resumed = run("mkfifo out; exec 3<>out; head -c 65536 /dev/zero >&3\n" + command + R"( >&3 &
@@ -146,7 +131,7 @@ kill -KILL $!; wait $! || true
   EXPECT_EQ(output("ls cache/sweeps"), "");
 }
 
-TEST_F(Sweep, UsesSavedRowsUntilTheKernelChanges) {
+TEST_F(Sweeping, UsesSavedRowsUntilTheKernelChanges) {
   folder_.write("l.toml", "source = \"t.sketch\"\n[[case]]\nname = \"=one\"\n");
   const std::string command = "warpcast sweep l.toml --axis pad=0..3 --threads 1 --resume state --csv";
   const std::string whole = output(command);
@@ -157,22 +142,50 @@ TEST_F(Sweep, UsesSavedRowsUntilTheKernelChanges) {
   EXPECT_THAT(refusal(command + " --exact"), HasSubstr("another sweep"));
 }
 
-TEST_F(Sweep, FilesOfVersionOneStillOpen) {
+TEST_F(Sweeping, NoticesAnyChangeInTheDataBehindASavedRow) {
+  folder_.write(
+      "g.sketch",
+      "param p = 0\ngrid 16; block 256\nglobal i32 index[4096] = @index.bin\nglobal f32 a[64]\nload a[index[tid]]");
+  folder_.write("f.sketch",
+                "param p = 0\ngrid 16; block 256\nglobal i32 index[4096] = expr(i == 700 ? 1 : 0)\nglobal f32 "
+                "a[64]\nload a[index[tid]]");
+  folder_.write("l.toml", "[[case]]\nsource = \"g.sketch\"\n[[case]]\nsource = \"f.sketch\"\n");
+  std::string indices(4096 * sizeof(int), '\0');
+  folder_.write("index.bin", indices);
+  const std::string command = "warpcast sweep l.toml --axis p=0 --resume state";
+  EXPECT_THAT(output(command), ::testing::Not(HasSubstr("failed")));
+  indices[700 * sizeof(int)] = 99;
+  folder_.write("index.bin", indices);
+  EXPECT_THAT(output(command), HasSubstr("1 failed"));
+  EXPECT_THAT(output("sed -i 's/? 1 :/? 99 :/' f.sketch; " + command), HasSubstr("2 failed"));
+}
+
+TEST_F(Sweeping, PredictsAgainForAnEditedModelAndKeepsWhatWasMeasured) {
+  const FakeGpu gpu;
+  const std::string command = "warpcast sweep t.sketch --axis pad=0 --gpu m.toml --resume state --measure";
+  folder_.write("m.toml", "base = \"h100\"\n");
+  const json before = results(command)[0];
+  folder_.write("m.toml", "base = \"t4\"\n");
+  const json after = results(R"(sed -i 's/"measured_us":[0-9.]*/"measured_us":77/' state; )" + command)[0];
+  EXPECT_GT(after["time_us"], before["time_us"]);
+  EXPECT_EQ(after["measured_us"], 77);
+}
+
+TEST_F(Sweeping, FilesOfVersionOneStillOpen) {
   std::filesystem::copy(project_root() / "tests/cli/samples/sweep-version1.state", folder_.path() / "old");
   std::filesystem::copy(project_root() / "tests/fuzz/seeds/sweep/version1.json", folder_.path() / "old.json");
-  // A sweep's id follows the model, so the sample takes today's.
   const std::string command = "warpcast sweep -e 'param p=0; global f32 a[32]; load a[lane+p]' --axis p=0,1 --resume ";
-  EXPECT_THAT(
-      run(command + R"(new; sed -i "1s/[0-9a-f]*$/$(head -1 new | grep -o '[0-9a-f]*$')/" old; )" + command + "old")
-          .err,
-      HasSubstr("with 2 rows"));
+  EXPECT_THAT(refusal("warpcast sweep -e 'param p=0; flops p' --axis p=1,2 --resume old"), HasSubstr("another sweep"));
+  EXPECT_THAT(run(command + "old").err, AllOf(HasSubstr("with 2 rows"), HasSubstr("predicted again")));
+  EXPECT_EQ(output(command + "old"), output(command + "new"));
+  EXPECT_THAT(run(command + "old").err, ::testing::Not(HasSubstr("predicted again")));
   EXPECT_THAT(refusal("sed -i '1s/state 1/state 2/' old; " + command + "old"), HasSubstr("newer warpcast"));
   EXPECT_EQ(results("warpcast sweep --merge old.json")[0]["cycles"], 5421);
   EXPECT_THAT(refusal(R"(sed 's/"schema":1/"schema":2/' old.json | warpcast sweep --merge -)"),
               HasSubstr("newer warpcast"));
 }
 
-TEST_F(Sweep, MeasuresBesideThePrediction) {
+TEST_F(Sweeping, MeasuresBesideThePrediction) {
   const FakeGpu gpu;
   const json rows = results("warpcast sweep t.sketch --axis cache=cold,warm --measure");
   EXPECT_EQ(rows[0]["point"]["cache"], "warm");

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -88,6 +89,7 @@ struct Case {
   std::vector<Texture> textures;
   std::vector<std::variant<Launch, Copy>> steps;
   std::vector<std::string> notes;  // what loading assumed
+  std::set<std::string> files;     // the data files and sketches that decide what its buffers hold
 };
 
 }  // namespace warpcast

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "traces/support/format.hpp"
+#include "traces/support/input_guard.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::launch {
@@ -100,6 +101,7 @@ class NumpyHeader {
 }  // namespace
 
 DataFile map_data_file(const std::filesystem::path& path, const Place& named_at) {
+  InputGuard::note_read(path);
   DataFile file = map_whole(path, named_at);
   const std::string_view bytes(reinterpret_cast<const char*>(file.data.get()), file.bytes);
   if (!bytes.starts_with(numpy_magic)) {

@@ -273,9 +273,11 @@ class Arguments::Reader {
     if (file.kind != FillSyntax::Kind::none && file.kind != FillSyntax::Kind::file)
       throw InputError{file.place, "an array of structs is filled field by field",
                        "write it like {u32=iota, f32=fill(1)}[256]"};
-    for (const Given::Column& column : structure.columns)
+    for (const Given::Column& column : structure.columns) {
+      memory_.note_file(column.fill, folder_);
       for (const Node& operand : column.fill.operands)
         look_up_names(operand, column.fill.kind == FillSyntax::Kind::expr);
+    }
     return make_buffer(shape, place, [&](std::uint32_t index) {
       memory_.buffer(index).references = std::move(references);
       if (file.kind == FillSyntax::Kind::file) return memory_.fill(index, file, stream_, folder_, scope_);

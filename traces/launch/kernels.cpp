@@ -1,12 +1,9 @@
 #include "traces/launch/kernels.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::launch {
@@ -21,33 +18,6 @@ std::vector<std::size_t> outer_places(std::string_view text, char wanted) {
   for (std::size_t at = 0; at < text.size(); depth += depth_change(text[at++]))
     if (depth == 0 && text[at] == wanted) places.push_back(at);
   return places;
-}
-
-// Numba's names end in a suffix that the demangler refuses, but begin as C++'s do: _ZN8__main__4axpyB2v1...
-std::string leading_names(std::string_view mangled) {
-  std::vector<std::string> parts;
-  for (std::size_t at = mangled.starts_with("_ZN") ? 3 : 2;;) {
-    std::size_t length = 0;
-    for (; at < mangled.size() && mangled[at] >= '0' && mangled[at] <= '9' && length < mangled.size(); ++at)
-      length = 10 * length + static_cast<std::size_t>(mangled[at] - '0');
-    if (length == 0 || at + length > mangled.size()) break;
-    parts.emplace_back(mangled.substr(at, length));
-    at += length;
-  }
-  return parts.empty() ? std::string(mangled) : joined(parts, "::");
-}
-
-std::string demangled(const std::string& name) {
-  constexpr std::size_t longest = 4096;
-  if (!name.starts_with("_Z") || name.size() > longest) return name;
-  const std::unique_ptr<char, void (*)(void*)> result(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                      std::free);
-  std::string text = result ? result.get() : leading_names(name);
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  for (std::size_t at; (at = text.find(unnamed)) != std::string::npos;) text.erase(at, unnamed.size());
-  for (std::size_t at; (at = text.find("[abi:")) != std::string::npos && text.find(']', at) != std::string::npos;)
-    text.erase(at, text.find(']', at) + 1 - at);
-  return text;
 }
 
 // Without spaces or the suffixes of integers, so that k<128u, 16> is k<128,16>.

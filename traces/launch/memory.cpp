@@ -58,6 +58,7 @@ std::uint32_t Memory::add_buffer(std::string name, const Shape& shape, const Pla
 
 void Memory::fill(std::uint32_t index, const FillSyntax& fill, RandomStream stream, const std::filesystem::path& folder,
                   const Scope& scope) {
+  note_file(fill, folder);
   Buffer& filled = buffer(index);
   const unsigned size = size_of(filled.type);
   std::vector<std::string> notes;
@@ -93,6 +94,10 @@ std::uint32_t Memory::buffer_under(const Reference& reference) const {
 void Memory::note(std::string text) {
   if (case_.notes.size() < most_notes && std::ranges::find(case_.notes, text) == case_.notes.end())
     case_.notes.push_back(std::move(text));
+}
+
+void Memory::note_file(const FillSyntax& fill, const std::filesystem::path& folder) {
+  if (fill.kind == FillSyntax::Kind::file) case_.files.insert((folder / fill.path).string());
 }
 
 void Memory::finish() {

@@ -54,6 +54,7 @@ class Memory {
   [[nodiscard]] std::uint32_t buffer_under(const Reference& reference) const;
 
   void note(std::string text);
+  void note_file(const FillSyntax& fill, const std::filesystem::path& folder);  // if the fill reads one
   // Call once, after the last step is added: decides what is a CUDA array, pads rows, and gives addresses.
   void finish();
 

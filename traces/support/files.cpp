@@ -1,6 +1,7 @@
 #include "traces/support/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,7 @@
 #include <system_error>
 
 #include "traces/support/error.hpp"
+#include "traces/support/input_guard.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast {
@@ -19,6 +21,16 @@ namespace {
 std::string last_error() { return std::generic_category().message(errno); }
 
 int close_unless_stdin(std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }
+
+// Only root can give a file away. Where even the group cannot be kept, the new group gets no more than others had.
+void copy_permissions(const std::filesystem::path& from, int to) {
+  struct stat old {};
+  if (::stat(from.c_str(), &old) != 0) return;
+  const bool same_group =
+      ::fchown(to, old.st_uid, old.st_gid) == 0 || ::fchown(to, static_cast<uid_t>(-1), old.st_gid) == 0;
+  const mode_t mode = old.st_mode & ACCESSPERMS;
+  ::fchmod(to, same_group ? mode : mode & (~S_IRWXG | (mode & S_IRWXO) << 3));
+}
 
 }  // namespace
 
@@ -41,6 +53,7 @@ std::string read_text_file(const std::filesystem::path& path, std::uint64_t most
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
                                                              close_unless_stdin);
   if (!file) throw InputError{{path.string()}, "cannot be read: " + last_error(), "check the path"};
+  InputGuard::note_read(path);
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
@@ -77,6 +90,7 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
     }
   }
   if (descriptor_ < 0) fail();
+  if (!direct_) copy_permissions(path_, descriptor_);
 }
 
 OutputFile::~OutputFile() {
@@ -94,6 +108,7 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::commit() {
   if (direct_) return;
+  InputGuard::check();
   if (::fsync(descriptor_) != 0) fail();
   if (!named_) {
     const std::string self = "/proc/self/fd/" + std::to_string(descriptor_);

@@ -18,7 +18,8 @@ namespace warpcast {
                                          std::uint64_t most_bytes = Limits{}.file_bytes);
 
 // Output that replaces `path` only on commit(). Until then it has no name, so an interrupt or a full disk leaves any
-// earlier file as it was and nothing beside it. A device or a pipe is written directly.
+// earlier file as it was and nothing beside it. A replaced file keeps its permissions, and a link stays one. A device
+// or a pipe is written directly.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);

@@ -39,4 +39,10 @@ void Activity::warn(std::string_view message) {
   });
 }
 
+void Activity::announce(std::string_view message) {
+  tell([&] {
+    if (monitor_.notice) monitor_.notice(message);
+  });
+}
+
 }  // namespace warpcast

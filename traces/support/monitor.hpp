@@ -19,10 +19,11 @@ struct Progress {
   std::string_view detail;            // the case at hand, if there is one
 };
 
-// The functions are called from any thread, one call at a time. An exception from either cancels the work.
+// The functions are called from any thread, one call at a time. An exception from one cancels the work.
 struct Monitor {
   std::function<void(const Progress&)> progress;
   std::function<void(std::string_view message)> warning;
+  std::function<void(std::string_view message)> notice;  // what went as it should, such as resuming
   std::stop_token stop;
 };
 
@@ -36,11 +37,12 @@ class Cancelled : public std::runtime_error {
 // Cancelled.
 class Activity {
  public:
-  Activity(const Monitor& monitor, std::string_view name) : monitor_(monitor), name_(name) {}
+  Activity(const Monitor& monitor, std::string_view name) : monitor_(monitor), name_(name) { update(0.0); }
 
   void update(double fraction, std::string_view detail = {});
   void update(std::uint64_t done, std::uint64_t total, std::string_view detail = {});
   void warn(std::string_view message);
+  void announce(std::string_view message);
 
  private:
   void tell(const std::function<void()>& call);

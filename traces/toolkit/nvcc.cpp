@@ -5,6 +5,7 @@
 
 #include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/input_guard.hpp"
 #include "traces/support/text.hpp"
 #include "traces/toolkit/cache.hpp"
 #include "traces/toolkit/dependencies.hpp"
@@ -151,7 +152,7 @@ Output run_nvcc(const Tool& nvcc, const Job& job, const CompileRequest& request)
     throw_compile_error(job.aliases.restored(changed(outcome.output, real_links, links)), request);
   Output result{changed(read_text_file(output), real_links, links)};
   for (const std::string& name : names_in_rule(changed(read_text_file(rule), real_links, links)))
-    result.headers.emplace_back(job.aliases.restored(name));
+    InputGuard::note_read(result.headers.emplace_back(job.aliases.restored(name)));
   return result;
 }
 

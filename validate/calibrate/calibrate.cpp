@@ -10,6 +10,7 @@
 #include "traces/support/parallel.hpp"
 #include "traces/support/text.hpp"
 #include "validate/calibrate/stages.hpp"
+#include "validate/compare/compare.hpp"
 
 namespace warpcast {
 namespace calibration {
@@ -70,8 +71,10 @@ void average_over_contexts(Measurement& data, std::span<const std::shared_ptr<co
   }
 }
 
-void simulate_every_probe(Calibration& result, unsigned threads) {
-  parallel_for(result.probes.size(), threads, [&](std::size_t i) {
+void simulate_every_probe(Calibration& result, const CalibrateOptions& options) {
+  Activity activity(options.monitor, "checking the fit");
+  parallel_for(result.probes.size(), options.threads, [&](std::size_t i) {
+    activity.update(i, result.probes.size());
     ProbeResult& one = result.probes[i];
     try {
       if (one.measured) one.simulated = calibration::simulated_cost(one.probe, result.gpu);
@@ -90,7 +93,7 @@ std::vector<std::string> Calibration::found_keys() const {
   return keys;
 }
 
-Measurement run_probes(MeasureOptions options) {
+Measurement run_probes(MeasureOptions options, const Monitor& monitor) {
   const Device device = describe_device(options.device);
   require_sizes(device, device.name);
   std::vector<std::shared_ptr<const Case>> cases, launches;
@@ -100,8 +103,12 @@ Measurement run_probes(MeasureOptions options) {
     if (probe.name.starts_with("launch_")) launches.push_back(cases.back());
   }
   options.counters = false;
+  Activity activity(monitor, "probing");
+  options.progress = [&](const Measurement& so_far, std::size_t total) {
+    activity.update(so_far.cases.size(), total, so_far.cases.back().name);
+  };
   Measurement data = measure(cases, options);
-  options.progress = {};
+  options.progress = [&](const Measurement&, std::size_t) { activity.update(1.0, "launches again"); };
   average_over_contexts(data, launches, options);
   return data;
 }
@@ -117,8 +124,12 @@ Calibration calibrate(const Measurement& data, const std::string& origin, const 
   calibration::take_queried_values(result);
   calibration::take_steps(result);
   calibration::take_fits(result, options);
-  if (options.simulate_all) simulate_every_probe(result, options.threads);
+  if (options.simulate_all) simulate_every_probe(result, options);
   return result;
+}
+
+Calibration calibrate(const Measurement& data, const std::string& origin, const CalibrateOptions& options) {
+  return calibrate(data, origin, load_model(model_for(data.device)), options);
 }
 
 }  // namespace warpcast

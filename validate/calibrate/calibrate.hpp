@@ -1,7 +1,6 @@
 // A model of a card, from the times of probes. docs/calibrating.md describes the method.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +8,7 @@
 
 #include "gpu/measure.hpp"
 #include "models/gpu_model.hpp"
+#include "traces/support/monitor.hpp"
 #include "validate/calibrate/probe.hpp"
 
 namespace warpcast {
@@ -40,14 +40,18 @@ struct CalibrateOptions {
   std::string name = "calibrated";
   unsigned threads = 0;       // 0: all cores. The result never depends on it
   bool simulate_all = false;  // run every probe on the finished model, for ProbeResult::simulated
-  std::function<void(double fraction)> progress;
+  Monitor monitor;
 };
 
 // Runs every probe on a GPU in this machine. Throws MissingError if there is none.
-[[nodiscard]] Measurement run_probes(MeasureOptions options);
+[[nodiscard]] Measurement run_probes(MeasureOptions options = {}, const Monitor& monitor = {});
 
 // Needs no GPU. Throws InputError, naming `origin`, if the data holds no probe that ran.
 [[nodiscard]] Calibration calibrate(const Measurement& data, const std::string& origin, const GpuModel& base,
+                                    const CalibrateOptions& options = {});
+
+// The same, from the built-in model that is nearest to the card.
+[[nodiscard]] Calibration calibrate(const Measurement& data, const std::string& origin,
                                     const CalibrateOptions& options = {});
 
 // The text of the base's own file with the found values in it. Its other lines stay as they are.

@@ -99,6 +99,7 @@ void take_fit(Calibration& result, const Fit& fit, unsigned threads) {
 void take_fits(Calibration& result, const CalibrateOptions& options) {
   constexpr int rounds = 2;
   const std::size_t earlier_warnings = result.warnings.size();
+  Activity activity(options.monitor, "fitting");
   double done = 0;
   for (int round = 0; round < rounds; ++round) {
     result.warnings.resize(earlier_warnings);
@@ -108,7 +109,7 @@ void take_fits(Calibration& result, const CalibrateOptions& options) {
       } catch (const InputError& error) {
         warn_inherited(result, joined(words_in(fit.keys)), error.what());
       }
-      if (options.progress) options.progress(++done / (rounds * std::size(fit_table)));
+      activity.update(++done / (rounds * std::size(fit_table)));
     }
   }
 }

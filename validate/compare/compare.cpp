@@ -94,11 +94,13 @@ void predict_jobs(const std::vector<Job>& jobs, std::vector<Predicted>& rows, co
                   const ValidateOptions& options) {
   SimulationOptions simulation = options.simulation;
   const unsigned cores = simulation.threads != 0 ? simulation.threads : usable_cores(prediction_bytes);
+  std::atomic<std::size_t> done = 0;
   if (jobs.size() > 1) {
     simulation.threads = static_cast<unsigned>(std::max<std::size_t>(cores / jobs.size(), 1));
-    simulation.progress = nullptr;
+    simulation.progress = [&](double) {
+      if (options.progress) options.progress(done, jobs.size());
+    };
   }
-  std::atomic<std::size_t> done = 0;
   parallel_for(jobs.size(), cores, [&](std::size_t n) {
     Predicted& row = rows[jobs[n].row];
     try {

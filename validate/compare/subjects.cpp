@@ -1,6 +1,7 @@
 #include "validate/compare/subjects.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "traces/support/format.hpp"
@@ -46,9 +47,11 @@ std::vector<Listed> list_cases(const std::vector<Input>& inputs, InputOptions op
 
 }  // namespace
 
-std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const InputOptions& options, unsigned threads) {
+std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const InputOptions& options, unsigned threads,
+                                   const std::function<void(std::size_t done, std::size_t total)>& progress) {
   const std::vector<Listed> listed = list_cases(inputs, options);
   std::vector<Subject> subjects(listed.size());
+  std::atomic<std::size_t> done = 0;
   parallel_for(listed.size(), threads, [&](std::size_t n) {
     subjects[n] = {listed[n].one.name, listed[n].source};
     try {
@@ -56,6 +59,7 @@ std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const Input
     } catch (const InputError& error) {
       subjects[n].error = error.what();
     }
+    if (progress) progress(++done, listed.size());
   });
   return subjects;
 }

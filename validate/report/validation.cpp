@@ -4,6 +4,7 @@
 
 #include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::report {
@@ -20,7 +21,8 @@ std::string worst_text(const Validation& validation) {
   std::vector<std::string> parts;
   for (const std::size_t index : validation.summary.worst) {
     const CaseValidation& row = validation.cases[index];
-    if (parts.size() < shown) parts.push_back(text_of("{} {}", row.name, format_change(row.error_percent)));
+    if (parts.size() < shown)
+      parts.push_back(text_of("{} {}", with_readable_names(row.name), format_change(row.error_percent)));
   }
   return joined(parts);
 }
@@ -89,7 +91,7 @@ Table validation_cases_table(const Validation& validation) {
                           {"counts", Column::Kind::text, "Requests, sectors and shared wavefronts, to 0.5%"}});
   if (checked || !timed) table.columns.push_back({checked ? "outputs" : "result"});
   for (const CaseValidation& row : validation.cases) {
-    std::vector<Cell>& cells = table.rows.emplace_back(1, Cell(row.name));
+    std::vector<Cell>& cells = table.rows.emplace_back(1, Cell(with_readable_names(row.name)));
     if (!row.ok()) {
       cells.emplace_back(styled(Style::bad, "failed: " + row.error));
       continue;

@@ -6,6 +6,7 @@
 #include "sim/report/prediction_tables.hpp"
 #include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::report {
@@ -41,7 +42,7 @@ std::string findings_html(const Prediction& prediction) {
 }
 
 std::string warps_html(const CaseReport& one) {
-  std::string html;
+  std::string html = paragraph(one.no_warps, "faint");
   for (const SiteExplanation& site : one.warps)
     html += folded(site_title(site.access), site_pictures(site), html.empty());
   return html;
@@ -104,7 +105,7 @@ std::string footnote(const Report& report) {
 std::string prediction_page(const Report& report) {
   if (report.cases.size() == 1) {
     const CaseReport& one = report.cases.front();
-    Page page("predict", one.prediction.name + " on " + one.gpu.name,
+    Page page("predict", with_readable_names(one.prediction.name) + " on " + one.gpu.name,
               one.gpu.sentence() + (one.failure ? "" : " · " + launch_text(one.prediction, report.warm)));
     page.add(case_html(page, one, true));
     return page.finish(footnote(report));
@@ -114,7 +115,7 @@ std::string prediction_page(const Report& report) {
   for (const CaseReport& one : report.cases) {
     const std::string launch = one.failure ? "" : paragraph(launch_text(one.prediction, report.warm), "faint");
     const std::string title =
-        case_title(report, one) + ": " + (one.failure ? "failed" : format_time(one.prediction.time_us));
+        report.title_of(one) + ": " + (one.failure ? "failed" : format_time(one.prediction.time_us));
     page.add(element("div", folded(title, launch + case_html(page, one, false), &one == report.cases.data()), "case"));
   }
   return page.finish(footnote(report));

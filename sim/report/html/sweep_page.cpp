@@ -120,7 +120,7 @@ std::string sweep_page(const Sweep& sweep) {
   Page page("sweep", sweep_title(sweep), sweep.standing);
   Rows rows;
   for (const SweepRow& row : sweep.rows)
-    if (row.ok()) rows.push_back(&row);
+    if (row.ok() && row.hazards.empty()) rows.push_back(&row);
   if (!rows.empty()) page.add(tiles_html(sweep_tiles(sweep, rows)));
   const std::vector<Dimension> dimensions = dimensions_of(sweep, rows);
   std::string plots;

@@ -11,6 +11,7 @@
 
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/input_guard.hpp"
 
 namespace warpcast {
 namespace {
@@ -44,6 +45,7 @@ RawFile::~RawFile() {
 std::shared_ptr<const RawFile> RawFile::open(const std::filesystem::path& path) {
   const auto file = std::make_shared<RawFile>(path.string());
   file->descriptor_ = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  InputGuard::note_read(path);
   struct stat status = {};
   if (file->descriptor_ < 0 || ::fstat(file->descriptor_, &status) != 0) fail_to_read(file->name_);
   if (S_ISREG(status.st_mode) && ::lseek(file->descriptor_, 0, SEEK_CUR) == 0) {

@@ -1,4 +1,4 @@
-// Which model stands behind a result, and how far it can be trusted.
+// The models that a request asks for, and what its result says of them.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,17 @@
 #include "models/gpu_model.hpp"
 
 namespace warpcast {
+
+// As after --gpu and --set.
+struct GpuChoice {
+  std::vector<std::string> names;      // each a built-in name, a model file, a list of those with commas, or "all"
+  std::vector<std::string> overrides;  // "l2.size=32MiB"
+
+  [[nodiscard]] std::vector<std::string> each_name() const;  // with no name, the default model's
+  // These throw InputError; the second also if several are named.
+  [[nodiscard]] std::vector<GpuModel> load() const;
+  [[nodiscard]] GpuModel load_one() const;
+};
 
 struct GpuLabel {
   std::string name, title, hash;
