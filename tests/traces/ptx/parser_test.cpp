@@ -65,7 +65,7 @@ TEST(Parser, SplitsVectorRegisters) {
 }
 
 TEST(Parser, ReadsInitialisers) {
-  const Module module = parse(R"(.const .f32 a[2][2] = {{1.0}, {0f40000000, 3}};
+  const Module module = parse(R"(.const .f32 a[2][2] = {{1.0, 0.0}, {0f40000000, 3}};
     .global .u64 p[] = {0, generic(a)+4};
     .global .u8 packed[9] = {7, 0xFF(a), 0xFF00(a)};)",
                               "k.ptx");

@@ -5,22 +5,18 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "traces/ptx/parse/lexer.hpp"
 #include "traces/ptx/parse/module.hpp"
 
 namespace warpcast::ptx {
 
-// What the names of one declaration share: ".shared .align 16 .v2 .f32".
-struct Qualifiers {
-  Variable prototype;
-  std::uint32_t lanes = 1;
-  bool is_register = false;
-};
-
 struct Declarator {
   Variable variable;
   Token name;
+  std::uint32_t lanes = 1;
+  bool is_register = false;
   std::optional<std::uint32_t> family;  // %r<20>
 };
 
@@ -32,8 +28,9 @@ struct ModuleSymbol {
 using SymbolTable = std::unordered_map<std::string_view, ModuleSymbol>;
 
 [[nodiscard]] bool starts_declaration(const Token& token);
-[[nodiscard]] Qualifiers read_qualifiers(Lexer& lexer);
-[[nodiscard]] Declarator read_declarator(Lexer& lexer, const Qualifiers& qualifiers);
+// Up to and with the semicolon. Of variables, name<4> gives four.
+[[nodiscard]] std::vector<Declarator> read_declarators(Lexer& lexer);
+[[nodiscard]] Declarator read_parameter(Lexer& lexer);
 
 // After ".pragma": whether it says nounroll.
 [[nodiscard]] bool read_pragma(Lexer& lexer);

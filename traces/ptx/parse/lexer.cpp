@@ -1,8 +1,7 @@
 #include "traces/ptx/parse/lexer.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
+#include <tuple>
 #include <utility>
 
 #include "traces/support/error.hpp"
@@ -11,31 +10,15 @@
 namespace warpcast::ptx {
 namespace {
 
+constexpr std::size_t most_made_names = std::size_t{1} << 16;
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$'; }
 
-int precedence(const Token& token) {
-  if (token.form != Token::Form::symbol) return 0;
-  constexpr std::pair<std::string_view, int> table[] = {{"|", 1}, {"^", 2}, {"&", 3}, {"<<", 4}, {">>", 4},
-                                                        {"+", 5}, {"-", 5}, {"*", 6}, {"/", 6}};
-  for (const auto& [text, level] : table)
-    if (token.text == text) return level;
-  return 0;
-}
-
-std::uint64_t apply(char operation, std::uint64_t a, std::uint64_t b) {
-  const auto signed_a = static_cast<std::int64_t>(a), signed_b = static_cast<std::int64_t>(b);
-  switch (operation) {
-    case '|': return a | b;
-    case '^': return a ^ b;
-    case '&': return a & b;
-    case '<': return a << (b & 63);
-    case '>': return static_cast<std::uint64_t>(signed_a >> (b & 63));
-    case '+': return a + b;
-    case '-': return a - b;
-    case '*': return a * b;
-    default: return signed_b == -1 ? 0 - a : static_cast<std::uint64_t>(signed_a / signed_b);
-  }
+bool is_double_symbol(std::string_view text) {
+  for (const char* symbol : {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"})
+    if (text == symbol) return true;
+  return false;
 }
 
 }  // namespace
@@ -43,6 +26,22 @@ std::uint64_t apply(char operation, std::uint64_t a, std::uint64_t b) {
 Lexer::Lexer(std::string_view text, std::string origin) : text_(text), origin_(std::move(origin)) { scan(); }
 
 char Lexer::letter(std::size_t ahead) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
+
+// The line markers that cpp leaves, and old compilers' debugging data.
+bool Lexer::at_ignored_line() const {
+  std::string_view rest = text_.substr(at_);
+  if (!rest.starts_with('#')) return rest.starts_with("@@");
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t", 1), rest.size()));
+  return rest.starts_with("line") || (!rest.empty() && is_digit(rest[0]));
+}
+
+// .5 and .5e3 are numbers, but .2d and .16x64b are modifiers.
+bool Lexer::at_fraction() const {
+  if (letter() != '.' || !is_digit(letter(1))) return false;
+  std::size_t end = 1;
+  while (is_digit(letter(end))) ++end;
+  return !is_word(letter(end)) || (letter(end) | 32) == 'e';
+}
 
 void Lexer::skip_space() {
   bool in_comment = false;
@@ -54,9 +53,9 @@ void Lexer::skip_space() {
     } else if (in_comment ? c == '*' && letter(1) == '/' : c == '/' && letter(1) == '*') {
       in_comment = !in_comment;
       at_ += 2;
-    } else if (in_comment || c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\0') {
+    } else if (in_comment || c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\v' || c == '\0') {
       ++at_;  // NVRTC ends its text with a zero byte
-    } else if (c == '/' && letter(1) == '/') {
+    } else if ((c == '/' && letter(1) == '/') || ((c == '#' || c == '@') && at_ignored_line())) {
       at_ = std::min(text_.find('\n', at_), text_.size());
     } else {
       return;
@@ -74,10 +73,9 @@ void Lexer::skip_number() {
 }
 
 void Lexer::scan() {
-  const std::size_t previous_end = at_;
   skip_space();
   const std::size_t start = at_;
-  ahead_ = {Token::Form::end, {}, line_, static_cast<std::uint32_t>(at_ - line_start_ + 1), at_ == previous_end};
+  ahead_ = {Token::Form::end, {}, line_, static_cast<std::uint32_t>(at_ - line_start_ + 1)};
   if (at_ >= text_.size()) return;
   const char c = letter();
   if (c == '"') {
@@ -87,7 +85,7 @@ void Lexer::scan() {
     ahead_.text = text_.substr(start + 1, at_++ - start - 1);
     return;
   }
-  if (is_digit(c)) {
+  if (is_digit(c) || at_fraction()) {
     ahead_.form = Token::Form::number;
     skip_number();
   } else if (is_word(c) || ((c == '%' || c == '.') && is_word(letter(1)))) {
@@ -95,11 +93,19 @@ void Lexer::scan() {
     for (++at_; is_word(letter()) || (c == '.' && letter() == ':' && letter(1) == ':');) at_ += letter() == ':' ? 2 : 1;
   } else {
     ahead_.form = Token::Form::symbol;
-    at_ += (c == '<' || c == '>') && letter(1) == c ? 2 : 1;
+    at_ += is_double_symbol(text_.substr(at_, 2)) ? 2 : 1;
     if (c == '#') fail(ahead_, "PTX with preprocessor directives is not read", "run it through cpp first");
     if (c < ' ' || c > '~') fail(ahead_, "a character that PTX does not allow", "is this a PTX text file?");
   }
   ahead_.text = text_.substr(start, at_ - start);
+}
+
+Token Lexer::peek_second() {
+  const std::tuple saved(at_, line_start_, line_, ahead_);
+  scan();
+  const Token second = ahead_;
+  std::tie(at_, line_start_, line_, ahead_) = saved;
+  return second;
 }
 
 Token Lexer::take() {
@@ -123,13 +129,27 @@ Token Lexer::expect(Token::Form form, std::string_view what) {
   return take();
 }
 
-void Lexer::skip_line(std::uint32_t line) {
-  while (!at(Token::Form::end) && ahead_.line == line) scan();
-}
-
 void Lexer::skip_statement() {
   while (!at(Token::Form::end) && !at(";")) scan();
   expect(";");
+}
+
+void Lexer::skip_brackets(std::string_view open, std::string_view close) {
+  expect(open);
+  for (std::size_t depth = 1; depth != 0; scan()) {
+    if (at(Token::Form::end)) expect(close);
+    if (at(open)) ++depth;
+    if (at(close)) --depth;
+  }
+}
+
+std::vector<Token> Lexer::numbered(const Token& name, std::uint32_t count) {
+  if (count > most_made_names - made_names_.size() || name.text.size() > 256)
+    fail(name, "this stands for too many names, or too long ones", "declare an array");
+  std::vector<Token> names(count, name);
+  for (std::uint32_t n = 0; n < count; ++n)
+    names[n].text = made_names_.emplace_back(std::string(name.text) + std::to_string(n));
+  return names;
 }
 
 void Lexer::fail(const Token& token, const std::string& cause, const std::string& remedy) const {
@@ -145,86 +165,6 @@ void Lexer::fail_expecting(std::string_view what) const {
 
 void Lexer::check_nesting(int depth) const {
   if (depth > max_nesting) fail(ahead_, "nested more than " + std::to_string(max_nesting) + " deep", "flatten it");
-}
-
-Operand Lexer::literal(const Token& token) const {
-  std::string_view digits = token.text;
-  Operand result{.form = Operand::Form::integer};
-  const int prefix = digits.size() > 2 && digits[0] == '0' ? digits[1] | 32 : 0;
-  int base = 10;
-  if (prefix == 'f' || prefix == 'd' || prefix == 'x' || prefix == 'b') {
-    if (prefix == 'f') result.form = Operand::Form::single;
-    if (prefix == 'd') result.form = Operand::Form::real;
-    base = prefix == 'b' ? 2 : 16;
-    digits.remove_prefix(2);
-  } else if (digits.find_first_of(".eE") != std::string_view::npos) {
-    result.form = Operand::Form::real;
-  } else if (digits[0] == '0') {
-    base = 8;
-  }
-  if (digits.ends_with('U')) digits.remove_suffix(1);
-  const char* end = digits.data() + digits.size();
-  std::uint64_t bits = 0;
-  double real = 0;
-  const bool decimal = result.form == Operand::Form::real && base == 10;
-  const auto read =
-      decimal ? std::from_chars(digits.data(), end, real) : std::from_chars(digits.data(), end, bits, base);
-  if (read.ec != std::errc{} || read.ptr != end)
-    fail(token, "'" + std::string(token.text.substr(0, 60)) + "' is not a number of at most 64 bits", "correct it");
-  result.value = decimal ? std::bit_cast<std::int64_t>(real) : static_cast<std::int64_t>(bits);
-  return result;
-}
-
-Operand Lexer::unary(int depth) {
-  check_nesting(depth);
-  if (accept("WARP_SZ")) return {.form = Operand::Form::integer, .value = warp_size};
-  if (accept("(")) {
-    Operand inner = binary(1, depth + 1);
-    expect(")");
-    return inner;
-  }
-  if (!at("-") && !at("+") && !at("~") && !at("!")) return literal(expect(Token::Form::number, "a number"));
-  const char sign = take().text[0];
-  Operand result = unary(depth + 1);
-  auto bits = static_cast<std::uint64_t>(result.value);
-  if (sign == '~') bits = ~bits;
-  if (sign == '!') bits = bits == 0 ? 1 : 0;
-  if (sign == '-' && result.form == Operand::Form::integer) bits = 0 - bits;
-  if (sign == '-' && result.form != Operand::Form::integer)
-    bits ^= std::uint64_t{1} << (result.form == Operand::Form::single ? 31 : 63);
-  result.value = static_cast<std::int64_t>(bits);
-  return result;
-}
-
-Operand Lexer::binary(int lowest, int depth) {
-  Operand left = unary(depth);
-  while (precedence(ahead_) >= lowest) {
-    const Token operation = take();
-    const Operand right = binary(precedence(operation) + 1, depth + 1);
-    if (left.form != Operand::Form::integer || right.form != Operand::Form::integer)
-      fail(operation, "arithmetic on floating-point constants is not read", "write the result instead");
-    if (operation.text == "/" && right.value == 0) fail(operation, "a constant is divided by zero", "correct it");
-    left.value = static_cast<std::int64_t>(
-        apply(operation.text[0], static_cast<std::uint64_t>(left.value), static_cast<std::uint64_t>(right.value)));
-  }
-  return left;
-}
-
-Operand Lexer::constant() { return binary(1, 0); }
-
-std::int64_t Lexer::integer() {
-  const Token start = ahead_;
-  const Operand result = constant();
-  if (result.form != Operand::Form::integer) fail(start, "PTX syntax error: expected an integer", "correct it");
-  return result.value;
-}
-
-std::uint32_t Lexer::count() {
-  const Token token = expect(Token::Form::number, "a number");
-  const Operand result = literal(token);
-  if (result.form != Operand::Form::integer || !std::in_range<std::uint32_t>(result.value))
-    fail(token, "expected a whole number below 2^32", "correct it");
-  return static_cast<std::uint32_t>(result.value);
 }
 
 }  // namespace warpcast::ptx

@@ -1,11 +1,11 @@
-// Splits PTX into tokens on demand, and reads its constant expressions.
+// Splits PTX into tokens on demand.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
-
-#include "traces/ptx/parse/module.hpp"
+#include <vector>
 
 namespace warpcast::ptx {
 
@@ -14,7 +14,6 @@ struct Token {
   Form form = Form::end;
   std::string_view text;  // a directive keeps its dot, a string loses its quotes
   std::uint32_t line = 0, column = 0;
-  bool joined = false;  // no space stands before it
 };
 
 class Lexer {
@@ -26,18 +25,17 @@ class Lexer {
     return ahead_.text == text && ahead_.form != Token::Form::string;
   }
   [[nodiscard]] bool at(Token::Form form) const { return ahead_.form == form; }
+  // The token after the next.
+  [[nodiscard]] Token peek_second();
   Token take();
   bool accept(std::string_view text);
   void expect(std::string_view text);
   Token expect(Token::Form form, std::string_view what);
-  void skip_line(std::uint32_t line);
   void skip_statement();
-
-  // An integer, single or real operand.
-  Operand constant();
-  std::int64_t integer();
-  // A literal that counts something, so at most 2^32 - 1.
-  std::uint32_t count();
+  // Up to and with the bracket that closes the one that comes next.
+  void skip_brackets(std::string_view open, std::string_view close);
+  // The names that name<count> stands for. Their text lasts as long as the lexer.
+  [[nodiscard]] std::vector<Token> numbered(const Token& name, std::uint32_t count);
 
   [[noreturn]] void fail(const Token& token, const std::string& cause, const std::string& remedy = "") const;
   [[noreturn]] void fail_expecting(std::string_view what) const;
@@ -45,18 +43,18 @@ class Lexer {
 
  private:
   [[nodiscard]] char letter(std::size_t ahead = 0) const;
+  [[nodiscard]] bool at_ignored_line() const;
+  [[nodiscard]] bool at_fraction() const;
   void skip_space();
   void skip_number();
   void scan();
-  Operand literal(const Token& token) const;
-  Operand unary(int depth);
-  Operand binary(int lowest, int depth);
 
   std::string_view text_;
   std::string origin_;
   std::size_t at_ = 0, line_start_ = 0;
   std::uint32_t line_ = 1;
   Token ahead_;
+  std::deque<std::string> made_names_;
 };
 
 }  // namespace warpcast::ptx

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "traces/ptx/parse/constants.hpp"
+
 namespace warpcast::ptx {
 namespace {
 
@@ -43,12 +45,12 @@ std::string unescaped(std::string_view text) {
 
 }  // namespace
 
-void Positions::read_file(Lexer& lexer, std::uint32_t line) {
-  const std::uint32_t number = lexer.count();
+void Positions::read_file(Lexer& lexer) {
+  const std::uint32_t number = read_count(lexer);
   std::string path = unescaped(lexer.expect(Token::Form::string, "a file name in quotes").text);
   if (lexer.at(Token::Form::string)) path += "/" + unescaped(lexer.take().text);
   files_[number] = path;
-  if (lexer.at(",")) lexer.skip_line(line);
+  while (lexer.accept(",")) read_integer(lexer);  // its time and size
 }
 
 std::uint32_t Positions::add(const Key& key, std::uint32_t caller) {
@@ -56,8 +58,8 @@ std::uint32_t Positions::add(const Key& key, std::uint32_t caller) {
   return latest_[key] = static_cast<std::uint32_t>(nodes_.size() - 1);
 }
 
-void Positions::read_loc(Lexer& lexer, std::uint32_t line) {
-  const auto read_key = [&] { return Key{lexer.count(), lexer.count(), lexer.count()}; };
+void Positions::read_loc(Lexer& lexer) {
+  const auto read_key = [&] { return Key{read_count(lexer), read_count(lexer), read_count(lexer)}; };
   const Key key = read_key();
   std::uint32_t caller = 0;
   while (lexer.accept(",")) {
@@ -66,7 +68,9 @@ void Positions::read_loc(Lexer& lexer, std::uint32_t line) {
       const auto known = latest_.find(call);
       caller = known != latest_.end() ? known->second : add(call, 0);
     } else {
-      while (!lexer.at(",") && !lexer.at(Token::Form::end) && lexer.peek().line == line) lexer.take();
+      lexer.expect(Token::Form::name, "function_name or inlined_at");
+      if (!starts_constant(lexer.peek())) lexer.take();
+      if (starts_constant(lexer.peek())) read_integer(lexer);
     }
   }
   const std::uint32_t node = add(key, caller);

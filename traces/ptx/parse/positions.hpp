@@ -15,8 +15,8 @@ namespace warpcast::ptx {
 class Positions {
  public:
   // Each starts after its directive.
-  void read_file(Lexer& lexer, std::uint32_t line);
-  void read_loc(Lexer& lexer, std::uint32_t line);
+  void read_file(Lexer& lexer);
+  void read_loc(Lexer& lexer);
 
   void start_function() { current_ = 0; }
   // Stands in for the latest position until resolve().

@@ -23,11 +23,11 @@ void Scopes::close() {
   }
 }
 
-void Scopes::declare_registers(const Declarator& declarator, std::uint32_t lanes) {
+void Scopes::declare_registers(const Declarator& declarator) {
   Scope& scope = scopes_.back();
   scope.meanings.erase(declarator.name.text);
-  (declarator.family ? scope.families : scope.unused)[declarator.name.text] = {declarator.variable.type, lanes,
-                                                                               declarator.family.value_or(0)};
+  (declarator.family ? scope.families : scope.unused)[declarator.name.text] = {
+      declarator.variable.type, declarator.lanes, declarator.family.value_or(0)};
 }
 
 void Scopes::declare(std::string_view name, Operand meaning) { scopes_.back().meanings[name] = std::move(meaning); }
@@ -67,6 +67,20 @@ std::optional<Operand> Scopes::find(std::string_view name) {
     if (const Family* family = family_of(*scope, name)) return scope->meanings[name] = allocate(*family);
   }
   return std::nullopt;
+}
+
+std::vector<Declarator> Scopes::used_module_registers() const {
+  std::vector<Declarator> used;
+  for (const auto& [name, meaning] : scopes_.front().meanings) {
+    const Family& family = *family_of(scopes_.front(), name);
+    const Variable variable{.name = std::string(name),
+                            .space = StateSpace::param,
+                            .type = family.type,
+                            .bytes = std::uint64_t{family.type.bytes} * family.lanes,
+                            .alignment = family.type.bytes * family.lanes};
+    used.push_back({variable, {.text = name}, family.lanes, true});
+  }
+  return used;
 }
 
 Operand Scopes::use_label(const Token& name) {

@@ -11,19 +11,21 @@
 
 namespace warpcast::ptx {
 
+// The outermost scope holds the module's registers, and the next the parameters.
 class Scopes {
  public:
-  Scopes(Lexer& lexer, Function& function) : lexer_(lexer), function_(function) { open(); }
+  Scopes(Lexer& lexer, Function& function) : lexer_(lexer), function_(function) {}
 
   void open();
   void close();
-  [[nodiscard]] bool in_braces() const { return scopes_.size() > 1; }
+  [[nodiscard]] bool in_braces() const { return scopes_.size() > 2; }
 
-  void declare_registers(const Declarator& declarator, std::uint32_t lanes);
+  void declare_registers(const Declarator& declarator);
   // A name that always means this operand: a variable, or a table of branch or call targets.
   void declare(std::string_view name, Operand meaning);
   void declare_label(const Token& name);
   [[nodiscard]] std::optional<Operand> find(std::string_view name);
+  [[nodiscard]] std::vector<Declarator> used_module_registers() const;
 
   // Labels may be used before they are defined, so these operands hold a stand-in until resolve_labels().
   [[nodiscard]] Operand use_label(const Token& name);
@@ -51,7 +53,7 @@ class Scopes {
 
   Lexer& lexer_;
   Function& function_;
-  std::vector<Scope> scopes_;
+  std::vector<Scope> scopes_{1};
   std::vector<LabelUse> uses_;
 };
 

@@ -19,13 +19,16 @@ std::optional<Type> type_named(std::string_view name) {
   return std::nullopt;
 }
 
+std::string_view name_of(StateSpace space) {
+  constexpr std::string_view names[] = {"", "global", "shared", "local", "const", "param"};
+  return names[static_cast<int>(space)];
+}
+
 std::optional<StateSpace> space_named(std::string_view name) {
   name = name.substr(0, name.find(':'));
-  if (name == "global") return StateSpace::global;
-  if (name == "shared") return StateSpace::shared;
-  if (name == "local") return StateSpace::local;
-  if (name == "const") return StateSpace::constant;
-  if (name == "param") return StateSpace::param;
+  using enum StateSpace;
+  for (const StateSpace space : {global, shared, local, constant, param})
+    if (name == name_of(space)) return space;
   return std::nullopt;
 }
 

@@ -14,4 +14,7 @@ namespace warpcast::ptx {
 // "global", "shared::cta", "const": a modifier without its dot.
 [[nodiscard]] std::optional<StateSpace> space_named(std::string_view name);
 
+// The modifier for any space but the generic one.
+[[nodiscard]] std::string_view name_of(StateSpace space);
+
 }  // namespace warpcast::ptx
