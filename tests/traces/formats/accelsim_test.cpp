@@ -155,6 +155,15 @@ TEST(AccelSim, VersionsAndSpellingsOfOneTraceAgree) {
   EXPECT_EQ(lines.program.sites.at(1).source(), "k:17");
 }
 
+TEST(AccelSim, ARawTraceHasBothSidesOfACopy) {
+  const std::string copy = "0 0 0 0 0010 ffffffff 0 LDGSTS.E.128 2 R1 R2 16 1 ";
+  const Replayed launch = replay_text(header() + copy + "0x7f1002000020 128 0\n" + copy + "0x5000 16 0\n");
+  ASSERT_EQ(launch.warps[0].size(), 1U);
+  EXPECT_EQ(launch.warps[0][0].lanes.at(0)[2], 0x5020U);
+  EXPECT_EQ(launch.warps[0][0].lanes.at(1)[2], 0x120U);
+  EXPECT_EQ(launch.notes, "");
+}
+
 TEST(AccelSim, SitesFollowTheirPcs) {
   const Replayed launch = one_warp("0100 ffffffff 1 R1 LDS 1 R2 4 1 0x0 4 0\n0010 ffffffff 0 STS 1 R2 4 1 0x0 4 0\n");
   EXPECT_EQ(launch.program.sites.at(0).source(), "0x0010");

@@ -170,6 +170,39 @@ TEST(Nvbit, PairsAccessesWithLaunchesAndSlotsWithWarps) {
   }
 }
 
+// The number of accesses of each launch.
+std::vector<std::size_t> accesses_in(const std::string& log) {
+  std::vector<std::size_t> counts;
+  for (const Replayed& launch : replay(TraceFile("t", log))) counts.push_back(launch.input_instructions);
+  return counts;
+}
+
+TEST(Nvbit, LaunchNumbersMayRunOneAhead) {
+  const auto access = [](int id) { return access_line(id, 0, "LDG.E", 0x1000); };
+  const std::string banner = "--- NVBit (NVidia Binary Instrumentation Tool v1.5.3) Loaded ---\n";
+  const auto log = [&](int first) {
+    return launch_line(first) + launch_line(first + 1) + access(first) + launch_line(first + 2);
+  };
+  EXPECT_THAT(accesses_in(log(1) + access(2) + access(2)), ElementsAre(0, 1, 2));
+  EXPECT_THAT(accesses_in(banner + log(5) + access(6) + access(6)), ElementsAre(0, 1, 2));
+  EXPECT_THAT(accesses_in(banner + log(0) + access(1) + access(1)), ElementsAre(1, 2, 0));
+  EXPECT_THAT(accesses_in(log(1) + access(3) + access(3)), ElementsAre(1, 0, 2));  // a newer log without its start
+}
+
+TEST(Nvbit, ACopyKeepsItsSharedAddresses) {
+  const std::string copy = "LDGSTS.E.64";
+  const Replayed launch = replay_text(launch_line(0) + launch_line(1) + access_line(0, 3, copy, 0x40) +
+                                      access_line(0, 4, copy, 0) + access_line(1, 3, "LDG.E", 0x100) +
+                                      access_line(0, 3, copy, 0x2000, 5) + access_line(0, 4, copy, 0x3000));
+  const Executed& first = launch.warps[2].at(0);
+  EXPECT_EQ(first.lanes.at(0)[1], 0x2008U);
+  EXPECT_EQ(launch.site_of(first, 1).space, Space::shared);
+  EXPECT_EQ(first.lanes.at(1)[1], 0x48U);
+  EXPECT_EQ(first.accesses[1].active, 0x1FU);
+  EXPECT_EQ(launch.warps[3].at(0).accesses.at(1).active, all_lanes);
+  EXPECT_THAT(launch.notes, ::testing::Not(HasSubstr("free of bank conflicts")));
+}
+
 TEST(Nvbit, WithoutALaunchLineTheShapeComesFromTheWarps) {
   const Replayed launch = replay_text(access_line(7, 4, "LDG.E", 0x1000) + access_line(7, 9, "LDG.E", 0x2000));
   EXPECT_EQ(launch.info.block, Dim3{64});

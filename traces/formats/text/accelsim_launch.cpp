@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "traces/formats/text/sass.hpp"
 #include "traces/support/format.hpp"
@@ -25,6 +26,25 @@ LaneMask read_mask(Words& words) {
   const std::uint64_t mask = words.hex("a lane mask");
   if (mask > all_lanes) throw BadLine{"the lane mask has more than 32 bits"};
   return static_cast<LaneMask>(mask);
+}
+
+enum class AddressList : std::uint8_t { each, stride, steps };
+
+AddressList read_address_mode(Words& words) {
+  return static_cast<AddressList>(words.decimal("an address mode from 0 to 2", 2));
+}
+
+LaneAddresses read_lanes(Words& words, AddressList mode, LaneMask active) {
+  Address address = mode == AddressList::each ? 0 : words.hex("an address");
+  const std::uint64_t stride = mode == AddressList::stride ? words.signed_decimal("a stride") : 0;
+  LaneAddresses lanes{};
+  for (LaneMask rest = active; rest != 0; rest &= rest - 1, address += stride) {
+    if (mode == AddressList::each) address = words.hex("an address for each active lane");
+    if (mode == AddressList::steps && rest != active)
+      address += words.signed_decimal("a step for each further active lane");
+    lanes[static_cast<unsigned>(std::countr_zero(rest))] = address;
+  }
+  return lanes;
 }
 
 // From the destination count to the memory width. Lists the registers only if `whole`.
@@ -159,7 +179,8 @@ OperationId AccelSimLaunch::look_up(Words& words, LaneMask& active) {
   if (known != operations_.end()) return known->second;
 
   Words again(rest);
-  const SassLine line = read_body(again, true);
+  SassLine line = read_body(again, true);
+  line.has_copy_target = raw_columns_ != 0 && line.has_addresses;
   Operation operation = decode_sass(line);
   if (operation.instruction.unit == Unit::barrier) {
     std::uint32_t& barriers = builder_.launch().info.barriers;
@@ -204,7 +225,11 @@ void AccelSimLaunch::add_instruction(OpenWarp& warp, Words& words, bool raw) {
   if (id == no_operation || !words.take(spellings_[id].last_text)) id = recognise(id, words);
   const LaneMask active = spellings_[id].last_active;
   const Operation& operation = builder_.operation(id);
-  if (raw && operation.instruction.asynchronous && (warp.inside_copy = !warp.inside_copy)) return;
+  const bool has_copy_target = raw && operation.instruction.asynchronous && spellings_[id].has_addresses;
+  if (has_copy_target && !warp.copy_target) {
+    warp.copy_target = std::make_unique<LaneAddresses>(read_lanes(words, read_address_mode(words), active));
+    return;
+  }
   builder_.issue(warp, id);
   if (operation.instruction.unit == Unit::barrier) {
     warp.trace.accesses.push_back({.active = active, .site = no_site});
@@ -217,24 +242,20 @@ void AccelSimLaunch::add_instruction(OpenWarp& warp, Words& words, bool raw) {
   } else if (operation.instruction.unit == Unit::memory) {
     builder_.accesses().add_strided(warp.trace, id, active, 0, operation.instruction.width);
   }
+  if (has_copy_target) builder_.accesses().set_copy_target(warp.trace, id, *std::exchange(warp.copy_target, nullptr));
   check_tail(words);
 }
 
 void AccelSimLaunch::add_addresses(OpenWarp& warp, OperationId operation, LaneMask active, Words& words) {
   const bool modelled = builder_.operation(operation).instruction.unit == Unit::memory;
-  const std::uint64_t mode = words.decimal("an address mode from 0 to 2", 2);
-  Address address = mode == 0 ? 0 : words.hex("an address");
-  if (mode == 1) {
+  const AddressList mode = read_address_mode(words);
+  if (mode == AddressList::stride) {
+    const Address first = words.hex("an address");
     const std::uint64_t stride = words.signed_decimal("a stride");
-    if (modelled) builder_.accesses().add_strided(warp.trace, operation, active, address, stride);
+    if (modelled) builder_.accesses().add_strided(warp.trace, operation, active, first, stride);
     return;
   }
-  LaneAddresses lanes{};
-  for (LaneMask rest = active; rest != 0; rest &= rest - 1) {
-    if (mode == 0) address = words.hex("an address for each active lane");
-    if (mode == 2 && rest != active) address += words.signed_decimal("a step for each further active lane");
-    lanes[static_cast<unsigned>(std::countr_zero(rest))] = address;
-  }
+  const LaneAddresses lanes = read_lanes(words, mode, active);
   if (modelled) builder_.accesses().add(warp.trace, operation, active, lanes);
 }
 

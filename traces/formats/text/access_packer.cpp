@@ -181,6 +181,14 @@ void AccessPacker::add_strided(WarpTrace& trace, OperationId operation, LaneMask
   add(trace, operation, active, lanes);
 }
 
+void AccessPacker::set_copy_target(WarpTrace& trace, OperationId operation, LaneAddresses lanes) {
+  const LaneMask active = trace.accesses.back().active;
+  if (active == 0) return;
+  trace.accesses.pop_back();
+  add_in_space(trace, operation, Space::shared, active, lanes);
+  trace.accesses.back().flags = 0;
+}
+
 std::uint64_t AccessPacker::seal() {
   if (local_high_ != 0) {
     // A real stack lies at the top of its window.

@@ -29,6 +29,8 @@ class AccessPacker {
   void add(WarpTrace& trace, OperationId operation, LaneMask active, LaneAddresses lanes);
   // The lowest active lane has `first`, and each further active one adds `stride`.
   void add_strided(WarpTrace& trace, OperationId operation, LaneMask active, Address first, std::uint64_t stride);
+  // After adding an asynchronous copy: puts these shared addresses in place of the assumed ones.
+  void set_copy_target(WarpTrace& trace, OperationId operation, LaneAddresses lanes);
 
   // Completes the launch's sites, frame size and notes. Returns how many blocks have a chunk.
   std::uint64_t seal();

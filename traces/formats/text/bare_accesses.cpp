@@ -1,5 +1,7 @@
 #include "traces/formats/text/bare_accesses.hpp"
 
+#include <utility>
+
 #include "traces/support/format.hpp"
 
 namespace warpcast {
@@ -39,6 +41,8 @@ void BareAccesses::add(OpenWarp& warp, Kind kind, LaneMask active, const LaneAdd
   if (id == no_operation) id = builder_.define(filling(operation(kind), target));
   builder_.issue(warp, id);
   builder_.accesses().add(warp.trace, id, active, lanes);
+  if (operation(kind).instruction.asynchronous && warp.copy_target)
+    builder_.accesses().set_copy_target(warp.trace, id, *std::exchange(warp.copy_target, nullptr));
 }
 
 }  // namespace warpcast

@@ -65,7 +65,7 @@ void LaunchBuilder::flush_mixed_warps() {
   const bool forget = mixed_.size() > most_mixed_warps;
   for (auto entry = mixed_.begin(); entry != mixed_.end();) {
     OpenWarp& warp = entry->second;
-    const bool silent = warp.run == SegmentTree::root && !warp.inside_copy;
+    const bool silent = warp.run == SegmentTree::root && !warp.copy_target;
     flush(warp);
     warp.trace = {};
     entry = forget && silent ? mixed_.erase(entry) : std::next(entry);
@@ -75,7 +75,7 @@ void LaunchBuilder::flush_mixed_warps() {
 
 void LaunchBuilder::close_mixed_warps() {
   flush_mixed_warps();
-  mixed_.clear();
+  std::erase_if(mixed_, [](const auto& entry) { return !entry.second.copy_target; });
 }
 
 std::uint64_t LaunchBuilder::seal() {

@@ -22,7 +22,8 @@ struct OpenWarp {
   SegmentTree::Node run = SegmentTree::root;
   WarpTrace trace;
   std::uint32_t barriers = 0, loads = 0;
-  bool inside_copy = false;  // has seen the first of the two lines that some traces have for an asynchronous copy
+  // Some traces have two lines for an asynchronous copy. Between them, this holds the first's shared addresses.
+  std::unique_ptr<LaneAddresses> copy_target;
 };
 
 // Throws BadLine for a trace that passes a limit.
@@ -52,7 +53,7 @@ class LaunchBuilder {
 
   // For a reader that meets warps mixed. The reference lasts until the next call.
   [[nodiscard]] OpenWarp& mixed_warp(std::uint64_t block, std::uint32_t warp);
-  // Stages and forgets them all.
+  // Stages them, and forgets all that are not inside a copy.
   void close_mixed_warps();
 
   // Once the launch's shape is known. Returns how many blocks the trace has.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 
 #include "traces/formats/io/launch_shape.hpp"
 #include "traces/formats/io/lines.hpp"
@@ -73,7 +74,10 @@ class NvbitLaunch {
     if (!kind) return;
     OpenWarp& warp = builder_.mixed_warp(block, slot);
     const Operation& operation = accesses_.operation(*kind);
-    if (operation.instruction.asynchronous && (warp.inside_copy = !warp.inside_copy)) return;
+    if (operation.instruction.asynchronous && !warp.copy_target) {
+      warp.copy_target = std::make_unique<LaneAddresses>(lanes);
+      return;
+    }
     accesses_.add(warp, *kind, active_lanes(lanes, operation.site.space), lanes);
   }
 
@@ -106,7 +110,7 @@ class NvbitLaunch {
 
   std::optional<BareAccesses::Kind> kind_of(std::string_view opcode) {
     if (const auto known = kinds_.find(opcode); known != kinds_.end()) return known->second;
-    Operation operation = decode_sass({.opcode = opcode, .has_addresses = true});
+    Operation operation = decode_sass({.opcode = opcode, .has_addresses = true, .has_copy_target = true});
     if (operation.instruction.unit != Unit::memory || operation.bulk) {
       builder_.note(text_of("{} is not modelled: its lines were left out", opcode));
       return std::nullopt;
@@ -124,27 +128,56 @@ class NvbitLaunch {
   bool announced_ = false;
 };
 
+// What follows the context on a line about a launch or an access.
+std::optional<std::string_view> record_in(std::string_view line) {
+  const std::size_t start = line.find(marker);
+  if (start == npos) return std::nullopt;
+  line.remove_prefix(start + marker.size());
+  const std::size_t end = line.find_first_not_of("0123456789abcdefABCDEF");
+  // With TOOL_VERBOSE there are other lines about a context.
+  if (end != npos && line[end] == ',') return std::nullopt;
+  return line.substr(std::min(end, line.size()));
+}
+
+bool is_launch(std::string_view record) { return record.starts_with(" - LAUNCH"); }
+
+std::uint64_t launch_number(std::string_view record) {
+  return Words(field(record, is_launch(record) ? " - grid launch id " : " - grid_launch_id "))
+      .decimal("a launch's number");
+}
+
+// Version 1.5 counts a launch before it prints the LAUNCH line, whose number is then one more than its accesses carry.
+// Reads only until the numbers tell, as a launch is always announced before its accesses. If they never do, a log
+// that starts with launch 1, or has that version's banner, is shifted.
+bool numbers_are_shifted(LineReader& lines) {
+  std::set<std::uint64_t> announced;
+  bool old_banner = false;
+  for (std::string_view line; lines.next(line) && !lines.line_is_open();) {
+    const std::optional<std::string_view> record = record_in(line);
+    old_banner |= !record && line.find("Binary Instrumentation Tool v1.5") != npos;
+    if (!record) continue;
+    const std::uint64_t number = launch_number(*record);
+    if (is_launch(*record)) {
+      if (number == 0) return false;
+      announced.insert(number);
+    } else if (!announced.contains(number + 1) || !announced.contains(number)) {
+      return announced.contains(number + 1);
+    }
+  }
+  return old_banner || announced.contains(1);
+}
+
 // A thread of the tool's own prints the accesses, so they may still come after the next launch's line.
 class NvbitReader {
  public:
-  NvbitReader(const std::string& file, const Limits& limits)
-      : store_(std::make_shared<RawFile>(file)), limits_(limits) {}
+  NvbitReader(const std::string& file, const Limits& limits, bool shifted)
+      : store_(std::make_shared<RawFile>(file)), limits_(limits), id_shift_(shifted ? 1 : 0) {}
 
   void read(std::string_view line, bool is_open) {
-    const std::size_t start = line.find(marker);
-    if (start == npos) return;
-    line.remove_prefix(start + marker.size());
-    const std::size_t end = line.find_first_not_of("0123456789abcdefABCDEF");
-    // With TOOL_VERBOSE there are other lines about a context.
-    if (end != npos && line[end] == ',') return;
-    line.remove_prefix(std::min(end, line.size()));
-    if (line.starts_with(" - LAUNCH")) {
-      start_launch(Words(field(line, " - grid launch id ")).decimal("a launch's number")).announce(line);
-      return;
-    }
+    if (is_launch(line)) return start_launch(launch_number(line)).announce(line);
     if (is_open && trimmed(line).size() - trimmed(line).rfind('x') != 17)
       throw BadLine{"the trace is cut off inside this line", "copy or record it again"};
-    NvbitLaunch& launch = launch_of(Words(field(line, " - grid_launch_id ")).decimal("a launch's number"));
+    NvbitLaunch& launch = launch_of(launch_number(line));
     if (current_ != nullptr && current_ != &launch) current_->pause();
     current_ = &launch;
     launch.add(line);
@@ -168,18 +201,16 @@ class NvbitReader {
   }
 
   NvbitLaunch& launch_of(std::uint64_t id) {
-    // Old versions print the LAUNCH line after counting the launch.
-    if (current_ == nullptr && !by_id_.contains(id) && by_id_.contains(id + 1)) id_shift_ = 1;
     const auto known = by_id_.find(id + id_shift_);
     return known != by_id_.end() ? *known->second : start_launch(id + id_shift_);
   }
 
   std::shared_ptr<RawFile> store_;
   Limits limits_;
+  std::uint64_t id_shift_;
   std::vector<std::unique_ptr<NvbitLaunch>> launches_;
   std::map<std::uint64_t, NvbitLaunch*> by_id_;
   NvbitLaunch* current_ = nullptr;
-  std::uint64_t id_shift_ = 0;
 };
 
 }  // namespace
@@ -192,13 +223,15 @@ bool looks_like_nvbit(std::string_view head) {
 }
 
 std::vector<StagedStep> read_nvbit(const SharedFile& file, const Limits& limits) {
-  LineReader lines(file);
-  NvbitReader reader(file->name(), limits);
+  std::optional<LineReader> lines(std::in_place, file);
   try {
-    for (std::string_view line; lines.next(line);) reader.read(line, lines.line_is_open());
+    NvbitReader reader(file->name(), limits, numbers_are_shifted(*lines));
+    lines.emplace(file);
+    for (std::string_view line; lines->next(line);)
+      if (const std::optional<std::string_view> record = record_in(line)) reader.read(*record, lines->line_is_open());
     return reader.finish();
   } catch (const BadLine& bad) {
-    throw InputError{lines.place(), bad.cause, bad.remedy};
+    throw InputError{lines->place(), bad.cause, bad.remedy};
   }
 }
 

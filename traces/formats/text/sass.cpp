@@ -242,7 +242,8 @@ Widths decode_memory(const Opcode& opcode, const SassLine& line, Operation& oper
     widths = {matrices, 1, matrices};
   } else if (opcode.is("LDGSTS")) {
     instruction.asynchronous = true;
-    operation.assumption = "the shared-memory side of LDGSTS was taken to be free of bank conflicts";
+    if (!line.has_copy_target)
+      operation.assumption = "the shared-memory side of LDGSTS was taken to be free of bank conflicts";
     widths = {0, 1, 2};
   } else if (is_bulk_opcode(line.opcode)) {
     if (opcode.is("UBLKCP") && !opcode.modifiers.empty() && opcode.modifiers[0] == "G") operation.site.op = Op::store;

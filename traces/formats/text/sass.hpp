@@ -14,6 +14,7 @@ struct SassLine {
   // Traces list only the first register of a pair or a quad.
   std::vector<std::string_view> writes, reads;
   bool has_addresses = false;
+  bool has_copy_target = false;  // the trace also has the shared addresses of an asynchronous copy
   std::uint32_t immediate = 0;
 };
 
