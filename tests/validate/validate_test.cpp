@@ -138,7 +138,8 @@ TEST(NcuCsv, EveryWayOfSavingItGivesTheSame) {
       "\xEF\xBB\xBFMy profile\r\n\r\nid;KERNEL NAME;block size;grid size;metric name;metric unit;metric value\r\n"
       "0;scale;(256, 1, 1);(64, 2, 1);gpu__time_duration.sum;nsecond;50.720\r\n\r\n"
       "0;scale;(256, 1, 1);(64, 2, 1);dram__bytes_read.sum;Mbyte;1.134,25\r\n",
-      "ID;Kernel Name;GPU__TIME_DURATION.SUM;dram__bytes_read.sum\n;;usecond;Gbyte\n0;scale(float*);50,72;1,13425\n",
+      "ID;Kernel Name;GPU__TIME_DURATION.SUM;dram__bytes_read.sum\n;;usecond;Gbyte\n0;scale<4>(float*, "
+      "int);50,72;1,13425\n",
       "ID\tKernel Name\tlaunch__grid_size\tlaunch__block_size\tgpu__time_duration.sum\tdram__bytes_read.sum\n"
       "\t\t\t\tms\tbyte\n0\tscale\t128\t256\t0.05072\t1,134,250,000\n1\tscale\t64\t256\t9\tn/a\n"};
   for (const std::string& form : forms) {

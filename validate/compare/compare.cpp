@@ -38,8 +38,6 @@ struct Predicted {
   Prediction prediction;
 };
 
-LaunchShape shape_of(const std::string& kernel, Dim3 grid, Dim3 block) { return {kernel, grid.count(), block.count()}; }
-
 Predicted row_for(const Subject& subject) {
   Predicted row{{subject.name, {}}, subject.source, subject.error, {}};
   if (!subject.loaded.work) return row;

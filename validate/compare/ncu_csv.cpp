@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <map>
+#include <numeric>
 
 #include "traces/formats/io/csv.hpp"
 #include "traces/support/error.hpp"
@@ -48,34 +50,39 @@ double count_scale(std::string_view unit) {
   return prefix == std::string_view::npos ? 1 : scales[prefix];
 }
 
-// "(256, 1, 1)" gives 256. Zero if there is no number.
-std::uint64_t product_of(std::string_view shape) {
-  double product = 0, number = 0;
-  for (const char c : std::string(shape) + ")") {
-    if (c >= '0' && c <= '9') {
-      number = std::min(10 * number + (c - '0'), 1e18);
-    } else if (number != 0) {
-      product = std::min(std::max(product, 1.0) * number, 1e18);
-      number = 0;
-    }
-  }
-  return static_cast<std::uint64_t>(product);
+// "(256, 1, 1)" gives three.
+std::vector<std::uint32_t> whole_numbers_in(std::string_view text) {
+  std::vector<std::uint32_t> numbers;
+  for (std::size_t at = 0; (at = text.find_first_of("0123456789", at)) != text.npos;)
+    at = static_cast<std::size_t>(
+        std::from_chars(text.data() + at, text.data() + text.size(), numbers.emplace_back()).ptr - text.data());
+  return numbers;
 }
 
+LaunchShape shape_in(const std::string& kernel, std::string_view grid_text, std::string_view block_text) {
+  const std::vector<std::uint32_t> grid = whole_numbers_in(grid_text), block = whole_numbers_in(block_text);
+  if (grid.size() == 3 && block.size() == 3)
+    return shape_of(kernel, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]});
+  const auto product = [](const std::vector<std::uint32_t>& sides) {
+    return std::accumulate(sides.begin(), sides.end(), std::uint64_t{sides.empty() ? 0U : 1U}, std::multiplies());
+  };
+  return {kernel, product(grid), product(block)};
+}
+
+bool names_a_unit(const CsvRow& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    return nanoseconds_in(lower_case(cell)) || lower_case(cell).ends_with("byte");
+  });
+}
+
+// Adds one export to the recording.
 class ProfileReader {
  public:
-  ProfileReader(const CsvTable& table, const std::string& origin) : table_(table) {
-    recording_.origin = origin;
+  ProfileReader(const CsvTable& table, Recording& recording) : table_(table), recording_(recording) {
     for (std::size_t n = 0; n < table.header.cells.size(); ++n) columns_.emplace(lower_case(table.header.cells[n]), n);
   }
 
-  Recording read() {
-    columns_.contains("metric name") ? read_long() : read_wide();
-    if (recording_.launches.empty())
-      throw InputError({recording_.origin, table_.header.line}, "no launch follows this header",
-                       "check that ncu profiled a kernel");
-    return std::move(recording_);
-  }
+  void read() { columns_.contains("metric name") ? read_long() : read_wide(); }
 
  private:
   [[nodiscard]] std::string_view cell(const CsvRow& row, const std::string& column) const {
@@ -91,18 +98,17 @@ class ProfileReader {
   }
 
   void start_launch(const CsvRow& row) {
-    recording_.launches.push_back({{std::string(cell(row, "kernel name")), product_of(cell(row, "grid size")),
-                                    product_of(cell(row, "block size"))},
-                                   {}});
+    recording_.launches.push_back(
+        {shape_in(std::string(cell(row, "kernel name")), cell(row, "grid size"), cell(row, "block size")), {}});
     Device& device = recording_.measurement.device;
     for (const char* column : {"device", "device__attribute_display_name"})
       if (const std::string_view name = cell(row, column); name.find_first_not_of("0123456789") != name.npos)
         device.name = name;
-    const std::string_view capability = cell(row, "cc");
-    const std::size_t mark = std::min(capability.find_first_of(".,"), capability.size());
+    std::vector<std::uint32_t> capability = whole_numbers_in(cell(row, "cc"));
     if (capability.empty()) return;
-    device.major = static_cast<unsigned>(product_of(capability.substr(0, mark)) % 100);
-    device.minor = static_cast<unsigned>(product_of(capability.substr(mark)) % 100);
+    capability.resize(2);
+    device.major = capability[0] % 100;
+    device.minor = capability[1] % 100;
   }
 
   void read_long() {
@@ -122,14 +128,16 @@ class ProfileReader {
 
   void read_wide() {
     const CsvRow none;
-    const CsvRow& units = !table_.rows.empty() && !is_launch(table_.rows[0]) ? table_.rows[0] : none;
+    const CsvRow* units = &none;
     for (const CsvRow& row : table_.rows) {
+      if (row.cells.size() > 1 && cell(row, "id").empty() && cell(row, "kernel name").empty() && names_a_unit(row))
+        units = &row;
       if (!is_launch(row)) continue;
       if (row.cells.size() < table_.header.cells.size())
         throw InputError({recording_.origin, row.line}, "this row is shorter than the header", "the file is cut off");
       start_launch(row);
       for (const auto& [name, column] : columns_)
-        store(recording_.launches.back(), metric_name(name), units.cell(column), row.cell(column), row.line);
+        store(recording_.launches.back(), metric_name(name), units->cell(column), row.cell(column), row.line);
     }
   }
 
@@ -166,18 +174,48 @@ class ProfileReader {
 
   const CsvTable& table_;
   std::map<std::string, std::size_t> columns_;  // in lower case
-  Recording recording_;
+  Recording& recording_;
 };
+
+bool is_profile_header(std::span<const std::string> cells) {
+  return cells.size() > 1 &&
+         std::ranges::any_of(cells, [](const std::string& one) { return lower_case(one) == "kernel name"; });
+}
+
+struct Export {
+  std::uint64_t line = 0;
+  std::string_view text;  // from its header on
+};
+
+// Exports that were joined each have their own columns, units and way of writing numbers.
+std::vector<Export> exports_in(std::string_view text, const std::string& origin) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::vector<Export> exports;
+  for (std::uint64_t number = 1; !text.empty(); ++number) {
+    const std::size_t rest = text.size();
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    const std::string_view line = text.substr(0, text.find('\n'));
+    if (lower_case(line).find("kernel name") != std::string::npos && read_csv(line, origin, is_profile_header)) {
+      if (!exports.empty()) exports.back().text.remove_suffix(rest);
+      exports.push_back({number, text});
+    }
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+  return exports;
+}
 
 }  // namespace
 
 std::optional<Recording> parse_ncu_csv(std::string_view text, const std::string& origin) {
-  const std::optional<CsvTable> table = read_csv(text, origin, [](std::span<const std::string> cells) {
-    return cells.size() > 1 && std::any_of(cells.begin(), cells.end(),
-                                           [](const std::string& one) { return lower_case(one) == "kernel name"; });
-  });
-  if (!table) return std::nullopt;
-  return ProfileReader(*table, origin).read();
+  const std::vector<Export> exports = exports_in(text, origin);
+  if (exports.empty()) return std::nullopt;
+  Recording recording{.origin = origin};
+  for (const Export& one : exports)
+    if (const std::optional<CsvTable> table = read_csv(one.text, origin, is_profile_header, one.line))
+      ProfileReader(*table, recording).read();
+  if (recording.launches.empty())
+    throw InputError({origin, exports[0].line}, "no launch follows this header", "check that ncu profiled a kernel");
+  return recording;
 }
 
 }  // namespace warpcast

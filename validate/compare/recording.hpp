@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gpu/measurement.hpp"
+#include "traces/record/trace.hpp"
 #include "traces/support/limits.hpp"
 
 namespace warpcast {
@@ -17,7 +18,10 @@ namespace warpcast {
 struct LaunchShape {
   std::string kernel;                     // mangled or not
   std::uint64_t blocks = 0, threads = 0;  // in the grid and in a block; 0 if unknown
+  std::string axes;                       // how those lie in x, y and z; empty if unknown
 };
+
+[[nodiscard]] LaunchShape shape_of(const std::string& kernel, Dim3 grid, Dim3 block);
 
 struct ProfiledLaunch {
   LaunchShape shape;
@@ -43,7 +47,7 @@ struct WantedCase {
 };
 
 // One row for each wanted case, with an error where the recording lacks it or is ambiguous. Cases are found by name,
-// a profiler's rows by kernel and shape and then by their order.
+// a profiler's rows by full name and shape, and then by their order.
 [[nodiscard]] std::vector<CaseMeasurement> find_cases(const Recording& recording,
                                                       const std::vector<WantedCase>& wanted);
 

@@ -109,8 +109,9 @@ std::optional<std::size_t> split_csv_record(std::string_view text, char separato
   }
 }
 
-std::optional<CsvTable> read_csv(std::string_view text, const std::string& origin, const CsvHeaderTest& is_header) {
-  CsvTable table;
+std::optional<CsvTable> read_csv(std::string_view text, const std::string& origin, const CsvHeaderTest& is_header,
+                                 std::uint64_t first_line) {
+  CsvTable table{.header = {.line = first_line - 1}};
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));

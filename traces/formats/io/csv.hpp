@@ -38,7 +38,7 @@ using CsvHeaderTest = std::function<bool(std::span<const std::string> cells)>;
 // `text` is plain_text(). The header is the first line that passes the test when split at one of the separators; lines
 // above it are ignored. Empty if no line passes. Throws InputError for a quote that is never closed.
 [[nodiscard]] std::optional<CsvTable> read_csv(std::string_view text, const std::string& origin,
-                                               const CsvHeaderTest& is_header);
+                                               const CsvHeaderTest& is_header, std::uint64_t first_line = 1);
 
 // The separator that splits this line into most cells, leaving aside what is quoted.
 [[nodiscard]] char csv_separator(std::string_view line);
