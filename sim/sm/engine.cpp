@@ -43,7 +43,7 @@ Engine::Engine(const Setting& setting)
       others_share_(others_share(setting)),
       blocks_(std::min(plan_.blocks(), std::uint64_t{setting.blocks_per_sm} * gpu_.sm.count)),
       warps_(blocks_.size() * warps_per_block_, &arena_),
-      schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers),
+      schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers, &arena_),
       warp_starters_(gpu_.sm.count),
       barrier_counters_(gpu_.sm.count),
       blocks_had_(gpu_.sm.count) {

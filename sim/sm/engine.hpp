@@ -120,7 +120,7 @@ class Engine {
   Arena arena_;
   std::vector<Block> blocks_;
   std::pmr::vector<Warp> warps_;
-  std::vector<Scheduler> schedulers_;
+  std::pmr::vector<Scheduler> schedulers_;
   std::vector<Port> warp_starters_, barrier_counters_;
   std::vector<std::uint64_t> blocks_had_;  // by SM
   std::pmr::vector<Tick> scoreboard_{&arena_};
