@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "traces/launch/memo.hpp"
+#include "traces/ptx/parse/dump.hpp"
 #include "traces/support/files.hpp"
 #include "traces/support/text.hpp"
 #include "traces/toolkit/flags.hpp"
@@ -36,7 +37,9 @@ std::string text_of_named_file(const fs::path& name, const SourceFile& source) {
 
 toolkit::Compiled parse_ptx(const SourceFile& source, const toolkit::CompileRequest& request) {
   const std::string name = source.path.string();
-  return {ptx::parse(toolkit::with_options(source.text, toolkit::read_flags(request.flags, {name}).ptxas), name)};
+  const toolkit::Architecture target = request.arch.value_or(request.gpu.value_or(toolkit::default_architecture));
+  const std::string text = ptx::module_in_dump(source.text, name, target.number);
+  return {ptx::parse(toolkit::with_options(text, toolkit::read_flags(request.flags, {name}).ptxas), name)};
 }
 
 // Where the target lacks something, the module's own may still tell the registers of its kernels.
