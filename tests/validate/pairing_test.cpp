@@ -40,6 +40,7 @@ TEST(KernelNames, InstancesOverloadsAndNamespacesDiffer) {
       {"_Z3tplIfLi4ELb1EEvPT_", "tpl(float *)"},
       {"_Z1kILin3EEvv", "void k<3>()"},
       {"_Z4overPf", "over(double *)"},
+      {"_Z4eachIZ5twicePfiEUliE_EvT_i", "void each<main::[lambda(int) (instance 1)]>(T1, int)"},
       {"_Z4overPf", "over(const float *)"},
       {"_Z4overPf", "ns::over(float *)"},
       {"_ZN1a4overEPf", "b::over(float *)"},

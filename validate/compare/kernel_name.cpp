@@ -1,14 +1,11 @@
 #include "validate/compare/kernel_name.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
-#include <memory>
 #include <string_view>
 
 #include "traces/support/limits.hpp"
+#include "traces/support/symbols.hpp"
 
 namespace warpcast {
 namespace {
@@ -18,11 +15,10 @@ using Terms = std::vector<NameTerm>;
 bool starts_with_digit(std::string_view word) { return !word.empty() && word[0] >= '0' && word[0] <= '9'; }
 bool is_word_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$'; }
 
+// Without anonymous namespaces and ABI tags.
 std::string with_common_spellings(std::string text) {
-  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
-      {"(anonymous namespace)", "$"}, {"<unnamed>::", "$::"}, {"unnamed>::", "$::"}};
-  for (const auto& [from, to] : spellings)
-    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos;) text.replace(at, from.size(), to);
+  for (const std::string_view unnamed : {"(anonymous namespace)::", "<unnamed>::", "unnamed>::"})
+    for (std::size_t at = 0; (at = text.find(unnamed, at)) != std::string::npos;) text.erase(at, unnamed.size());
   for (std::size_t at = 0; (at = text.find("[abi:", at)) != std::string::npos;)
     text.erase(at, std::min(text.find(']', at), text.size()) + 1 - at);
   return text;
@@ -74,7 +70,7 @@ class NameReader {
     } else if (token != "::") {
       term.dependent |=
           token.size() > 1 && token[0] == 'T' && token.find_first_not_of("0123456789", 1) == std::string::npos;
-      (ahead() == "::" ? term.scopes : term.words).push_back(token);
+      (ahead() == "::" && ahead(1) != "lambda" ? term.scopes : term.words).push_back(token);
     }
   }
 
@@ -115,14 +111,15 @@ bool is_subsequence(const std::vector<std::string>& part, const std::vector<std:
 class NameComparison {
  public:
   bool agree(const NameTerm& a, const NameTerm& b) {
-    if (a.lambdas != b.lambdas) return false;
+    const auto [fewer, more] =
+        std::minmax(a.scopes, b.scopes, [](const auto& x, const auto& y) { return x.size() < y.size(); });
+    if (a.lambdas != b.lambdas || !is_subsequence(fewer, more)) return false;
+    omitted += static_cast<unsigned>(more.size() - fewer.size());
     // Only some demanglers print the return type of the function around a lambda.
     if (!a.lambdas.empty())
       return (std::ranges::includes(a.words, b.words) || std::ranges::includes(b.words, a.words)) &&
              agree(a.arguments, b.arguments, false);
-    if (a.words != b.words || !(is_subsequence(a.scopes, b.scopes) || is_subsequence(b.scopes, a.scopes))) return false;
-    omitted +=
-        static_cast<unsigned>(std::max(a.scopes.size(), b.scopes.size()) - std::min(a.scopes.size(), b.scopes.size()));
+    if (a.words != b.words) return false;
     return agree(a.arguments, b.arguments, false) && agree(a.parameters, b.parameters, a.arguments.has_value());
   }
 
@@ -146,16 +143,8 @@ class NameComparison {
 
 }  // namespace
 
-std::string demangled_name(const std::string& name) {
-  constexpr std::size_t longest = 4096;
-  if (!name.starts_with("_Z") || name.size() > longest) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                     std::free);
-  return plain ? plain.get() : name;
-}
-
 NameTerm parse_kernel_name(const std::string& name) {
-  NameTerm term = NameReader(with_common_spellings(demangled_name(name))).read_term(0);
+  NameTerm term = NameReader(with_common_spellings(demangled(name))).read_term(0);
   std::erase(term.words, "void");
   return term;
 }

@@ -17,8 +17,6 @@ struct NameTerm {
   bool pack = false;       // "T1..."
 };
 
-// As it is if it is not mangled.
-[[nodiscard]] std::string demangled_name(const std::string& name);
 // Mangled or not.
 [[nodiscard]] NameTerm parse_kernel_name(const std::string& name);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 #include "validate/compare/kernel_name.hpp"
 
 namespace warpcast {
@@ -92,11 +93,11 @@ std::optional<std::string> ambiguity(const SameShape& shape, const Pairing& grou
     const std::string& first = *group.row_names.begin();
     if (!are_one_kernel(shape.row_names.at(first), shape.row_names.at(text)))
       return text_of("{} could be the profile's '{}' or its '{}'; profile only the one that is meant",
-                     demangled_name(group.kernel), first, text);
+                     demangled(group.kernel), first, text);
     for (const Pairing& other : shape.kernels)
       if (&other != &group && other.row_names.contains(text))
         return text_of("the profile's '{}' could be {} or {}; export it with --print-kernel-base mangled", text,
-                       demangled_name(group.kernel), demangled_name(other.kernel));
+                       demangled(group.kernel), demangled(other.kernel));
   }
   return std::nullopt;
 }
@@ -145,7 +146,7 @@ void find_profiled(const Recording& recording, const std::vector<WantedCase>& wa
       if (const std::optional<std::string> error = ambiguity(shape, group))
         fail_pairing(group, found, *error);
       else
-        share_out(demangled_name(group.kernel) + words, group, found);
+        share_out(demangled(group.kernel) + words, group, found);
     }
   }
 }
