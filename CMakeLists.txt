@@ -31,7 +31,14 @@ find_package(Eigen3 3.3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
-find_path(WARPCAST_TOML_INCLUDE toml++/toml.h REQUIRED)
+find_path(WARPCAST_TOML_INCLUDE toml++/toml.h)
+if(NOT WARPCAST_TOML_INCLUDE) # Ubuntu 22.04 has no package of it. Only its headers are used; this is release 3.4.0.
+  include(FetchContent)
+  FetchContent_Declare(tomlplusplus GIT_REPOSITORY https://github.com/marzer/tomlplusplus.git GIT_SUBMODULES ""
+                       GIT_TAG 30172438cee64926dc41fdd9c11fb3ba5b2ba9de SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(tomlplusplus)
+  set(WARPCAST_TOML_INCLUDE ${tomlplusplus_SOURCE_DIR}/include)
+endif()
 get_target_property(WARPCAST_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 
 # Compiled as one, each file would seem to shadow the constants of the files before it.
