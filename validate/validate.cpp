@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
-#include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "validate/compare/card.hpp"
 #include "validate/compare/compare.hpp"
 
 namespace warpcast {
 namespace {
 
-std::vector<Subject> subjects_of(const std::vector<Input>& inputs, const Request& request) {
+std::vector<Subject> subjects_of(const std::vector<Input>& inputs, const Request& request,
+                                 const std::string& compute_capability) {
   Activity activity(request.monitor, "loading");
-  return load_subjects(inputs, request.input, request.threads,
+  return load_subjects(inputs, request.input, compute_capability, request.threads,
                        [&](std::size_t done, std::size_t total) { activity.update(done, total); });
 }
 
@@ -26,22 +27,24 @@ Measurement measured_with_progress(const std::vector<Subject>& subjects, Measure
   return measure_subjects(subjects, hardware);
 }
 
+GpuModel model_beside(const Device& device, const Request& request) {
+  GpuChoice choice = request.gpus;
+  if (choice.names.empty()) choice.names = {model_for(device)};
+  return choice.load_one();
+}
+
 Validation predict_beside(const std::vector<Subject>& subjects, const Recording& recording, const Request& request,
                           const ValidationOptions& asked) {
   const Device& device = recording.measurement.device;
-  GpuChoice choice = request.gpus;
-  if (choice.names.empty()) choice.names = {model_for(device)};
-  const GpuModel gpu = choice.load_one();
+  const GpuModel gpu = model_beside(device, request);
   Activity activity(request.monitor, "predicting");
   ValidateOptions options{{.cache = request.cache, .exact = request.exact, .threads = request.threads},
                           asked.shortest_us};
   options.simulation.progress = [&](double fraction) { activity.update(fraction); };
   options.progress = [&](std::size_t done, std::size_t total) { activity.update(done, total); };
   Validation validation = validate(subjects, recording, gpu, options);
-  if (request.gpus.names.empty() && !model_named_by(device))
-    validation.notes.push_back(
-        text_of("{} stands in for {}; choose a model with --gpu, or make one with warpcast calibrate", gpu.name,
-                device.name.empty() ? "a GPU that the file does not name" : device.name));
+  if (const std::string note = stand_in_note(device, gpu, !request.gpus.names.empty()); !note.empty())
+    validation.notes.push_back(note);
   return validation;
 }
 
@@ -60,12 +63,12 @@ void check_outputs_too(Validation& validation, const std::vector<Subject>& subje
 }  // namespace
 
 Measurement measure(const std::vector<Input>& inputs, const Request& request, const MeasureOptions& hardware) {
-  return measured_with_progress(subjects_of(inputs, request), hardware, request.monitor);
+  const std::string capability = describe_device(hardware.device).compute_capability();
+  return measured_with_progress(subjects_of(inputs, request, capability), hardware, request.monitor);
 }
 
 Measurer gpu_measurer(const MeasureOptions& hardware) {
-  static_cast<void>(describe_device(hardware.device));
-  return [hardware](const std::vector<std::shared_ptr<const Case>>& cases, bool warm, const auto& report) {
+  const auto time = [hardware](const std::vector<std::shared_ptr<const Case>>& cases, bool warm, const auto& report) {
     MeasureOptions options = hardware;
     options.counters = false;
     options.warm = warm;
@@ -75,11 +78,13 @@ Measurer gpu_measurer(const MeasureOptions& hardware) {
     };
     return measure(cases, options).notes;
   };
+  return {describe_device(hardware.device).compute_capability(), time};
 }
 
 Validation validate(const std::vector<Input>& inputs, const Recording& measured, const Request& request,
                     const ValidationOptions& options) {
-  return predict_beside(subjects_of(inputs, request), measured, request, options);
+  const std::string capability = model_beside(measured.measurement.device, request).compute_capability;
+  return predict_beside(subjects_of(inputs, request, capability), measured, request, options);
 }
 
 Validation validate(Recording ours, const Recording& measured, const Request& request,
@@ -96,7 +101,8 @@ Validation validate(Recording ours, const Recording& measured, const Request& re
 Validation validate_live(const std::vector<Input>& inputs, const Request& request,
                          const LiveValidationOptions& options) {
   if (!request.gpus.names.empty()) static_cast<void>(request.gpus.load_one());  // a mistake should cost no GPU time
-  const std::vector<Subject> subjects = subjects_of(inputs, request);
+  const Device device = describe_device(options.hardware.device);
+  const std::vector<Subject> subjects = subjects_of(inputs, request, device.compute_capability());
   Validation validation;
   if (options.times) {
     const Recording recording{"the measurement", measured_with_progress(subjects, options.hardware, request.monitor)};
@@ -104,7 +110,7 @@ Validation validate_live(const std::vector<Input>& inputs, const Request& reques
     validation = predict_beside(subjects, recording, request, options);
   } else {
     validation = untimed_validation(subjects);
-    validation.device = describe_device(options.hardware.device).name;
+    validation.device = device.name;
   }
   if (options.outputs) check_outputs_too(validation, subjects, request, options);
   validation.live = true;

@@ -38,6 +38,7 @@ void check_options(const Arguments& arguments) {
 ExitStatus run_trace(const Arguments& arguments) {
   check_options(arguments);
   const std::uint64_t most_blocks = arguments.count("blocks").value_or(UINT64_MAX);
+  const GpuModel gpu = gpu_choice(arguments).load_one();
   const std::vector<InputCase> cases = open_input(arguments).cases(input_options(arguments));
   const std::optional<std::string> path = arguments.value("output");
   std::optional<WctWriter> writer;
@@ -47,7 +48,7 @@ ExitStatus run_trace(const Arguments& arguments) {
   std::size_t recorded = 0;
   for (const InputCase& one : cases) {
     try {
-      const std::unique_ptr<Workload> workload = one.load().workload();
+      const std::unique_ptr<Workload> workload = one.load(gpu.compute_capability).workload();
       if (writer) {
         const ProgressLine line;
         Activity progress(line.monitor(), "recording");
@@ -86,8 +87,8 @@ Command trace_command() {
       1,
       "Record what a kernel does, to replay on any model",
       "Runs the input, or reads another tool's trace, and writes a compact .wct file. Predicting from that needs no "
-      "toolkit, and gives exactly what --exact gives from the source.",
-      with_input_groups({output}),
+      "toolkit, and gives exactly what --exact gives from the source on the GPU that it was compiled for.",
+      with_input_groups({output, {"GPU", {{"gpu", "NAME", "The GPU to compile for (default h100), or a model file"}}}}),
       {"warpcast trace kernels.toml -o kernels.wct", "warpcast trace kernels.wct --dump --blocks 1"},
       run_trace};
 }

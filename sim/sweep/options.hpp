@@ -28,10 +28,13 @@ struct MeasuredTimes {
   std::optional<double> cold_us, warm_us;
 };
 
-// Times the cases, warm too if asked, and calls `report` after each, in order. Returns its warnings.
-using Measurer =
-    std::function<std::vector<std::string>(const std::vector<std::shared_ptr<const Case>>& cases, bool warm,
-                                           const std::function<void(const MeasuredTimes&)>& report)>;
+struct Measurer {
+  std::string compute_capability;  // of its GPU, which the cases are compiled for
+  // Times the cases, warm too if asked, and calls `report` after each, in order. Returns its warnings.
+  std::function<std::vector<std::string>(const std::vector<std::shared_ptr<const Case>>& cases, bool warm,
+                                         const std::function<void(const MeasuredTimes&)>& report)>
+      time;
+};
 
 struct SweepOptions {
   std::vector<SweepAxis> axes;  // several GPUs in the request are one more
@@ -39,7 +42,7 @@ struct SweepOptions {
   std::vector<std::string> where;
   std::vector<std::string> counters;  // patterns, beyond the usual few
   Shard shard;
-  Measurer measure;  // if there is one, each point is timed too
+  std::optional<Measurer> measure;  // if there is one, each point is timed too
 
   // Keeps finished rows for good, and gives those already there. Without it they are in the cache until the end.
   std::optional<std::string> state_file;

@@ -110,7 +110,7 @@ SweepRunner::SweepRunner(const Input& input, const SweepSpace& space, const Requ
   for (const GpuLabel& label : gpus) id.add(label.hash);
   outline_ = {
       id.text(),         input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
-      space_.excluded(), options_.shard,  options_.measure != nullptr,          standing_text(gpus)};
+      space_.excluded(), options_.shard,  options_.measure.has_value(),         standing_text(gpus)};
 }
 
 GpuModel SweepRunner::model_of(const Setting& setting) {
@@ -144,7 +144,7 @@ std::string SweepRunner::request_digest() const {
   const Setting& base = space_.base();
   Digest digest;
   digest.add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
-  digest.add(text_of("{} {} {}", request_.exact, base.cache == CacheState::warm, options_.measure != nullptr));
+  digest.add(text_of("{} {} {}", request_.exact, base.cache == CacheState::warm, options_.measure.has_value()));
   add_options(base.input, digest);
   digest.add(joined(space_.axes(), "\n"));
   for (std::uint64_t point = 0; point < space_.size(); ++point) digest.add(joined(space_.values(point), "\n"));
@@ -201,7 +201,7 @@ std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
 }
 
 // A row that the model refuses is measured all the same.
-void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) const {
+void SweepRunner::measure_all(const Measurer& measurer, std::vector<SavedRow>& rows, Journal& journal) const {
   Activity activity(request_.monitor, "measuring");
   std::set<std::string> warned;
   for (std::size_t next = 0; next < rows.size();) {
@@ -212,7 +212,7 @@ void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) con
       if (rows[next].digest.empty() || row.measured_us || !row.measure_error.empty()) continue;
       attempt(row.measure_error, [&] {
         const Setting setting = space_.setting(row.point);
-        cases.push_back(input_.cases(setting.input).at(row.case_index).load(default_compute_capability).work);
+        cases.push_back(input_.cases(setting.input).at(row.case_index).load(measurer.compute_capability).work);
         batch.emplace_back(&rows[next], setting.cache);
       });
     }
@@ -226,7 +226,7 @@ void SweepRunner::measure_all(std::vector<SavedRow>& rows, Journal& journal) con
       journal.add(*saved, activity);
       activity.update(static_cast<std::uint64_t>(saved - rows.data()) + 1, rows.size());
     };
-    for (const std::string& note : options_.measure(cases, warm, keep))
+    for (const std::string& note : measurer.time(cases, warm, keep))
       if (warned.insert(note).second) activity.warn(note);
   }
 }
@@ -241,7 +241,7 @@ Sweep SweepRunner::run() {
             text_of("resuming, with {} row{} from an earlier run{}", earlier, earlier == 1 ? "" : "s",
                     journal.is_outdated() ? "; the model or warpcast has changed, so each is predicted again" : ""));
   std::vector<SavedRow> rows = predict_all(journal);
-  if (options_.measure) measure_all(rows, journal);
+  if (options_.measure) measure_all(*options_.measure, rows, journal);
   Sweep sweep = outline_;
   for (SavedRow& saved : rows) sweep.rows.push_back(std::move(saved.row));
   sweep.rank();

@@ -41,7 +41,7 @@ class SweepRunner {
   [[nodiscard]] std::vector<SavedRow> predict_point(std::uint64_t point, Run& run);
   void predict_case(const InputCase& one, const Setting& setting, Run& run, SavedRow& saved);
   [[nodiscard]] std::vector<SavedRow> predict_all(Journal& journal);
-  void measure_all(std::vector<SavedRow>& rows, Journal& journal) const;
+  void measure_all(const Measurer& measurer, std::vector<SavedRow>& rows, Journal& journal) const;
 
   const Input& input_;
   const SweepSpace& space_;

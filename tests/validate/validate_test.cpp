@@ -1,3 +1,4 @@
+#include "validate/compare/card.hpp"
 #include "validate/compare/compare.hpp"
 
 #include <gmock/gmock.h>
@@ -88,6 +89,20 @@ TEST(Validate, TheModelFollowsTheDevice) {
   EXPECT_FALSE(model_named_by({"NVIDIA T400"}));
   EXPECT_FALSE(model_named_by({"NVIDIA RTX A1000"}));
   EXPECT_EQ(model_for({.name = "NVIDIA L4", .major = 8, .minor = 9}), "rtx4090");
+}
+
+TEST(Validate, SaysWhenTheCardIsNotTheModels) {
+  const auto note = [](const Device& device) { return stand_in_note(device, load_model(model_for(device)), false); };
+  for (const char* name : {"NVIDIA H100 80GB HBM3", "NVIDIA H200", "NVIDIA A100-SXM4-40GB", "Tesla V100-PCIE-32GB",
+                           "NVIDIA GeForce RTX 4090", "Tesla K40c", "TITAN X (Pascal)", "Tesla T4"})
+    EXPECT_EQ(note({name}), "");
+  for (const char* name : {"NVIDIA H100 PCIe", "NVIDIA H100 NVL", "NVIDIA A100-SXM4-80GB", "NVIDIA GeForce RTX 3090 Ti",
+                           "NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA L4"})
+    EXPECT_THAT(note({name}), HasSubstr(std::string("stands in for ") + name));
+  EXPECT_THAT(note({.name = "NVIDIA H100", .sms = 114}), HasSubstr("114 SMs, not 132"));
+  const Device h200 = read_recording(testing::project_root() / "validate/recorded/round8-h200.json").measurement.device;
+  EXPECT_EQ(note(h200), "");
+  EXPECT_THAT(stand_in_note(h200, load_model("h100"), true), HasSubstr("a DRAM peak of 4814 GB/s"));
 }
 
 TEST(Validate, TwoRecordedCardsCountAlikeAndDifferInTime) {

@@ -10,7 +10,7 @@
 #include "traces/support/parallel.hpp"
 #include "traces/support/text.hpp"
 #include "validate/calibrate/stages.hpp"
-#include "validate/compare/compare.hpp"
+#include "validate/compare/card.hpp"
 
 namespace warpcast {
 namespace calibration {

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <cmath>
 #include <map>
 
-#include "models/catalog.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/parallel.hpp"
 #include "traces/support/text.hpp"
@@ -15,17 +13,6 @@ namespace warpcast {
 namespace {
 
 constexpr std::uint64_t prediction_bytes = std::uint64_t{2} << 30;
-
-std::vector<std::string> words_of(std::string_view name) {
-  std::vector<std::string> words(1);
-  for (const char c : lower_case(name)) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0)
-      words.back() += c;
-    else if (!words.back().empty())
-      words.emplace_back();
-  }
-  return words;
-}
 
 double percent_off(double predicted, double measured) {
   return measured == 0 ? 100 : 100 * (predicted - measured) / measured;
@@ -134,27 +121,6 @@ Validation compare_rows(const std::vector<Predicted>& rows, const std::vector<Ca
 }
 
 }  // namespace
-
-std::optional<std::string> model_named_by(const Device& device) {
-  const std::vector<std::string> words = words_of(device.name);
-  for (const std::string& model : builtin_model_names()) {
-    const std::string wanted = joined(words_of(model), "");
-    for (std::size_t first = 0; first < words.size(); ++first) {
-      std::string run;
-      for (std::size_t n = first; n < words.size() && run.size() < wanted.size(); ++n) run += words[n];
-      // One more letter names a board of the same chip: K40c, V100S.
-      const bool variant = run.size() == wanted.size() + 1 && std::isalpha(static_cast<unsigned char>(run.back())) != 0;
-      if (run == wanted || (variant && run.starts_with(wanted))) return model;
-    }
-  }
-  return std::nullopt;
-}
-
-std::string model_for(const Device& device) {
-  if (const std::optional<std::string> named = model_named_by(device)) return *named;
-  if (device.major == 0) return std::string(default_model);
-  return nearest_builtin_model(static_cast<int>(device.major), static_cast<int>(device.minor));
-}
 
 CaseValidation compare_case(const Prediction& predicted, const CaseMeasurement& measured, CacheState cache) {
   CaseValidation row{.name = measured.name, .error = measured.error};

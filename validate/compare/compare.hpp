@@ -15,12 +15,6 @@
 
 namespace warpcast {
 
-// The built-in model that the device's name names, if there is one.
-[[nodiscard]] std::optional<std::string> model_named_by(const Device& device);
-
-// That one, else the nearest by compute capability, else the default.
-[[nodiscard]] std::string model_for(const Device& device);
-
 struct ValidateOptions {
   SimulationOptions simulation;  // `cache` also chooses the measured time; `threads` are shared among the cases
   double shortest_us = 0;        // cases that were measured at less are left out

@@ -47,7 +47,8 @@ std::vector<Listed> list_cases(const std::vector<Input>& inputs, InputOptions op
 
 }  // namespace
 
-std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const InputOptions& options, unsigned threads,
+std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const InputOptions& options,
+                                   const std::string& compute_capability, unsigned threads,
                                    const std::function<void(std::size_t done, std::size_t total)>& progress) {
   const std::vector<Listed> listed = list_cases(inputs, options);
   std::vector<Subject> subjects(listed.size());
@@ -55,7 +56,7 @@ std::vector<Subject> load_subjects(const std::vector<Input>& inputs, const Input
   parallel_for(listed.size(), threads, [&](std::size_t n) {
     subjects[n] = {listed[n].one.name, listed[n].source};
     try {
-      subjects[n].loaded = listed[n].one.load(default_compute_capability);
+      subjects[n].loaded = listed[n].one.load(compute_capability);
     } catch (const InputError& error) {
       subjects[n].error = error.what();
     }

@@ -20,7 +20,8 @@ struct Subject {
 // Loads side by side. With several inputs, a pattern of options.cases need match in only one of them.
 // Throws InputError if two cases share a name, and MissingError without a toolkit that one needs.
 [[nodiscard]] std::vector<Subject> load_subjects(
-    const std::vector<Input>& inputs, const InputOptions& options = {}, unsigned threads = 0,
+    const std::vector<Input>& inputs, const InputOptions& options = {},
+    const std::string& compute_capability = default_compute_capability, unsigned threads = 0,
     const std::function<void(std::size_t done, std::size_t total)>& progress = {});
 
 // The cases that loaded, in order. Throws InputError for a trace, which no GPU can run.

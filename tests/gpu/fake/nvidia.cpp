@@ -84,6 +84,7 @@ int move(void* to, const void* from, std::size_t bytes) {
   return fault;
 }
 
+bool turing() { return std::getenv("FAKE_GPU_TURING") != nullptr; }
 bool troubled() { return std::getenv("FAKE_GPU_TROUBLED") != nullptr; }
 
 }  // namespace
@@ -99,7 +100,7 @@ int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
 int cuDeviceGetName(char* name, int, int) { return give_text(name, "Imitation H200"); }
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, 8ULL << 30); }
 int cuDeviceGetAttribute(int* value, int attribute, int) {
-  const std::map<int, int> known = {{16, 132}, {38, 4096}, {75, 9}, {76, 0}};
+  const std::map<int, int> known = {{16, 132}, {38, 4096}, {75, turing() ? 7 : 9}, {76, turing() ? 5 : 0}};
   return known.contains(attribute) ? give(value, known.at(attribute)) : 1;
 }
 int cuDeviceGetPCIBusId(char* id, int, int) { return give_text(id, "0000:01:00.0"); }
@@ -109,6 +110,7 @@ int cuCtxSetCurrent(Handle) { return 0; }
 int cuStreamSynchronize(Handle) { return fault; }
 
 int cuModuleLoadDataEx(Handle* module, const void* text, unsigned, JitOption*, void** values) {
+  if (turing() && std::strstr(static_cast<const char*>(text), ".target sm_9") != nullptr) return 209;
   if (std::strstr(static_cast<const char*>(text), "rejected") == nullptr)
     return give(module, new Module{static_cast<const char*>(text)});
   give_text(static_cast<char*>(values[0]), "line 5; error: rejected\nfatal");
