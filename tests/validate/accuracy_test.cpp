@@ -1,33 +1,51 @@
-// Guards the model's error on the quicker reference cases.
+// Fails when the error against recorded measurements grows past a ceiling. Each lies a little above the error that
+// the model has: lower it when the model gets better.
 #include <gtest/gtest.h>
 
-#include "models/catalog.hpp"
+#include "tests/helpers/environment.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/toolkit/tools.hpp"
-#include "validate/compare/compare.hpp"
+#include "validate/render.hpp"
+#include "validate/validate.hpp"
 
 namespace warpcast::testing {
 namespace {
 
+struct Ceiling {
+  std::size_t cases = 0;
+  double mean_percent = 0, worst_percent = 0;
+};
+
+void expect_within(const Ceiling& ceiling, const std::vector<std::string>& files, const std::string& recorded) {
+  std::vector<Input> inputs;
+  for (const std::string& file : files) inputs.push_back(Input::from_file(project_root() / file));
+  const Validation result = validate(inputs, read_recording(project_root() / "validate/recorded" / recorded));
+  SCOPED_TRACE(to_text(result));
+  ASSERT_EQ(result.summary.compared, ceiling.cases);
+  EXPECT_LT(result.summary.mean_error_percent, ceiling.mean_percent);
+  EXPECT_LT(std::abs(result.cases[result.summary.worst.front()].error_percent), ceiling.worst_percent);
+}
+
+TEST(Accuracy, StaysOnSketches) {
+  const ScopedVariable no_toolkit("WARPCAST_CUDA", "none");
+  expect_within({27, 7, 28}, {"traces/examples/labs/labs.toml"}, "labs-h100.json");
+}
+
 TEST(Accuracy, StaysOnApplicationsAndLibraries) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
-  std::vector<Input> inputs;
-  for (const char* file : {"apps.toml", "classics.toml", "triton.toml"})
-    inputs.push_back(Input::from_file(project_root() / "gpu/reference" / file));
-  const Recording recording = read_recording(project_root() / "validate/recorded/reference-h100.json");
-  const Validation result = validate(load_subjects(inputs), recording, load_model("h100"));
-  EXPECT_GT(result.cases.size(), 30U);
-  EXPECT_EQ(result.summary.compared, result.cases.size());
-  EXPECT_LT(result.summary.mean_error_percent, 7);
+  expect_within({31, 5.5, 25}, {"gpu/reference/apps.toml", "gpu/reference/classics.toml", "gpu/reference/triton.toml"},
+                "reference-h100.json");
 }
 
 TEST(Accuracy, StaysOnWhatSharesTheDataBanks) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
-  const Recording recording = read_recording(project_root() / "validate/recorded/data_pipe-h100.json");
-  const Validation result = validate(load_subjects({Input::from_file(project_root() / "gpu/probes/data_pipe.toml")}),
-                                     recording, load_model("h100"));
-  EXPECT_EQ(result.summary.compared, 33U);
-  EXPECT_LT(result.summary.mean_error_percent, 4);
+  expect_within({33, 2.5, 22}, {"gpu/probes/data_pipe.toml"}, "data_pipe-h100.json");
+}
+
+// The model was never tuned on these. If this fails, look for the cause on other kernels, so that it stays so.
+TEST(Accuracy, StaysOnHeldOutKernels) {
+  if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
+  expect_within({40, 10, 38}, {"gpu/heldout/round8/cases.toml"}, "round8-h100.json");
 }
 
 }  // namespace
