@@ -138,7 +138,7 @@ void Encoder::encode_access(const Access& access, const WarpTrace& warp, const I
   if (moved != 0 && shape->hashed) request.tag_passes = recount_tag_passes(*shape, moved);
   request.continued = (access.flags & Access::continued) != 0;
   request.signals = (access.flags & Access::signals) != 0;
-  request.waits = wait != nullptr && access.active != 0;
+  request.waits = wait != nullptr;
   out.push_back(std::bit_cast<Word>(request));
   if (request.waits) {
     out.push_back(wait->block * most_sites + wait->writer % most_sites);

@@ -303,11 +303,15 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
   auto request = std::bit_cast<Request>(*warp.cursor);
   Scheduler& scheduler = schedulers_[warp.scheduler];
   const Tick asked = warp.time;
-  if (request.waits && !may_proceed(slot, warp, request)) {
-    if (scheduler.favourite == slot) end_turn(scheduler, asked);
-    warp.stage = &stage;
-    warp.issued = true;
-    return false;
+  for (; request.waits; request = std::bit_cast<Request>(*(warp.cursor += 3))) {
+    if (!may_proceed(slot, warp, request)) {
+      if (scheduler.favourite == slot) end_turn(scheduler, asked);
+      warp.stage = &stage;
+      warp.issued = true;
+      return false;
+    }
+    // A wait for several warps is led by a request with no lanes for each.
+    if (request.kind != Request::none || !request.continued) break;
   }
   Tick done = 0;
   do {
@@ -331,8 +335,9 @@ inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& s
                                                 : memory_.atomic(who, request, warp.cursor, stage.writes != 0);
     }
     if (request.signals) {
-      // A write can be seen half way to its acknowledgement.
-      const Tick seen = (warp.time + std::max(warp.time, answer.done)) / 2;
+      // A write can be seen half way to its acknowledgement, and an arrival once the copies before it have landed.
+      const Tick seen =
+          std::max((warp.time + std::max(warp.time, answer.done)) / 2, stage.asynchronous ? copies_of(slot)[0] : 0);
       signals_.signal(blocks_[warp.block].number, warp.index, seen,
                       [&](std::uint32_t waiter) { wheel_.post(seen, waiter); });
     }

@@ -6,6 +6,7 @@
 #include "models/catalog.hpp"
 #include "sim/core/hashing.hpp"
 #include "sim/simulate.hpp"
+#include "tests/helpers/paths.hpp"
 #include "traces/input.hpp"
 #include "traces/support/format.hpp"
 
@@ -37,6 +38,31 @@ TEST(DataBanks, LoseTurnsToStoresAndBarriers) {
   EXPECT_GT(slowdown_from("l1.store_line_passes", beside_busy_banks("store a[tid]")), 1.008);
   EXPECT_GT(slowdown_from("shared.barrier_passes", beside_busy_banks("sync")), 1.015);
   EXPECT_EQ(slowdown_from("shared.barrier_passes", beside_busy_banks("")), 1);
+}
+
+TEST(Mbarriers, WaitForTheCopiesThatAreTiedToThem) {
+  const testing::ScratchFolder folder;
+  const auto time_us = [&](const std::string& wait) {
+    const std::string ptx = R"(.version 8.0 .target sm_90 .address_size 64
+      .entry k(.param .u64 p) {
+        .shared .align 16 .b8 cells[1024]; .shared .b64 done; .reg .b32 t, to, turn, phase; .reg .b64 from; .reg .pred q;
+        ld.param.u64 from, [p]; mov.u32 t, %tid.x; mov.u32 to, cells; mad.lo.u32 to, t, 16, to;
+        mad.wide.u32 from, t, 16, from; mov.u32 turn, 0;
+        setp.eq.u32 q, t, 0; @q mbarrier.init.shared.b64 [done], 64; bar.sync 0;
+        L: cp.async.cg.shared.global [to], [from], 16; )" +
+                            wait +
+                            "add.u64 from, from, 4096; add.u32 turn, turn, 1; setp.lt.u32 q, turn, 100; @q bra L; }";
+    const InputOptions launch{.grid = "1", .block = "64", .arguments = {"u8[409600]"}};
+    return simulate(*Input::from_file(folder.write("k.ptx", ptx)).load(launch).workload(), load_model("h100", {}),
+                    {.exact = true})
+        .time_us;
+  };
+  const std::string arrive = "cp.async.mbarrier.arrive.noinc.shared.b64 [done];";
+  const double by_group = time_us("cp.async.wait_all; bar.sync 0;");
+  EXPECT_NEAR(
+      time_us(arrive + "and.b32 phase, turn, 1; W: mbarrier.try_wait.parity.shared.b64 q, [done], phase; @!q bra W;"),
+      by_group, 0.2 * by_group);
+  EXPECT_LT(time_us(arrive), by_group / 3);
 }
 
 TEST(Schedulers, LoseCyclesToTheRegistersThatLoadsFill) {

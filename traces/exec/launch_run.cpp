@@ -1,7 +1,6 @@
 #include "traces/exec/launch_run.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "traces/exec/decode/names.hpp"
 #include "traces/exec/ops/warp_ops.hpp"
@@ -42,6 +41,7 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
   state_.place = launch_.place;
   state_.name = function_name(launch_.kernel);
   state_.outline = &lowered;
+  state_.checks = &kernel_.graph.checks;
   state_.info = &info_;
   state_.textures = &plan.work.textures;
   state_.memory = &memory;
@@ -57,7 +57,7 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
   state_.area_bytes = {0, shared_end, kernel_.graph.frame_bytes, lowered.constant_bytes, kernel_.graph.parameter_bytes};
   state_.grid_workspace = launch_.cooperative ? memory[plan.objects.workspace].address : 0;
   for (const auto& [variable, buffer] : step_.symbols) memory.assign(memory[variable], memory[buffer]);
-  set_parameters();
+  state_.parameters = plan.parameters_of(kernel_, launch_);
   set_constants();
 
   instance_.emplace(kernel_.code_of(*step_.run), state_, pool, plan.isa);
@@ -87,21 +87,6 @@ void LaunchRun::describe() {
   for (const Texture& texture : plan_.work.textures) info_.images.push_back(texture.image);
   add_regions(info_.regions, launch_.module->variables, lowered.module_variable_offsets, launch_.shared_bytes);
   add_regions(info_.regions, lowered.function.variables, lowered.variable_offsets, launch_.shared_bytes);
-}
-
-void LaunchRun::set_parameters() {
-  state_.parameters.resize(kernel_.graph.parameter_bytes + widest_access);
-  for (std::size_t n = 0; n < launch_.arguments.size(); ++n) {
-    const Argument& argument = launch_.arguments[n];
-    const std::uint64_t size = kernel_.lowered.function.variables[n].bytes;
-    std::byte* own = state_.parameters.data() + kernel_.lowered.variable_offsets[n];
-    std::copy_n(argument.bytes.begin(), std::min<std::uint64_t>(size, argument.bytes.size()), own);
-    for (const Reference& reference : argument.references) {
-      const std::uint64_t value = plan_.objects.value_of(reference);
-      if (size >= sizeof value && reference.offset <= size - sizeof value)
-        std::memcpy(own + reference.offset, &value, sizeof value);
-    }
-  }
 }
 
 void LaunchRun::set_constants() {

@@ -28,7 +28,6 @@ class LaunchRun {
 
  private:
   void describe();
-  void set_parameters();
   void set_constants();
 
   Plan& plan_;

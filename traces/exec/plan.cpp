@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "traces/exec/decode/names.hpp"
 #include "traces/exec/decode/translate.hpp"
@@ -92,7 +93,7 @@ Kernel& Plan::kernel_of(const Launch& launch) {
                 pointers};
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
 
-  Kernel kernel{ptx::lower(launch)};
+  Kernel kernel{lowered_.emplace_back(ptx::lower(launch))};
   Linkage linkage{{}, objects.of(*launch.module).places, isa};
   for (const auto& [argument, offset] : pointers)
     linkage.pointer_offsets.push_back(static_cast<Word>(kernel.lowered.variable_offsets[argument] + offset));
@@ -101,8 +102,38 @@ Kernel& Plan::kernel_of(const Launch& launch) {
   return kernels_.emplace(std::move(key), std::move(kernel)).first->second;
 }
 
+std::vector<std::byte> Plan::parameters_of(const Kernel& kernel, const Launch& launch) const {
+  std::vector<std::byte> parameters(kernel.graph.parameter_bytes + widest_access);
+  for (std::size_t n = 0; n < launch.arguments.size(); ++n) {
+    const Argument& argument = launch.arguments[n];
+    const std::uint64_t size = kernel.lowered.function.variables[n].bytes;
+    std::byte* own = parameters.data() + kernel.lowered.variable_offsets[n];
+    std::copy_n(argument.bytes.begin(), std::min<std::uint64_t>(size, argument.bytes.size()), own);
+    for (const Reference& reference : argument.references) {
+      const std::uint64_t value = objects.value_of(reference);
+      if (size >= sizeof value && reference.offset <= size - sizeof value)
+        std::memcpy(own + reference.offset, &value, sizeof value);
+    }
+  }
+  return parameters;
+}
+
+// A load that is never made must not make blocks depend on one another, nor keep alive the stores that it could read.
+Kernel& Plan::reached_part(Kernel& whole, const Launch& launch) {
+  constexpr std::size_t most_forms = 16;
+  const LaunchInfo info{.grid = launch.grid, .block = launch.block};
+  LaunchState state{.info = &info, .parameters = parameters_of(whole, launch)};
+  std::vector<Fate> fates = foresee(whole.graph, whole.flow, state, patterns_);
+  if (const auto known = whole.pruned.find(fates); known != whole.pruned.end()) return *known->second;
+  if (fates.empty() || whole.pruned.size() == most_forms) return whole;
+  Kernel& part = pruned_.emplace_back(Kernel{whole.lowered, pruned(whole.graph, fates)});
+  part.flow = follow_pointers(part.graph);
+  whole.pruned.emplace(std::move(fates), &part);
+  return part;
+}
+
 Binding& Plan::bind(const Launch& launch) {
-  Kernel& kernel = kernel_of(launch);
+  Kernel& kernel = reached_part(kernel_of(launch), launch);
   std::vector<Object> targets;
   for (const Argument& argument : launch.arguments)
     for (const Reference& reference : argument.references) targets.push_back(objects.target_of(reference));

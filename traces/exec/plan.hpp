@@ -1,6 +1,7 @@
 // What each step of a case must really compute, worked out backwards from its last step.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -8,6 +9,7 @@
 
 #include "traces/exec/executor.hpp"
 #include "traces/exec/graph/code.hpp"
+#include "traces/exec/graph/pruning.hpp"
 #include "traces/exec/objects.hpp"
 #include "traces/ptx/normalise/lowered.hpp"
 
@@ -23,10 +25,11 @@ struct Variant {
 
 // Decoded once for all the launches of a case.
 struct Kernel {
-  ptx::LoweredKernel lowered;
+  const ptx::LoweredKernel& lowered;
   Graph graph;
   Flow flow;
   std::map<std::tuple<Aliases, Origins, Purpose>, Variant> variants;
+  std::map<std::vector<Fate>, Kernel*> pruned;  // the same without the code that some launches never reach
 
   Variant& variant(const Aliases& aliases, Origins wanted, Purpose purpose);
   const Code& code_of(Variant& variant) const;
@@ -55,6 +58,9 @@ class Plan {
  public:
   Plan(const Case& own_work, const ExecutorOptions& own_options, Purpose purpose);
 
+  // The contents of the parameter space.
+  [[nodiscard]] std::vector<std::byte> parameters_of(const Kernel& kernel, const Launch& launch) const;
+
   const Case& work;
   const ExecutorOptions options;
   const Isa isa;
@@ -67,12 +73,16 @@ class Plan {
                                std::vector<std::pair<std::size_t, std::uint64_t>>>;
 
   Kernel& kernel_of(const Launch& launch);
+  Kernel& reached_part(Kernel& whole, const Launch& launch);
   Binding& bind(const Launch& launch);
   void resolve_loaded_pointers();
   void plan_launch(const Launch& launch, StepPlan& step, Purpose purpose);
   void follow_writes();
 
+  Patterns patterns_;
+  std::deque<ptx::LoweredKernel> lowered_;
   std::map<KernelKey, Kernel> kernels_;
+  std::deque<Kernel> pruned_;
   std::map<std::pair<const Kernel*, std::vector<Object>>, Binding> bindings_;
 };
 

@@ -20,6 +20,10 @@ struct BasicBlock {
   std::uint32_t reconverge = no_index;  // its immediate post-dominator, or no_index for the exit
   // The block lies in a loop that does nothing but poll memory until another thread changes it.
   bool spins = false;
+  // Where some of the lanes that part at its end meet before `reconverge`, nearest first. Others may go past these.
+  std::vector<BlockId> early_joins;
+  std::uint32_t loop = no_index;  // the innermost that holds it
+  bool leaves_loop = false;       // its branch may do so
 };
 
 // How one statement shows in the trace.
@@ -27,6 +31,9 @@ struct Tracing {
   // Whether the segment has a memory or barrier Instruction for it. These come in statement order, and each takes an
   // Access whenever the block runs. Parameter loads and constant operands have none.
   bool traced = false;
+  // A .sync instruction whose lanes may be at different instructions. It stands first in a block that only the one
+  // before it leads to.
+  bool meets = false;
   std::array<SiteId, 6> site{no_index, no_index, no_index, no_index, no_index, no_index};  // by Space
 };
 
@@ -36,8 +43,9 @@ struct SourceLine {
 
 struct Outline {
   std::vector<BasicBlock> blocks;
-  std::vector<Tracing> tracing;   // by statement
-  std::vector<SourceLine> lines;  // by statement
+  std::vector<std::uint32_t> outer_loops;  // by loop: the one round it, or no_index
+  std::vector<Tracing> tracing;            // by statement
+  std::vector<SourceLine> lines;           // by statement
   std::vector<std::string> files;
   // One more segment follows the blocks': what it costs a warp to split at a branch and to switch between its paths.
   std::shared_ptr<const Program> program;

@@ -91,7 +91,9 @@ struct Instruction {
   CacheHint hint = CacheHint::none;
   bool non_coherent = false;  // .nc, whatever the hint
   AtomicKind atomic = AtomicKind::integer;
-  bool asynchronous = false;  // cp.async: a global load continued by a shared store
+  bool asynchronous =
+      false;  // cp.async: a global load continued by a shared store. Or an arrival at an mbarrier, whose
+  // signal follows the warp's earlier copies
   bool matrix = false;        // ldmatrix, stmatrix: each active lane names a 16-byte row
   bool prefetch = false;      // fills a cache and no register
   bool value_unused = false;  // a sketch's bare load, which is there only for its cost

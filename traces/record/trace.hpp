@@ -42,7 +42,8 @@ struct Access {
   enum Flag : std::uint8_t {
     continued = 1,  // the next Access belongs to the same instruction: cp.async, or generic lanes in two spaces
     signals = 2,    // a write that some warp may wait for; a warp's signals are numbered from 0
-    waits = 4,      // the last turn of a spin-wait; takes the next entry of WarpTrace::waits
+    waits = 4,      // the last turn of a spin-wait; takes the next entry of WarpTrace::waits. A wait for several warps,
+                    // as at an mbarrier, is led by a continued Access with no lanes for each
     gathers = 8,    // tld4: reads the 2 by 2 footprint even of an unfiltered image
   };
 

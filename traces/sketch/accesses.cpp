@@ -106,6 +106,8 @@ Accesses::Location Accesses::locate(const Item& item, const Sum& hidden_zero) {
   const Array& array = array_of(item);
   const auto size = static_cast<std::int64_t>(array.shape.item_bytes());
   const Sum index = flat_index(item);
+  if (!integers_.range(index).within({0, static_cast<std::int64_t>(array.bytes()) / size - 1}))
+    frame_.check_index(item.array, item.place);
   // A small constant rides in the instruction, so that neighbours share their address register.
   const bool rides = Range{index.constant, index.constant}.within({-(1 << 30) / size, (1 << 30) / size});
   const Sum rest = index.plus({rides ? -index.constant : 0});

@@ -177,6 +177,17 @@ Sum Integers::divide(const Sum& a, const Sum& b) {
   return binary("div", false, a, b, Range::between(own.low >= 0 && range(b).low >= 0 ? 0 : -most, most));
 }
 
+Sum Integers::divide_up(const Sum& a, const Sum& b) {
+  const Range x = range(a), y = range(b);
+  if (x.low >= 0 && y.low >= 0 && Wide{x.high} + y.high <= Range{}.high) return divide(a.plus(b).plus({-1}), b);
+  // Division rounds towards zero, which is already up unless what is left has the divisor's sign.
+  const auto choose = [&](const Truth& truth, const Sum& yes, const Sum& no) {
+    return !truth.known ? select(truth.predicate, yes, no) : *truth.known ? yes : no;
+  };
+  const Sum left = remainder(a, b), signed_left = choose(compare(Operator::less, b, {}), left.times(-1), left);
+  return divide(a, b).plus(choose(compare(Operator::greater, signed_left, {}), {1}, {}));
+}
+
 Sum Integers::low_bits(const Sum& a, std::int64_t mask) {
   const Sum rest = mask < Range{}.high ? split(a, mask + 1).second : a;
   if (range(rest).within({0, mask})) return rest;
@@ -249,7 +260,7 @@ Sum Integers::apply(Operator op, const Sum& a, const Sum& b) {
     case Operator::bit_not: return Sum{-1}.plus(a, -1);
     case Operator::multiply: return multiply(a, b);
     case Operator::divide: return divide(a, b);
-    case Operator::cdiv: return divide(a.plus(b).plus({-1}), b);
+    case Operator::cdiv: return divide_up(a, b);
     case Operator::remainder: return remainder(a, b);
     case Operator::min:
     case Operator::max: return extreme(op == Operator::min, a, b);

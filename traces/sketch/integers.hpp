@@ -61,6 +61,7 @@ class Integers {
   [[nodiscard]] Sum multiply(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide_by(const Sum& a, std::int64_t divisor);
+  [[nodiscard]] Sum divide_up(const Sum& a, const Sum& b);
   [[nodiscard]] Sum remainder(const Sum& a, const Sum& b);
   [[nodiscard]] Sum low_bits(const Sum& a, std::int64_t mask);
   [[nodiscard]] Sum shift(bool left, const Sum& a, const Sum& b);

@@ -44,11 +44,15 @@ void KernelFrame::place_shared_arrays(const Sketch& sketch) {
   result_.dynamic_shared_bytes = static_cast<std::uint32_t>(dynamic_bytes);
 }
 
-Operand KernelFrame::parameter(Slot slot, Range range) {
+std::size_t KernelFrame::slot_number(const Slot& slot) const {
   const auto same = [&](const Slot& other) {
     return other.kind == slot.kind && other.array == slot.array && other.name == slot.name;
   };
-  const auto number = static_cast<std::size_t>(std::ranges::find_if(result_.slots, same) - result_.slots.begin());
+  return static_cast<std::size_t>(std::ranges::find_if(result_.slots, same) - result_.slots.begin());
+}
+
+Operand KernelFrame::parameter(Slot slot, Range range) {
+  const std::size_t number = slot_number(slot);
   const bool wide = slot.bytes == 8;
   const Operand value = code_.compute(wide ? "ld.param.u64" : "ld.param.u32", wide ? Width::wide : Width::word,
                                       {{text_of("[$param{}]", number)}}, range);
@@ -56,12 +60,28 @@ Operand KernelFrame::parameter(Slot slot, Range range) {
   return value;
 }
 
-Sum KernelFrame::offset_of(std::size_t array) {
+std::pair<std::string, std::uint64_t> KernelFrame::holder_of(std::size_t array) const {
   const auto dynamic = dynamic_offsets_.find(array);
-  const bool is_dynamic = dynamic != dynamic_offsets_.end();
-  const std::string& name = layout_.arrays[is_dynamic ? dynamic_offsets_.begin()->first : array].declaration->name;
-  return Sum::of(code_.compute("mov.u32", Width::word, {{name}}))
-      .plus({is_dynamic ? static_cast<std::int64_t>(dynamic->second) : 0});
+  if (dynamic == dynamic_offsets_.end()) return {layout_.arrays[array].declaration->name, 0};
+  return {layout_.arrays[dynamic_offsets_.begin()->first].declaration->name, dynamic->second};
+}
+
+Sum KernelFrame::offset_of(std::size_t array) {
+  const auto [name, offset] = holder_of(array);
+  return Sum::of(code_.compute("mov.u32", Width::word, {{name}})).plus({static_cast<std::int64_t>(offset)});
+}
+
+void KernelFrame::check_index(std::size_t array, const Place& place) {
+  const Array& own = layout_.arrays[array];
+  ptx::SketchedAccess& access = access_at(place);
+  access.may_overrun = true;
+  access.array = own.declaration->name;
+  access.element_bytes = own.shape.item_bytes();
+  access.elements = own.bytes() / access.element_bytes;
+  if (own.placement >= Placement::constant)
+    std::tie(access.holder, access.offset) = holder_of(array);
+  else
+    access.holder = text_of("$param{}", slot_number({Slot::Kind::pointer, array}));
 }
 
 ptx::SketchedAccess& KernelFrame::access_at(const Place& place) {

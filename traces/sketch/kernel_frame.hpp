@@ -20,6 +20,8 @@ class KernelFrame {
   [[nodiscard]] Operand zero() { return parameter({.bytes = 4}); }
   // The address of a shared, local or constant array in its own space.
   [[nodiscard]] Sum offset_of(std::size_t array);
+  // Has the executor check that the access which is written there stays within its array.
+  void check_index(std::size_t array, const Place& place);
   // What the executor is told of the access that is written there.
   [[nodiscard]] ptx::SketchedAccess& access_at(const Place& place);
 
@@ -33,6 +35,9 @@ class KernelFrame {
   [[nodiscard]] Sum size(const std::string& name);
   [[nodiscard]] Sum index(bool of_thread, char axis);
   [[nodiscard]] Sum flat_index(bool of_thread);
+  [[nodiscard]] std::size_t slot_number(const Slot& slot) const;
+  // The variable that holds a shared, local or constant array, and how far into it that starts.
+  [[nodiscard]] std::pair<std::string, std::uint64_t> holder_of(std::size_t array) const;
   void place_shared_arrays(const Sketch& sketch);
   [[nodiscard]] std::string declarations(bool in_kernel) const;
 

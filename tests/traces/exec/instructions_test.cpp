@@ -19,6 +19,41 @@ Words results(const std::string& body, Lane threads = 32) {
 }
 std::uint32_t bits(double value) { return std::bit_cast<std::uint32_t>(static_cast<float>(value)); }
 
+TEST(WideAtomics, SwapAndCompareAll128Bits) {
+  const auto after = [](const std::string& atomic) {
+    return Scenario(
+               ".reg .b128 %a, %c, %old; st.global.v2.b64 [%out], {1, 2}; mov.u64 %rd1, 1; mov.u64 %rd2, 2;"
+               "mov.u64 %rd3, 3; mov.b128 %a, {%rd3, %rd1};" +
+                   atomic + "st.global.b128 [%out+16], %old;",
+               1)
+        .outputs(8);
+  };
+  const std::string swap = "atom.global.cas.b128 %old, [%out], %c, %a;";
+  EXPECT_EQ(after("atom.exch.b128 %old, [%out], %a;"), (Words{3, 0, 1, 0, 1, 0, 2, 0}));
+  EXPECT_EQ(after("mov.b128 %c, {%rd1, %rd2};" + swap), (Words{3, 0, 1, 0, 1, 0, 2, 0}));
+  EXPECT_EQ(after("mov.b128 %c, {%rd1, %rd3};" + swap), (Words{1, 0, 2, 0, 1, 0, 2, 0}));
+}
+
+TEST(FloatPairs, WorkOnEachHalf) {
+  // 2 and 3; 0.5 and 1.
+  const std::string given = "mov.b64 %rd2, 0x4040000040000000; mov.b64 %rd3, 0x3F8000003F000000;";
+  EXPECT_EQ(wide_of(given + "add.rn.f32x2 %rd1, %rd2, %rd3"), 0x40800000'40200000U);
+  EXPECT_EQ(wide_of(given + "sub.f32x2 %rd1, %rd2, %rd3"), 0x40000000'3FC00000U);
+  EXPECT_EQ(wide_of(given + "mul.rz.ftz.f32x2 %rd1, %rd2, %rd3"), 0x40400000'3F800000U);
+  EXPECT_EQ(wide_of(given + "fma.rn.f32x2 %rd1, %rd2, %rd2, %rd3"), 0x41200000'40900000U);
+  EXPECT_EQ(wide_of(given + "mov.b64 %rd1, 5; setp.ne.u32 %p1, %t, 0; @%p1 add.f32x2 %rd1, %rd2, %rd3"), 5);
+}
+
+TEST(LookUpTables, AlsoTestTheirResult) {
+  const auto result = [](const std::string& lop3) {
+    return word_of("setp.eq.u32 %p1, %t, 0;" + lop3 + "; @%p2 add.u32 %r1, %r1, 100");
+  };
+  EXPECT_EQ(result("lop3.and.b32 %r1|%p2, 7, 6, 3, 0x80, %p1"), 102);
+  EXPECT_EQ(result("lop3.and.b32 %r1|%p2, 7, 6, 3, 0x80, !%p1"), 2);
+  EXPECT_EQ(result("lop3.or.b32 %r1|%p2, 7, 4, 3, 0x80, !%p1"), 0);
+  EXPECT_EQ(result("mov.u32 %r1, 9; lop3.or.b32 _|%p2, 7, 4, 3, 0x80, %p1"), 109);
+}
+
 TEST(Warp, Shuffles) {
   EXPECT_EQ(results("shfl.sync.down.b32 %r1, %t, 3, 31, -1"),
             for_each_thread(32, [](Lane n) { return n < 29 ? n + 3 : n; }));

@@ -72,6 +72,9 @@ std::string random_expression(std::mt19937& random, int depth) {
                                                  "({} >> ({} & 7))",
                                                  "({} % 65536 << ({} & 15))",
                                                  "min({}, {})",
+                                                 "cdiv({}, abs({}) + 1)",
+                                                 "cdiv({}, {} | 1)",
+                                                 "(cdiv({}, 8) + cdiv({}, -7))",
                                                  "max({}, {})",
                                                  "(({} < {}) * 32)",
                                                  "({} == 8 || {} >= 3)",
@@ -121,6 +124,26 @@ TEST_F(Sketches, NarrowedArithmeticGivesWhat64BitsWould) {
   }
 }
 
+TEST_F(Sketches, AnIndexStaysInItsOwnArray) {
+  const auto fault = [](const std::string& sketch) { return refusal([&] { return sites_of(sketch); }); };
+  for (const std::string space : {"global", "readonly", "constant", "shared", "local"}) {
+    const std::string arrays = space +
+                               " f32 a[32], b[4][8], c[32]; global i32 far[32] = expr(i == 9 ? 40 : i);"
+                               "load a[lane]; load c[lane];";
+    EXPECT_THAT(fault(arrays + "load b[lane / 8][lane % 8 + 1]"),
+                HasSubstr("(31,0,0) of block (0,0,0) is out of bounds: it reads element 32 of 'b'"));
+    EXPECT_THAT(fault(arrays + "load b[0][lane - 3]"), HasSubstr("reads element -3 of 'b', which has 32")) << space;
+    EXPECT_THAT(fault(arrays + "load a[far[lane]]"), HasSubstr("reads element 40 of 'a'")) << space;
+    EXPECT_EQ(fault(arrays + "if lane < 31 { load a[lane + 1] }; if lane != 9 { load c[far[lane]] }"), "accepted")
+        << space;
+  }
+  EXPECT_THAT(fault("global f32 a[1024], b[1024]; store a[lane + 2048]; load b[lane]"),
+              HasSubstr("writes element 2048"));
+  EXPECT_THAT(fault("shared i32 a[16384], b[16384]; atomic a[lane * 600]; load b[lane]"),
+              HasSubstr("element 16800 of 'a'"));
+  EXPECT_THAT(fault("shared i32 a[16384], b[16384]; load a[lane]; store b[lane - 1]"), HasSubstr("element -1 of 'b'"));
+}
+
 TEST_F(Sketches, LoopsCountAsWritten) {
   for (const char* bounds : {"0, 7, 1", "0, 1003, 1", "lane, 100, 32", "lane, 5 * lane, 3", "200, lane, -7", "5, 5, 1",
                              "lane, 90, lane + 1", "0, 10000000000, 999999999 + lane"}) {
@@ -168,7 +191,7 @@ TEST_F(Sketches, AtomicsAndFlagsWorkBetweenBlocks) {
     out[id + 1] = out[id] + 10; fence; store flag[id + 1])")),
               ElementsAre(0, 10, 20, 30));
   const auto waiting = load("global i32 flag[1]; while flag[0] == 0 {}");
-  EXPECT_TRUE(std::ranges::any_of(ptx::lower(launch_of(*waiting)).blocks, &ptx::BasicBlock::spins));
+  EXPECT_TRUE(std::ranges::any_of(ptx::lower(launch_of(*waiting)).blocks, &kernel::BasicBlock::spins));
   EXPECT_THAT(ptx_of("global i32 a[9]; let k = 0; while k < a[0] { k += 1 }"), Not(HasSubstr("volatile")));
 }
 

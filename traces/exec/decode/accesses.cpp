@@ -28,6 +28,33 @@ Location location_of(Builder& b, const ptx::Operand& address, Area area) {
   return {area, b.source(base, narrow ? Type::u32 : Type::u64), offset};
 }
 
+// Where a sketch's array starts in this area, if that is where it lies.
+Reg start_of(Builder& b, const ptx::SketchedAccess& array, Area area, Type type) {
+  const auto place_among = [&](const std::vector<ptx::Variable>& variables, const std::vector<std::uint32_t>& offsets) {
+    const auto found = std::ranges::find(variables, array.holder, &ptx::Variable::name);
+    if (found == variables.end() || (found->space == ptx::StateSpace::param) != (area == Area::global)) return none;
+    return offsets[static_cast<std::size_t>(found - variables.begin())];
+  };
+  const Word place = std::min(place_among(b.lowered.function.variables, b.lowered.variable_offsets),
+                              place_among(b.module.variables, b.lowered.module_variable_offsets));
+  if (place == none) return none;
+  if (area != Area::global) return b.constant(place + array.offset, type);
+  Node& node = b.add(load_parameter, Role::pure, {b.temporary(Width::wide)}, {});
+  node.op.immediate = place;
+  node.op.mode.type = Type::u64;
+  return node.outputs[0];
+}
+
+// The base, and then the bounds if a sketch's index may leave its array.
+std::vector<Reg> checked_address(Builder& b, const Location& at, unsigned bytes) {
+  const ptx::SketchedAccess* array = b.module.sketched_at(b.statement().position);
+  const Type type = b.width(at.base) == Width::wide ? Type::u64 : Type::u32;
+  const Reg start = array != nullptr && array->may_overrun ? start_of(b, *array, at.area, type) : none;
+  if (start == none) return {at.base};
+  b.graph.checks.arrays.push_back({array->array, array->elements, array->element_bytes});
+  return {at.base, start, b.constant(array->elements * array->element_bytes - bytes, type)};
+}
+
 Node& add_access(Builder& b, Handler move, Role role, const Location& at, unsigned bytes, std::vector<Reg> outputs,
                  std::vector<Reg> inputs) {
   if (bytes == 0 || bytes > widest_access) b.refuse("has a width that no access can have");
@@ -35,9 +62,11 @@ Node& add_access(Builder& b, Handler move, Role role, const Location& at, unsign
     b.refuse("writes to read-only memory");
   if (at.area == Area::parameter)
     for (const Word offset : b.linkage.pointer_offsets) b.graph.exposed |= b.named_origin(/*parameter=*/true, offset);
+  std::vector<Reg> address = checked_address(b, at, bytes);
   Node& node = b.add_guarded(move, role, std::move(outputs), std::move(inputs));
   node.locate = locate_code(at.area, b.width(at.base), b.linkage.isa);
-  node.address = {at.base};
+  if (address.size() > 1) node.array = static_cast<std::uint32_t>(b.graph.checks.arrays.size() - 1);
+  node.address = std::move(address);
   node.offset = at.offset;
   const ptx::Statement& statement = b.statement();
   node.synchronises = role == Role::atomic || statement.has("volatile") || statement.has("relaxed") ||
@@ -111,6 +140,19 @@ void store(Builder& b) {
              bits_of(name.whole()) / 8 * static_cast<unsigned>(values.size()), {}, values);
 }
 
+void exchange_128_bits(Builder& b, const Location& at, std::string_view name) {
+  if (!b.is("atom") || (name != ":exch" && name != ":cas")) b.refuse("does not exist for this type");
+  std::vector<Reg> inputs;
+  for (std::size_t n = 2; n < (name == ":cas" ? 4U : 3U); ++n)
+    for (const ptx::Operand& half : b.halves(b.operand(n))) inputs.push_back(b.source(half, Type::u64));
+  const std::vector<ptx::Operand> destinations = b.halves(b.operand(0));
+  const std::vector<Reg> old = temporaries(b, 2, Type::u64);
+  MicroOp& op = add_access(b, exchange_pair, Role::atomic, at, 16, old, inputs).op;
+  op.function = integer_op(name)->function;
+  op.immediate = ~Wide{0};
+  for (unsigned n = 0; n < 2; ++n) b.assign(destinations[n], old[n], Type::u64);
+}
+
 void atomic(Builder& b) {
   constexpr std::string_view names[] = {"add", "min", "max", "and", "or", "xor", ":inc", ":dec", ":exch", ":cas"};
   const std::string_view name =
@@ -118,9 +160,10 @@ void atomic(Builder& b) {
   const std::size_t first = b.is("atom") ? 1 : 0;
   const Location at = location_of(b, b.operand(first), b.take_area().value_or(Area::generic));
   const TypeName type = b.need_type();
+  if (type.doubled) return exchange_128_bits(b, at, name);
   const unsigned count = b.take_vector();
   const ScalarOp* op = is_float(type.type) && name != ":exch" ? float_op(name) : integer_op(name);
-  if (op == nullptr || type.doubled || bits_of(type.type) < 16 || (count > 1 && name == ":cas"))
+  if (op == nullptr || bits_of(type.type) < 16 || (count > 1 && name == ":cas"))
     b.refuse("is not supported for this type");
   std::vector<Reg> inputs;
   for (const ptx::Operand& part : b.elements(b.operand(first + 1), count))
@@ -151,7 +194,7 @@ std::optional<Reg> source_size(Builder& b, unsigned bytes) {
   return b.vector(VectorOp::select, Type::u32, {b.constant(0), b.constant(bytes), b.source(3, Type::pred)});
 }
 
-// The data arrives at once: a correct kernel cannot tell.
+// The data arrives at once: a correct kernel cannot tell, and the trace has its waits.
 void copy_asynchronously(Builder& b) {
   b.take_area();
   b.take_area();
@@ -228,6 +271,7 @@ void asynchronous(Builder& b) {
   b.take("b64");
   const Location at = location_of(b, b.operand(0), b.take_area().value_or(Area::generic));
   update_mbarrier(b, at, b.constant(b.take("noinc") ? 1 : 0), b.constant(0), b.constant(0));
+  b.last().op.mode.variant = 1;
 }
 
 void move_matrices(Builder& b) {

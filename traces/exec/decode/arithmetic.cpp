@@ -139,7 +139,23 @@ void carry_chain(Builder& b, bool carries_out) {
   if (carries_out) b.assign_carry(outgoing);
 }
 
+// lop3.or d|p, a, b, c, table, q: p is whether d is not zero, combined with q.
+void look_up_and_test(Builder& b, VectorOp combine) {
+  b.need_one({"b32"});
+  b.expect_operands(6, 6);
+  const std::vector<ptx::Operand> results = b.elements(b.operand(0), 2);
+  const Reg value =
+      b.integer("lop3", Type::u32, Type::u32,
+                {b.source(1, Type::u32), b.source(2, Type::u32), b.source(3, Type::u32), b.source(4, Type::u32)});
+  const Reg nonzero = b.vector(VectorOp::equal, Type::u32, {value, b.constant(0)}, all_lanes);
+  const Reg outcome = b.vector(combine, Type::pred, {nonzero, b.source(5, Type::pred)});
+  b.assign(results[0], value, Type::u32);
+  b.assign(results[1], outcome, Type::pred);
+}
+
 void ordinary(Builder& b) {
+  if (const std::optional<unsigned> combine = b.is("lop3") ? b.take_one({"and", "or"}) : std::nullopt)
+    return look_up_and_test(b, combine == 0U ? VectorOp::bit_and : VectorOp::bit_or);
   if (const bool carries_out = b.take("cc"); carries_out || b.is("addc") || b.is("subc") || b.is("madc"))
     return carry_chain(b, carries_out);
   const Mode mode = b.take_mode(b.need_type());
@@ -154,6 +170,13 @@ void ordinary(Builder& b) {
   b.assign(result ? *result : as_function(b, name, mode), mode.type);
 }
 
+Reg as_comparison(Builder& b, Reg result, Type type, unsigned outcomes) {
+  b.last().compares = true;
+  b.last().op.mode.type = type;
+  b.last().op.mode.variant = static_cast<std::uint8_t>(outcomes);
+  return result;
+}
+
 Reg compare(Builder& b, unsigned outcomes, const Mode& mode, Reg left, Reg right) {
   const Type type = promoted(mode.type);
   const unsigned possible = below | same | above | (is_float(type) ? unordered : 0);
@@ -164,15 +187,16 @@ Reg compare(Builder& b, unsigned outcomes, const Mode& mode, Reg left, Reg right
       const unsigned wanted = flip ? possible & ~outcomes : outcomes;
       const bool swap = (wanted & above) != 0;
       const std::vector<Reg> inputs = {swap ? right : left, swap ? left : right};
-      if (wanted == same) return b.vector(VectorOp::equal, type, inputs, flip ? all_lanes : 0);
-      if (wanted == below || wanted == above) return b.vector(VectorOp::less, type, inputs, flip ? all_lanes : 0);
-      if (is_float(type) && (wanted == (below | same) || wanted == (above | same)))
-        return b.vector(VectorOp::less_equal, type, inputs, flip ? all_lanes : 0);
+      const auto by = [&](VectorOp op) {
+        return as_comparison(b, b.vector(op, type, inputs, flip ? all_lanes : 0), type, wanted);
+      };
+      if (wanted == same) return by(VectorOp::equal);
+      if (wanted == below || wanted == above) return by(VectorOp::less);
+      if (is_float(type) && (wanted == (below | same) || wanted == (above | same))) return by(VectorOp::less_equal);
     }
   }
-  return b.function(compare_numbers,
-                    {.type = mode.type, .variant = static_cast<std::uint8_t>(outcomes), .flush = mode.flush},
-                    Type::pred, {left, right});
+  return as_comparison(b, b.function(compare_numbers, {.flush = mode.flush}, Type::pred, {left, right}), mode.type,
+                       outcomes);
 }
 
 // The outcome for each number in the registers: two for pairs. With `complement`, a single one is followed by its

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "traces/exec/ops/scalar_ops.hpp"
+#include "traces/ptx/normalise/node.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -71,7 +72,35 @@ Builder::Builder(const ptx::Module& source_module, const ptx::LoweredKernel& ker
 
 void Builder::begin(std::uint32_t index) {
   index_ = index;
+  first_node_ = graph.nodes.size();
+  first_register_ = graph.registers.size();
   taken_.assign(statement().modifiers.size(), false);
+}
+
+void Builder::postpone(const InputError& refusal) {
+  GraphBlock& block = graph.blocks.back();
+  graph.nodes.resize(std::max<std::size_t>(first_node_, block.first));
+  block.ending = Ending::jump;
+  block.targets.clear();
+  const auto is_own = [&](const auto& entry) { return entry.second >= first_register_; };
+  std::erase_if(constants_, is_own);
+  std::erase_if(specials_, is_own);
+  add_guarded(refuse_if_reached, Role::required, {}, {}).op.immediate = graph.checks.refusals.size();
+  graph.checks.refusals.push_back(refusal);
+}
+
+Reg Builder::exchange_token() {
+  const auto [found, fresh] = exchange_tokens_.try_emplace(ptx::spelling_of(statement()));
+  return fresh ? found->second = temporary(Width::word) : found->second;
+}
+
+void Builder::meet(Reg members) {
+  const Reg kind = exchange_token();
+  add(nullptr, Role::ending, {}, {members}).op.immediate = kind;
+  GraphBlock& before = graph.blocks.end()[-2];
+  before.ending = Ending::exchange;
+  before.end = graph.blocks.back().first = static_cast<std::uint32_t>(graph.nodes.size());
+  graph.has_exchanges = true;
 }
 
 const ptx::Operand& Builder::operand(std::size_t n) const {

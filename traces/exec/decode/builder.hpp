@@ -30,6 +30,8 @@ class Builder {
   void begin(std::uint32_t index);
   // Refuses any modifier that nothing took, unless it cannot change a result.
   void finish() const;
+  // Takes back what the statement has added, and leaves the error for the first thread that comes to it.
+  void postpone(const InputError& refusal);
   [[noreturn]] void refuse(const std::string& why, const std::string& remedy = "check it against the PTX ISA") const;
 
   [[nodiscard]] const ptx::Statement& statement() const { return lowered.function.body[index_]; }
@@ -65,6 +67,12 @@ class Builder {
   void assign_carry(Reg value);
   [[nodiscard]] Reg carry() const { return carry_; }
 
+  // Ends the block before this one here, with the lanes of `members` waiting for each other.
+  void meet(Reg members);
+  // Stands for what the lanes leave for each other at exchanges of this kind, so that all who give are live if one
+  // takes.
+  Reg exchange_token();
+
   Reg temporary(Width width);
   Node& add(Handler run, Role role, std::vector<Reg> outputs, std::vector<Reg> inputs);
   // As add(), under the statement's guard.
@@ -94,12 +102,13 @@ class Builder {
   void guard(Node& node) const;
 
   std::uint32_t index_ = 0;
+  std::size_t first_node_ = 0, first_register_ = 0;  // of the statement
   std::vector<bool> taken_;
   Reg carry_ = 0;
   std::vector<std::uint32_t> only_definition_;
   std::map<Reg, Reg> high_halves_;
   std::map<std::pair<Wide, Width>, Reg> constants_;
-  std::map<std::string, Reg> specials_;
+  std::map<std::string, Reg> specials_, exchange_tokens_;
   std::vector<bool> shared_between_statements_;
 };
 

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "traces/exec/decode/builder.hpp"
+#include "traces/exec/ops/exchanges.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
 
 namespace warpcast::exec {
@@ -12,7 +13,8 @@ using Form = ptx::Operand::Form;
 Reg members(Builder& b, std::size_t n) {
   if (n >= b.operand_count()) return b.constant(all_lanes);
   const ptx::Operand& named = b.resolved(b.operand(n));
-  if (named.form == Form::integer && static_cast<LaneMask>(named.value) == all_lanes && !b.statement().guard)
+  if (named.form == Form::integer && static_cast<LaneMask>(named.value) == all_lanes && !b.statement().guard &&
+      !b.tracing().meets)
     b.graph.blocks.back().needs_whole_warp = true;
   return b.source(n, Type::u32);
 }
@@ -22,18 +24,31 @@ std::vector<ptx::Operand> value_and_flag(Builder& b) {
   return b.operand(0).form == Form::list ? b.elements(b.operand(0), 2) : std::vector<ptx::Operand>{b.operand(0), {}};
 }
 
-Reg add_collective(Builder& b, Handler run, Type result, std::vector<Reg> inputs, unsigned variant = 0) {
-  Node& node = b.add_guarded(run, Role::in_place, {b.temporary(width_of(result))}, std::move(inputs));
-  node.op.mode.variant = static_cast<std::uint8_t>(variant);
-  return node.outputs[0];
+// Of `op`, the handler, the mode and the function count.
+Reg add_exchange(Builder& b, const MicroOp& op, Type result, std::vector<Reg> inputs, Reg lanes) {
+  const bool meets = b.tracing().meets;
+  const Reg value = b.temporary(width_of(result));
+  Node& node = b.add_guarded(meets ? offer_inputs : op.run, Role::in_place, {meets ? b.exchange_token() : value},
+                             std::move(inputs));
+  node.op.mode = op.mode;
+  node.op.function = op.function;
+  if (!meets) return value;
+  node.op.immediate = exchange_code(op.run, width_of(result));
+  b.meet(lanes);
+  b.add(take_results, Role::in_place, {value}, {b.exchange_token()});
+  return value;
+}
+
+MicroOp variant_of(Handler run, unsigned variant) {
+  return {.run = run, .mode = {.variant = static_cast<std::uint8_t>(variant)}};
 }
 
 void translate_shuffle(Builder& b) {
   const unsigned kind = b.need_one({"up", "down", "bfly", "idx"});
   b.need_one({"b32"});
-  members(b, 4);
-  const Reg value = add_collective(b, shuffle, Type::u32,
-                                   {b.source(1, Type::u32), b.source(2, Type::u32), b.source(3, Type::u32)}, kind);
+  const Reg lanes = members(b, 4);
+  const Reg value = add_exchange(b, variant_of(shuffle, kind), Type::u32,
+                                 {b.source(1, Type::u32), b.source(2, Type::u32), b.source(3, Type::u32)}, lanes);
   const Reg found = b.temporary(Width::predicate);
   b.last().outputs.push_back(found);
   const std::vector<ptx::Operand> results = value_and_flag(b);
@@ -44,13 +59,14 @@ void translate_shuffle(Builder& b) {
 void translate_vote(Builder& b) {
   const unsigned kind = b.need_one({"all", "any", "uni", "ballot"});
   const Type type = b.need_type().whole();
-  b.assign(add_collective(b, vote, type, {b.source(1, Type::pred), members(b, 2)}, kind), type);
+  const Reg ayes = b.source(1, Type::pred), lanes = members(b, 2);
+  b.assign(add_exchange(b, variant_of(vote, kind), type, {ayes, lanes}, lanes), type);
 }
 
 void translate_match(Builder& b) {
   const bool all = b.need_one({"any", "all"}) == 1;
-  const Reg lanes =
-      add_collective(b, all ? match_all : match_any, Type::u32, {b.source(1, b.need_type().whole()), members(b, 2)});
+  const Reg value = b.source(1, b.need_type().whole()), named = members(b, 2);
+  const Reg lanes = add_exchange(b, {all ? match_all : match_any}, Type::u32, {value, named}, named);
   const std::vector<ptx::Operand> results = value_and_flag(b);
   b.assign(results[1], b.vector(VectorOp::equal, Type::u32, {lanes, b.constant(0)}, all_lanes), Type::pred);
   b.assign(results[0], lanes, Type::u32);
@@ -62,14 +78,13 @@ void translate_redux(Builder& b) {
   const Mode mode = b.take_mode(b.need_type());
   const ScalarOp* op = is_float(mode.type) ? float_op(name) : integer_op(name);
   if (op == nullptr) b.refuse("does not exist for this type");
-  const Reg result = add_collective(b, reduce_lanes, mode.type, {b.source(1, mode.type), members(b, 2)});
-  b.last().op.function = op->function;
-  b.last().op.mode = mode;
-  b.assign(result, mode.type);
+  const Reg value = b.source(1, mode.type), lanes = members(b, 2);
+  const MicroOp reduction{.run = reduce_lanes, .mode = mode, .function = op->function};
+  b.assign(add_exchange(b, reduction, mode.type, {value, lanes}, lanes), mode.type);
 }
 
 void translate_elect(Builder& b) {
-  const Reg leader = add_collective(b, elect, Type::u32, {members(b, 1)});
+  const Reg lanes = members(b, 1), leader = add_exchange(b, {elect}, Type::u32, {lanes}, lanes);
   const std::vector<ptx::Operand> results = value_and_flag(b);
   b.assign(results[1], b.vector(VectorOp::equal, Type::u32, {leader, b.special(Special::lane, Type::u32, thread_bank)}),
            Type::pred);
@@ -114,12 +129,16 @@ void translate_mma(Builder& b) {
 
 void translate_movmatrix(Builder& b) {
   for (const char* word : {"m8n8", "trans", "b16"}) b.need_one({word});
-  b.assign(add_collective(b, transpose_fragment, Type::u32, {b.source(1, Type::u32)}), Type::u32);
+  b.assign(add_exchange(b, {transpose_fragment}, Type::u32, {b.source(1, Type::u32)}, none), Type::u32);
 }
 
 // Its inputs are the barrier's number, the threads that it counts (0 for all), and the predicate to reduce.
 void translate_barrier(Builder& b) {
-  if (b.take("warp")) return static_cast<void>(members(b, 0));
+  if (b.take("warp")) {
+    const Reg lanes = members(b, 0);
+    if (b.tracing().meets) b.meet(lanes);
+    return;
+  }
   const unsigned form = b.need_one({"sync", "arrive", "red"});
   const std::size_t reduces = form == 2 ? 1 : 0;
   const unsigned kind = form + (reduces != 0 ? b.need_one({"popc", "and", "or"}) : 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "traces/exec/decode/builder.hpp"
+#include "traces/ptx/normalise/node.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -50,8 +51,7 @@ bool changes_no_result(std::string_view word) {
 }  // namespace
 
 void Builder::refuse(const std::string& why, const std::string& remedy) const {
-  std::string name = statement().opcode;
-  for (const std::string& word : statement().modifiers) name += "." + word;
+  const std::string name = ptx::spelling_of(statement());
   const Place source = lowered.place_of(index_);
   const std::string from =
       source.file == module.origin && source.line == statement().line ? "" : " (from " + source.text() + ")";

@@ -122,7 +122,11 @@ Graph translate(const ptx::Module& module, const ptx::LoweredKernel& lowered, co
       builder.begin(n);
       if (graph.blocks.back().ending != Ending::jump) builder.refuse("follows a branch or barrier that is malformed");
       const std::size_t first_node = graph.nodes.size();
-      translate_statement(builder);
+      try {
+        translate_statement(builder);
+      } catch (const InputError& refusal) {
+        builder.postpone(refusal);
+      }
       keep_trace_in_step(builder, first_node);
     }
     graph.blocks.back().end = static_cast<std::uint32_t>(graph.nodes.size());

@@ -44,6 +44,27 @@ std::vector<bool> find_repeatable(const Graph& graph) {
   return repeatable;
 }
 
+// By node: the loop that a comparison may end.
+std::vector<std::uint32_t> find_loop_tests(const kernel::Outline& outline, const Graph& graph, const Flow& flow) {
+  std::vector<std::uint32_t> tests(graph.nodes.size(), none);
+  std::vector<bool> seen(graph.registers.size());
+  for (std::uint32_t block = 0; block < graph.blocks.size(); ++block) {
+    if (!outline.blocks[block].leaves_loop || graph.blocks[block].ending != Ending::branch) continue;
+    for (std::vector<Reg> pending{graph.nodes[graph.blocks[block].end - 1].guard}; !pending.empty();) {
+      const Reg predicate = pending.back();
+      pending.pop_back();
+      if (seen[predicate]) continue;
+      seen[predicate] = true;
+      for (const std::uint32_t n : flow.definitions[predicate]) {
+        if (graph.nodes[n].compares) tests[n] = outline.blocks[block].loop;
+        for (const Reg input : graph.nodes[n].inputs)
+          if (graph.registers[input] == Width::predicate) pending.push_back(input);
+      }
+    }
+  }
+  return tests;
+}
+
 class Layout {
  public:
   Layout(const kernel::Outline& outline, const Graph& graph, const Flow& flow, const Aliases& aliases,
@@ -56,7 +77,8 @@ class Layout {
         plan_(assign_slots(graph, flow, liveness)),
         changing_(aliases.widen(flow.written)),
         loop_heads_(find_loop_heads(graph)),
-        repeatable_(find_repeatable(graph)) {
+        repeatable_(find_repeatable(graph)),
+        loop_tests_(find_loop_tests(outline, graph, flow)) {
     for (std::uint32_t block = 0; block < graph.blocks.size(); ++block)
       for (std::uint32_t n = graph.blocks[block].first; n < graph.blocks[block].end; ++n)
         if (is_poll(block, n)) polled_[graph.nodes[n].mbarrier] |= aliases.widen(flow.touches[n]);
@@ -73,6 +95,7 @@ class Layout {
       code_->blocks[n].first = code_->ops.data() + spans[n].first;
       code_->blocks[n].end = code_->ops.data() + spans[n].second;
     }
+    mark_awaited();
     code_->traces = purpose_ == Purpose::trace;
     code_->bank_bytes = plan_.bank_bytes;
     code_->read_before_written = plan_.read_before_written;
@@ -87,7 +110,17 @@ class Layout {
            (flow_.touches[n] & (origin::global | origin::of(origin::shared))) != 0;
   }
   [[nodiscard]] bool is_poll(std::uint32_t block, std::uint32_t n) const {
-    return outline_.blocks[block].spins && reads_shared_state(n);
+    const Node& node = graph_.nodes[n];
+    return (node.mbarrier ? node.role == Role::load : outline_.blocks[block].spins) && reads_shared_state(n);
+  }
+
+  void mark_awaited() {
+    if (std::ranges::all_of(code_->blocks, [](const CodeBlock& block) { return block.early_joins.empty(); })) return;
+    for (const CodeBlock& block : code_->blocks) {
+      for (const std::uint32_t join : block.early_joins) code_->blocks[join].flags |= CodeBlock::awaited;
+      if (block.reconverge != none && (block.ending == Ending::branch || block.ending == Ending::table))
+        code_->blocks[block.reconverge].flags |= CodeBlock::awaited;
+    }
   }
 
   MicroOp with_slots(MicroOp op, const std::vector<Slot>& outputs, const std::vector<Slot>& inputs) {
@@ -124,22 +157,32 @@ class Layout {
     code_->ops.push_back(op);
   }
 
+  void add_location(std::uint32_t n, bool moves) {
+    const Node& node = graph_.nodes[n];
+    MicroOp locate = with_slots(moves ? node.op : guarded(node.op, n), {}, plan_.nodes[n].address);
+    locate.immediate = node.offset;
+    if (node.array != none) {
+      MicroOp& check = code_->ops.emplace_back(locate);
+      check.run = check_index;
+      check.site = node.array;
+    }
+    locate.run = node.locate.run;
+    locate.loop = node.locate.loop;
+    locate.moves_data = moves;
+    locate.only_traces = locate.traced && !moves && locate.lanes == all_lanes;
+    code_->ops.push_back(locate);
+  }
+
   void add_node(std::uint32_t block, std::uint32_t n) {
     const Node& node = graph_.nodes[n];
     const NodeSlots& slots = plan_.nodes[n];
-    const MicroOp op = with_slots(node.op, slots.outputs, slots.inputs);
+    MicroOp op = with_slots(node.op, slots.outputs, slots.inputs);
+    op.tests_loop = loop_tests_[n] != none;
+    if (op.tests_loop) op.site = loop_tests_[n];
     if (slots.bank != warp_bank) return code_->hoisted[slots.bank].push_back(op);
     const bool moves = liveness_.live[n] && node.role != Role::ending;
     switch_guard(moves ? guarded(op, n) : MicroOp{});
-    if (liveness_.located[n]) {
-      MicroOp locate = with_slots(moves ? node.op : guarded(node.op, n), {}, slots.address);
-      locate.run = node.locate.run;
-      locate.loop = node.locate.loop;
-      locate.immediate = node.offset;
-      locate.moves_data = moves;
-      locate.only_traces = locate.traced && !moves && locate.lanes == all_lanes;
-      code_->ops.push_back(locate);
-    }
+    if (liveness_.located[n]) add_location(n, moves);
     if (!liveness_.live[n]) return;
     code_->ops.push_back(moves ? op : guarded(op, n));
     guard_overwritten_ = guard_.guarded && std::ranges::find(slots.outputs, guard_.guard) != slots.outputs.end();
@@ -148,8 +191,9 @@ class Layout {
     if (node.op.area == Area::generic) code_->moves_data_in |= ~origin::global;
     if (purpose_ == Purpose::outputs && (flow_.touches[n] & (changing_ | origin::on_chip)) != 0 && !node.mbarrier)
       add_after_access(audit_access, op);
-    if (is_poll(block, n)) add_after_access(record_wait, op);
-    if (node.writes_memory() && (flow_.touches[n] & polled_[node.mbarrier]) != 0) add_after_access(record_signal, op);
+    if (is_poll(block, n)) add_after_access(node.mbarrier ? record_phase_wait : record_wait, op);
+    if (node.writes_memory() && (flow_.touches[n] & polled_[node.mbarrier]) != 0)
+      add_after_access(node.mbarrier ? record_arrival : record_signal, op);
   }
 
   [[nodiscard]] std::uint8_t flags_of(std::uint32_t block, std::uint32_t n) const {
@@ -167,17 +211,22 @@ class Layout {
                     .reconverge = outline_.blocks[index].reconverge,
                     .instructions = std::max(outline_.program->segments[index].input_instructions, 1U),
                     .ending = source.ending,
-                    .table = &source.targets};
+                    .heads_loop = loop_heads_[index],
+                    .table = &source.targets,
+                    .early_joins = outline_.blocks[index].early_joins};
+    bool watched = block.heads_loop;
     if (outline_.blocks[index].spins)
       block.flags = CodeBlock::spins | (loop_heads_[index] ? CodeBlock::starts_turn : 0);
     for (std::uint32_t n = source.first; n < source.end; ++n) {
       if (liveness_.live[n] || liveness_.located[n]) add_node(index, n);
       block.events += graph_.nodes[n].op.traced ? 1 : 0;
       block.flags |= flags_of(index, n);
+      watched |= loop_tests_[n] != none;
     }
     switch_guard({});
     code_->communicates |= block.flags != 0;
     if (source.needs_whole_warp) block.flags |= CodeBlock::needs_whole_warp;
+    if (watched) block.flags |= CodeBlock::watched;
     code_->blocks.push_back(block);
   }
 
@@ -189,6 +238,7 @@ class Layout {
   SlotPlan plan_;
   Origins changing_;
   std::vector<bool> loop_heads_, repeatable_;
+  std::vector<std::uint32_t> loop_tests_;
   std::array<Origins, 2> polled_{};  // by plain loads, and by mbarrier tests
   std::unique_ptr<Code> code_ = std::make_unique<Code>();
   MicroOp guard_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "traces/exec/graph/flow.hpp"
@@ -18,6 +19,8 @@ struct CodeBlock {
     polls = 4,        // reads what another thread may change, in a loop that does more than wait
     takes_work = 8,   // uses the result of a global atomic, in a loop
     needs_whole_warp = 16,
+    awaited = 32,  // lanes may come to it past a join that they were expected at
+    watched = 64,  // heads a loop, or tests for its end
   };
 
   // Unless the block ends in a jump, `end` is a micro-op too: the operands of its ending.
@@ -27,7 +30,9 @@ struct CodeBlock {
   std::int32_t events = 1;
   Ending ending = Ending::jump;
   std::uint8_t flags = 0;
+  bool heads_loop = false;
   const std::vector<std::uint32_t>* table = nullptr;
+  std::span<const std::uint32_t> early_joins;
 };
 
 struct Code {

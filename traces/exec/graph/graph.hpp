@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "traces/exec/ops/checks.hpp"
 #include "traces/exec/ops/vector_ops.hpp"
 
 namespace warpcast::exec {
@@ -43,6 +44,7 @@ struct Node {
   Role role = Role::pure;
   std::vector<Reg> outputs, inputs;
   Reg guard = none;
+  bool compares = false;    // two numbers of Mode::type, for the outcomes in Mode::variant
   std::uint8_t varies = 0;  // Bank bits, beyond those of its inputs
   Origins origins = 0;      // of its result, beyond those of its inputs
 
@@ -50,6 +52,7 @@ struct Node {
   VectorCode locate;
   std::vector<Reg> address;  // or an image's handle and coordinates
   Wide offset = 0;
+  std::uint32_t array = none;  // into Checks::arrays; `address` then goes on with that array's start and last place
   bool image = false, mbarrier = false;
   bool synchronises = false;  // volatile, or ordered: how threads talk to one another
 
@@ -57,7 +60,7 @@ struct Node {
   [[nodiscard]] bool writes_memory() const { return role == Role::store || role == Role::atomic; }
 };
 
-enum class Ending : std::uint8_t { jump, branch, table, barrier };
+enum class Ending : std::uint8_t { jump, branch, table, barrier, exchange };
 // Mode::variant of a barrier.
 enum class BarrierKind : std::uint8_t { wait, arrive, count, all, any };
 
@@ -77,6 +80,8 @@ struct Graph {
   std::vector<NamedOrigin> named_origins;
   Origins exposed = 0;  // pointers that a load from the parameter space may give
   Word parameter_bytes = 0, frame_bytes = 0;
+  Checks checks;
+  bool has_exchanges = false;  // some block ends in one
   bool prints = false, has_barriers = false, uses_reserved_shared = false;
 };
 

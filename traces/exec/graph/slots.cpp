@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "traces/exec/ops/exchanges.hpp"
+
 namespace warpcast::exec {
 namespace {
-
-constexpr Word bytes_for(Width width) {
-  return sizeof(Value) + (width == Width::predicate ? 0
-                          : width == Width::wide    ? sizeof(Lanes<Wide>)
-                                                    : sizeof(Lanes<Word>));
-}
 
 // Three kinds of value: those computed once, those that cross from one basic block to another and so belong to the
 // warp, and those that die in their block, which all warps keep in the same scratch space.
@@ -26,6 +22,7 @@ class SlotAssigner {
         live_out_(graph.blocks.size()) {
     plan_.nodes.resize(graph.nodes.size());
     plan_.bank_bytes[scratch_bank] = bytes_for(Width::wide);  // the sink
+    plan_.bank_bytes[warp_bank] = graph.has_exchanges ? exchange_bytes : 0;
   }
 
   SlotPlan run() {

@@ -22,6 +22,7 @@ namespace warpcast::exec {
 
 class Audit;
 class Memory;
+struct Checks;
 
 // The last signal made on each word that a spin-wait may read.
 struct Writer {
@@ -33,12 +34,22 @@ struct Writers {
   std::uint64_t count = 0;
 };
 
+// The signals of those who came to an mbarrier in its current phase, and in the one before.
+struct Arrivals {
+  struct Arrival {
+    Wait signal;
+    bool after_copies = false;
+  };
+  std::vector<Arrival> current, passed;
+};
+
 struct LaunchState {
   Place place;       // of the launch
   std::string name;  // of its kernel, for messages
   const kernel::Outline* outline = nullptr;
   const LaunchInfo* info = nullptr;
   const std::vector<Texture>* textures = nullptr;
+  const Checks* checks = nullptr;
   Memory* memory = nullptr;
   Audit* audit = nullptr;
   Limits limits;
@@ -59,6 +70,7 @@ struct BlockState {
   std::vector<std::byte> shared, local;
   std::vector<bool> shared_written, local_written;  // for an Audit
   Writers writers;
+  std::unordered_map<Address, Arrivals> mbarriers;
 };
 
 struct WarpState {
@@ -123,6 +135,7 @@ struct Context {
   std::array<Recorded, 16> recorded{};
   Wide era = 1;  // changes whenever those become invalid
   Poll poll;
+  const MicroOp* offer = nullptr;  // of the exchange that ends the running block, if its data is live
   Located located;
 
   [[nodiscard]] Value& at(Slot slot) const { return *reinterpret_cast<Value*>(banks[slot.bank()] + slot.offset()); }

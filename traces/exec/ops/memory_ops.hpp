@@ -17,11 +17,17 @@ void trace_nothing(const MicroOp& op, Context& context);
 [[nodiscard]] Handler store_handler(Type type);
 // Applies MicroOp::function to each element and its inputs, a lane at a time. The outputs take the old values.
 void update_atomically(const MicroOp& op, Context& context);
+// An exchange of 128 bits, as two halves. With four inputs, only where memory holds the first two.
+void exchange_pair(const MicroOp& op, Context& context);
 // Reads a kernel parameter at the offset MicroOp::immediate.
 void load_parameter(const MicroOp& op, Context& context);
 
 // After a read in a spin-wait, and after a write that one may read.
 void record_wait(const MicroOp& op, Context& context);
 void record_signal(const MicroOp& op, Context& context);
+// The same for an mbarrier, whose test waits for every arrival of the phase. One of variant 1 follows the warp's
+// copies.
+void record_phase_wait(const MicroOp& op, Context& context);
+void record_arrival(const MicroOp& op, Context& context);
 
 }  // namespace warpcast::exec

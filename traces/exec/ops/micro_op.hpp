@@ -52,6 +52,12 @@ enum class Width : std::uint8_t { word, wide, predicate };
   return type == Type::pred ? Width::predicate : bits_of(type) == 64 ? Width::wide : Width::word;
 }
 
+[[nodiscard]] constexpr Word bytes_for(Width width) {
+  return sizeof(Value) + (width == Width::predicate ? 0
+                          : width == Width::wide    ? sizeof(Lanes<Wide>)
+                                                    : sizeof(Lanes<Word>));
+}
+
 // A Value's offset in its bank, with the bank and the width in the bits that alignment leaves free.
 class Slot {
  public:
@@ -110,6 +116,7 @@ struct MicroOp {
   bool traced = false, writes = false, moves_data = false;
   bool only_traces = false;  // for all 32 lanes, and moves no data
 
+  bool tests_loop = false;  // a comparison that may end the loop whose number is `site`
   bool guarded = false;
   std::uint8_t outputs = 0, inputs = 0;
   Slot guard;

@@ -214,6 +214,28 @@ void update_atomically(const MicroOp& op, Context& context) {
   }
 }
 
+void exchange_pair(const MicroOp& op, Context& context) {
+  using Pair = std::array<Wide, 2>;
+  Located& located = context.located;
+  located.changed = 0;
+  if (located.active == 0) return;
+  Lanes<std::byte*> to;
+  find_targets(context, to);
+  std::array<Lanes<Wide>, 2> old{};
+  for_lanes(located.active, [&](unsigned lane) {
+    const auto given = [&](unsigned n) {
+      return Pair{context.read(op.input(n), lane), context.read(op.input(n + 1), lane)};
+    };
+    const Pair held = read_as<Pair>(to[lane]),
+               fresh = op.inputs == 4 && held != given(0) ? held : given(op.inputs - 2U);
+    std::memcpy(to[lane], &fresh, sizeof fresh);
+    old[0][lane] = held[0];
+    old[1][lane] = held[1];
+    if (fresh != held) located.changed |= lane_bits[lane];
+  });
+  for (unsigned k = 0; k < 2; ++k) context.write_any(op.output(k), old[k]);
+}
+
 void load_parameter(const MicroOp& op, Context& context) {
   const Wide raw = read_sized(context.launch->parameters.data() + op.immediate, bits_of(op.mode.type) / 8);
   context.write_uniform(op.out, extended(raw, op.mode.type));

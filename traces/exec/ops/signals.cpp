@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "traces/exec/ops/context.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
 
@@ -14,6 +16,15 @@ void for_words(const MicroOp& op, Context& context, LaneMask lanes, Visit visit)
     for (Address word = address / 4; word <= (address + op.bytes - 1) / 4; ++word)
       visit(area == Area::global ? context.launch->writers : context.block->writers, word);
   });
+}
+
+Wait make_signal(const MicroOp& op, Context& context) {
+  Wait signal{context.block->number, context.warp->number, context.warp->signals++};
+  if (op.traced) {
+    context.trace->accesses.back().flags |= Access::signals;
+    signal.writer = context.trace->accesses.back().site;
+  }
+  return signal;
 }
 
 }  // namespace
@@ -42,13 +53,50 @@ void record_wait(const MicroOp& op, Context& context) {
 
 void record_signal(const MicroOp& op, Context& context) {
   if (context.located.active == 0 || context.located.changed == 0) return;
-  Wait signal{context.block->number, context.warp->number, context.warp->signals++};
-  if (op.traced) {
-    context.trace->accesses.back().flags |= Access::signals;
-    signal.writer = context.trace->accesses.back().site;
-  }
+  const Wait signal = make_signal(op, context);
   for_words(op, context, context.located.changed, [&](Writers& writers, Address word) {
     writers.by_word[word] = {signal, ++writers.count};
+  });
+}
+
+void record_phase_wait(const MicroOp& op, Context& context) {
+  context.poll.statement = op.statement;
+  if (!op.traced || context.located.active == 0) return;
+  WarpTrace& trace = *context.trace;
+  const Access test = trace.accesses.back();
+  trace.accesses.pop_back();
+  Address previous = 0;
+  for_lanes(context.located.active, [&](unsigned lane) {
+    const Address address = context.located.generic(lane);
+    if (std::exchange(previous, address) == address) return;
+    for (const Arrivals::Arrival& arrival : context.block->mbarriers[address].passed) {
+      if (arrival.signal.warp == context.warp->number && !arrival.after_copies) continue;
+      trace.accesses.push_back({.site = test.site, .flags = Access::waits | Access::continued});
+      trace.waits.push_back(arrival.signal);
+    }
+  });
+  trace.accesses.push_back(test);
+}
+
+void record_arrival(const MicroOp& op, Context& context) {
+  const Located& located = context.located;
+  if (!op.traced || located.active == 0) return;
+  const Arrivals::Arrival own{make_signal(op, context), op.mode.variant == 1};
+  Address previous = 0;
+  Arrivals* arrivals = nullptr;
+  for_lanes(located.active, [&](unsigned lane) {
+    if (const Address address = located.generic(lane);
+        std::exchange(previous, address) != address || arrivals == nullptr) {
+      arrivals = &context.block->mbarriers[address];
+      // A warp's later arrival covers its earlier one.
+      std::erase_if(arrivals->current, [&](const Arrivals::Arrival& other) {
+        return other.signal.warp == own.signal.warp && other.after_copies == own.after_copies;
+      });
+      arrivals->current.push_back(own);
+    }
+    if ((located.changed & lane_bits[lane]) == 0) return;
+    arrivals->passed = std::exchange(arrivals->current, {});
+    arrivals = nullptr;
   });
 }
 

@@ -49,6 +49,7 @@ void Block::start(const Instance& instance, std::uint64_t number) {
   state_.index = {static_cast<Word>(number - row * info.grid.x), static_cast<Word>(row - layer * info.grid.y),
                   static_cast<Word>(layer)};
   if (state_.writers.count != 0) state_.writers = {};
+  if (!state_.mbarriers.empty()) state_.mbarriers.clear();
   for_lanes(std::exchange(barriers_in_use_, 0), [&](unsigned n) { barriers_[n] = {}; });
   unfinished_ = instance.warps;
   longest_warp_ = 0;
@@ -61,6 +62,8 @@ void Block::start(const Instance& instance, std::uint64_t number) {
     warp.status = Status::ready;
     warp.gathering = warp.arrived = warp.stalled = warp.divergent_polls = 0;
     warp.last_poll = none;
+    warp.meetings.clear();
+    warp.watch.reset();
     warp.paths.start(static_cast<LaneMask>(low_bits(threads - n * warp_size)));
     for (const Slot slot : instance.code.read_before_written)
       *reinterpret_cast<Value*>(registers_of(n) + slot.offset()) = {};

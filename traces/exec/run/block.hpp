@@ -2,9 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "traces/exec/run/instance.hpp"
+#include "traces/exec/run/loop_watch.hpp"
+#include "traces/exec/run/meetings.hpp"
 #include "traces/exec/run/paths.hpp"
 
 namespace warpcast::exec {
@@ -21,6 +24,8 @@ struct Warp : WarpState {
   const MicroOp* barrier = nullptr;
   Word barrier_number = 0, barrier_threads = 0;
   LaneMask ayes = 0;  // for a barrier that reduces
+  Meetings meetings;
+  std::unique_ptr<LoopWatch> watch;
 };
 
 // What one turn of a block came to.

@@ -1,6 +1,7 @@
 #include "traces/exec/run/paths.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpcast::exec {
 
@@ -11,13 +12,33 @@ void Paths::retire(LaneMask lanes) {
   std::erase_if(stack_, [](const Path& path) { return path.lanes == 0; });
 }
 
-std::uint32_t Paths::split(std::uint32_t reconverge) {
-  const std::uint32_t join = top().join;
-  if (reconverge == none || reconverge == join) {
-    stack_.pop_back();
-    return join;
-  }
-  return top().block = reconverge;
+Paths::Path* Paths::waiting_at(std::uint32_t block) {
+  const LaneMask lanes = top().lanes;
+  for (std::size_t n = stack_.size() - 1; n-- > 0;)
+    if (stack_[n].block == block && (stack_[n].lanes & lanes) != 0) return &stack_[n];
+  return nullptr;
+}
+
+std::uint32_t Paths::split(std::span<const std::uint32_t> early, std::uint32_t reconverge) {
+  const Path own = top();
+  const auto awaited = [&](std::uint32_t block) { return block == own.join || waiting_at(block) != nullptr; };
+  const auto fresh_end = std::ranges::find_if(early, awaited);
+  const bool reconverges = fresh_end == early.end() && reconverge != none && !awaited(reconverge);
+  stack_.pop_back();
+  std::uint32_t join = own.join;
+  const auto wait_at = [&](std::uint32_t block) { stack_.push_back({block, std::exchange(join, block), own.lanes}); };
+  if (reconverges) wait_at(reconverge);
+  std::for_each(std::reverse_iterator(fresh_end), early.rend(), wait_at);
+  return join;
+}
+
+bool Paths::break_out() {
+  Path* const waiting = waiting_at(top().block);
+  if (waiting == nullptr) return false;
+  const LaneMask lanes = top().lanes;
+  for (Path& path : std::span(waiting + 1, &top() + 1)) path.lanes &= ~lanes;
+  std::erase_if(stack_, [](const Path& path) { return path.lanes == 0; });
+  return true;
 }
 
 void Paths::send(LaneMask lanes, std::uint32_t block, std::uint32_t join) {

@@ -1,6 +1,7 @@
 // Where the lanes of a divergent warp are.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "traces/exec/ops/micro_op.hpp"
@@ -36,8 +37,11 @@ class Paths {
     return !stack_.empty();
   }
 
-  // The top path's lanes part ways, until `reconverge`. Each share is then given to send(), the first to run last.
-  std::uint32_t split(std::uint32_t reconverge);
+  // The top path's lanes part ways, until `reconverge`; those that come to the `early` joins wait there too. Each
+  // share is then given to send(), the first to run last.
+  std::uint32_t split(std::span<const std::uint32_t> early, std::uint32_t reconverge);
+  // If a lower path waits for the top one's lanes at the block that they are at, they give up the joins before it.
+  bool break_out();
   void send(LaneMask lanes, std::uint32_t block, std::uint32_t join);
 
   // Brings to the top a path with none of the blocked lanes. With `overtake`, that may be lanes that were waiting
@@ -48,6 +52,8 @@ class Paths {
 
  private:
   void retire(LaneMask lanes);
+  // The path below the top one that waits for its lanes at this block, or null.
+  [[nodiscard]] Path* waiting_at(std::uint32_t block);
 
   std::vector<Path> stack_;
   LaneMask alive_ = 0;

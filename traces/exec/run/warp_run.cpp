@@ -15,6 +15,7 @@ class WarpRun {
         trace_(*context.trace),
         blocks_(block.instance_->code.blocks.data()),
         room_(static_cast<std::int64_t>(chunk_events - trace_.segments.size() - trace_.accesses.size())),
+        attention_(warp.watch ? 0xFF : 0xFF & ~CodeBlock::watched),
         overtake_(stalled) {}
 
   bool run() {
@@ -30,8 +31,9 @@ class WarpRun {
       else if (!unblock())
         break;
     }
-    if (warp_.instructions > context_.launch->limits.warp_instructions) [[unlikely]]
-      report_endless_loop();
+    const LaunchState& launch = *context_.launch;
+    if (warp_.instructions > launch.limits.warp_instructions && !warp_.watch) [[unlikely]]
+      warp_.watch = std::make_unique<LoopWatch>(*launch.outline, launch.limits);
     return trace_.segments.size() != before || warp_.status >= Status::at_barrier;
   }
 
@@ -51,18 +53,21 @@ class WarpRun {
   // After this many polls by some lanes while others wait, the others may be what they are polling for.
   static constexpr std::uint32_t most_divergent_polls = 512;
 
-  [[nodiscard]] LaneMask blocked() const { return warp_.gathering | warp_.arrived | warp_.stalled; }
+  [[nodiscard]] LaneMask blocked() const {
+    return warp_.gathering | warp_.arrived | warp_.stalled | warp_.meetings.waiting();
+  }
 
   [[gnu::noinline]] bool unblock() {
+    if (warp_.meetings.settle(paths_.alive(), context_) != 0) return true;
     if (paths_.pick(blocked(), /*overtake=*/false)) return true;
     if ((warp_.stalled == 0 || overtake_) && paths_.pick(blocked(), /*overtake=*/true)) return true;
     if (warp_.stalled != 0) return false;
+    // From here on, the lanes that some wait for are themselves waiting elsewhere.
     if (warp_.gathering == 0) {
-      arrive();
+      if (warp_.meetings.settle(/*expected=*/0, context_) == 0) arrive();
       return true;
     }
-    // The lanes that these wait for are themselves waiting elsewhere.
-    paths_.pick(warp_.arrived, /*overtake=*/false);
+    paths_.pick(~warp_.gathering, /*overtake=*/false);
     warp_.gathering &= ~paths_.top().lanes;
     released_ = true;
     return true;
@@ -74,7 +79,8 @@ class WarpRun {
     context_.active = path.lanes;
     context_.parked = paths_.alive() & ~path.lanes;
     context_.set_mask(path.lanes);
-    const std::uint8_t attention = context_.parked == 0 ? ~CodeBlock::needs_whole_warp : 0xFF;
+    const std::uint8_t attention =
+        attention_ & (context_.parked == 0 ? ~(CodeBlock::needs_whole_warp | CodeBlock::awaited) : 0xFF);
     std::uint32_t at = path.block;
     do {
       const CodeBlock& block = blocks_[at];
@@ -88,17 +94,22 @@ class WarpRun {
   }
 
   // Returns true if all the lanes go on together, at `at`. Otherwise the paths say where they are.
+  template <bool Watched = false>
   WARPCAST_INLINE bool run_block(const CodeBlock& block, std::uint32_t& at) {
     Context& context = context_;
     trace_.segments.push_back(at);
     warp_.instructions += block.instructions;
     room_ -= block.events;
     const MicroOp* const end = block.end;
-    for (const MicroOp* op = block.first; op != end; ++op) op->run(*op, context);
+    for (const MicroOp* op = block.first; op != end; ++op) {
+      if (Watched && op->tests_loop) warp_.watch->observe(*op, context);
+      op->run(*op, context);
+    }
     at = block.next;
     if (block.ending == Ending::jump) return true;
     const LaneMask passing = context.passing(*end);
-    if (block.ending == Ending::barrier) return reach_barrier(block, passing);
+    if (block.ending >= Ending::barrier)
+      return block.ending == Ending::barrier ? reach_barrier(block, passing) : reach_exchange(block);
     if (passing == 0) return true;
     if (block.ending == Ending::table) return branch_by_table(block, passing);
     if (passing == context.active) {
@@ -117,7 +128,7 @@ class WarpRun {
 
   std::uint32_t split(const CodeBlock& block) {
     if ((block.flags & CodeBlock::spins) == 0) trace_.segments.push_back(split_segment());
-    return paths_.split(block.reconverge);
+    return paths_.split(block.early_joins, block.reconverge);
   }
 
   [[gnu::noinline]] bool branch_by_table(const CodeBlock& block, LaneMask passing) {
@@ -177,6 +188,15 @@ class WarpRun {
     return false;
   }
 
+  [[gnu::noinline]] bool reach_exchange(const CodeBlock& block) {
+    warp_.meetings.arrive(*block.end, context_);
+    const LaneMask freed = warp_.meetings.settle(paths_.alive(), context_);
+    if (freed == context_.active) return true;
+    paths_.top().block = block.next;
+    if ((context_.active & ~freed) == 0) paths_.merge_top(freed);
+    return false;
+  }
+
   void arrive() { block_.arrive(warp_, warp_.barrier_number, warp_.barrier_threads, context_); }
 
   // Whether the lanes may run a block that the whole warp should run together.
@@ -222,6 +242,7 @@ class WarpRun {
 
   [[gnu::noinline]] void run_with_care(const CodeBlock& block) {
     std::uint32_t at = paths_.top().block;
+    if ((block.flags & CodeBlock::awaited) != 0 && context_.parked != 0 && !released_ && paths_.break_out()) return;
     if ((block.flags & CodeBlock::needs_whole_warp) != 0 && context_.parked != 0 && !gathered()) return;
     if ((block.flags & CodeBlock::starts_turn) != 0 && turn_failed(at)) {
       warp_.stalled |= context_.active;
@@ -230,7 +251,10 @@ class WarpRun {
       overtake_ |= context_.poll.own_write;
       return;
     }
-    const bool together = run_block(block, at);
+    if (warp_.watch && block.heads_loop &&
+        !warp_.watch->turn(context_.launch->outline->blocks[at].loop, warp_.instructions))
+      report_endless_loop(at);
+    const bool together = warp_.watch ? run_block<true>(block, at) : run_block(block, at);
     if (together) paths_.top().block = at;
     // Other blocks get a turn after each piece of work is taken, and after each wait ends, so that all who wait
     // for one write see that write and not a later one.
@@ -244,15 +268,17 @@ class WarpRun {
       paths_.pick(blocked() | context_.active, /*overtake=*/true);
   }
 
-  [[noreturn]] void report_endless_loop() const {
-    const LaunchState& launch = *context_.launch;
-    SegmentId last = 0;
-    for (const SegmentId segment : trace_.segments) last = segment == split_segment() ? last : segment;
-    const std::uint32_t statement = launch.outline->blocks[last].end - 1;
-    context_.fault(statement, std::countr_zero(context_.active),
-                   text_of("is still running after {} instructions, which looks like an endless loop",
-                           launch.limits.warp_instructions),
-                   "check the loop's condition and the arguments, or raise --max-warp-instructions");
+  // Names the branch that closes the loop.
+  [[noreturn]] void report_endless_loop(std::uint32_t head) const {
+    const kernel::Outline& outline = *context_.launch->outline;
+    std::uint32_t last = head;
+    for (std::uint32_t n = head; n < outline.blocks.size(); ++n)
+      if (blocks_[n].next == head || blocks_[n].taken == head) last = n;
+    context_.fault(
+        std::max(outline.blocks[last].end, 1U) - 1, std::countr_zero(context_.active),
+        text_of("is still running after {} instructions, in what looks like an endless loop: no counter nears its end",
+                context_.launch->limits.warp_instructions),
+        "check the loop's condition and the arguments, or raise --max-warp-instructions");
   }
 
   Block& block_;
@@ -262,6 +288,7 @@ class WarpRun {
   WarpTrace& trace_;
   const CodeBlock* blocks_;
   std::int64_t room_;
+  std::uint8_t attention_;  // the flags that call for care
   bool overtake_, released_ = false;
   Checkpoint checkpoint_;
 };

@@ -7,7 +7,8 @@ namespace {
 
 bool is_removable(const Code& code, const Node& node) {
   if (node.effect == Effect::load) return !node.is_volatile && (!code.as_written || node.space == StateSpace::param);
-  return node.effect == Effect::pure || node.effect == Effect::collective;
+  // Lanes at another instruction may want what an exchange is given.
+  return node.effect == Effect::pure || (node.effect == Effect::collective && !node.is_exchange());
 }
 
 std::vector<bool> find_needed(const Code& code) {

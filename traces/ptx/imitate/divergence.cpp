@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "traces/ptx/normalise/flow.hpp"
-
 namespace warpcast::ptx {
 namespace {
 
@@ -24,10 +22,9 @@ bool parts_lanes(const Code& code, const Block& block, const std::vector<bool>& 
 
 }  // namespace
 
-Divergence::Divergence(const Code& code) : varying(code.registers.size()), partial(code.size()), joins(code.size()) {
-  const std::vector<BlockId> meeting = reconvergence_points(code);
+Divergence::Divergence(const Code& code)
+    : meeting(code), varying(code.registers.size()), partial(code.size()), parts(code.size()), joins(code.size()) {
   const Definitions definitions(code);
-  std::vector<bool> parted(code.size());
   for (bool changed = true; changed;) {
     changed = false;
     for (BlockId id = 0; id < code.size(); ++id) {
@@ -42,13 +39,14 @@ Divergence::Divergence(const Code& code) : varying(code.registers.size()), parti
           changed |= definitions.writers[r] > 1;
         });
       }
-      if (parted[id] || !parts_lanes(code, block, varying)) continue;
-      parted[id] = changed = true;
-      if (meeting[id] != no_index) joins[meeting[id]] = true;
+      if (parts[id] || !parts_lanes(code, block, varying)) continue;
+      parts[id] = changed = true;
+      if (meeting.certain[id] != no_index) joins[meeting.certain[id]] = true;
+      for (const BlockId join : meeting.early[id]) joins[join] = true;
       for (std::vector<BlockId> pending = block.next; !pending.empty();) {
         const BlockId at = pending.back();
         pending.pop_back();
-        if (at == meeting[id] || partial[at]) continue;
+        if (at == meeting.last(id) || partial[at]) continue;
         partial[at] = true;
         pending.insert(pending.end(), code.blocks[at].next.begin(), code.blocks[at].next.end());
       }

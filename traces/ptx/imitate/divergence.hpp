@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "traces/ptx/normalise/code.hpp"
+#include "traces/ptx/normalise/joins.hpp"
 
 namespace warpcast::ptx {
 
@@ -11,8 +11,10 @@ namespace warpcast::ptx {
 struct Divergence {
   explicit Divergence(const Code& code);
 
+  Joins meeting;
   std::vector<bool> varying;  // by register
   std::vector<bool> partial;  // by block: some lanes may be waiting elsewhere
+  std::vector<bool> parts;    // by block: lanes may part at its end
   std::vector<bool> joins;    // by block: lanes that parted meet here
 };
 

@@ -6,7 +6,7 @@
 #include "traces/ptx/imitate/passes.hpp"
 #include "traces/ptx/imitate/schedule.hpp"
 #include "traces/ptx/imitate/sites.hpp"
-#include "traces/ptx/normalise/flow.hpp"
+#include "traces/ptx/normalise/joins.hpp"
 
 namespace warpcast::ptx {
 namespace {
@@ -63,15 +63,18 @@ class Emitter {
       : code_(code),
         sites_(sites),
         lowered_(lowered),
+        joins_(code),
+        loops_(code, Dominators(code)),
         starts_(code.size()),
         renamed_(code.registers.size(), no_index) {}
 
-  void run(Schedule& schedule, const std::vector<BlockId>& meeting, const std::vector<bool>& exits) {
+  void run(Schedule& schedule, const std::vector<bool>& exits) {
+    for (const Loop& loop : loops_.all) lowered_.outer_loops.push_back(loop.parent);
     for (BlockId id = 0; id < code_.size(); ++id) {
       if (!is_emitted(id, exits)) continue;
       const Block& block = code_.blocks[id];
       starts_[id] = static_cast<std::uint32_t>(lowered_.blocks.size());
-      spins_ = block.spins;
+      block_ = id;
       segment_.input_instructions = block.weight;
       for (Piece& piece : schedule.blocks[id]) {
         for (Node& node : piece.nodes) add(node);
@@ -80,7 +83,7 @@ class Emitter {
       }
       BlockId following = id + 1;
       while (following < code_.size() && !is_emitted(following, exits)) ++following;
-      add_end(block, following, meeting[id], exits);
+      add_end(block, following, joins_.certain[id], exits);
     }
     resolve();
   }
@@ -112,16 +115,27 @@ class Emitter {
 
   void close(BlockId meeting) {
     const auto end = static_cast<std::uint32_t>(lowered_.function.body.size());
-    lowered_.blocks.push_back({lowered_.blocks.empty() ? 0 : lowered_.blocks.back().end, end, meeting, spins_});
+    lowered_.blocks.push_back(
+        {lowered_.blocks.empty() ? 0 : lowered_.blocks.back().end, end, meeting, code_.blocks[block_].spins});
+    lowered_.blocks.back().loop = loops_.innermost[block_];
     segments.push_back(std::exchange(segment_, {}));
+  }
+
+  void describe_branch() {
+    kernel::BasicBlock& own = lowered_.blocks.back();
+    own.early_joins = joins_.early[block_];
+    own.leaves_loop =
+        std::ranges::any_of(code_.blocks[block_].next, [&](BlockId to) { return !loops_.contains(own.loop, to); });
   }
 
   void add_transfer(const Node& end, BlockId target, std::optional<Operand> guard, bool exits, BlockId meeting) {
     Node node = exits ? make_node(end, "exit", {}) : make_node(end, "bra", {{.form = Form::label, .index = target}});
     segment_.instructions.push_back(guard ? end.machine.back() : Instruction{.unit = Unit::control});
+    const bool branches = guard.has_value();
     node.statement.guard = std::move(guard);
     add(node);
     close(meeting);
+    if (branches) describe_branch();
   }
 
   void add_end(const Block& block, BlockId following, BlockId meeting, const std::vector<bool>& exits) {
@@ -130,7 +144,8 @@ class Emitter {
       for (const BlockId target : block.next) end.operand(1).parts.push_back({.form = Form::label, .index = target});
       segment_.instructions.insert(segment_.instructions.end(), end.machine.begin(), end.machine.end());
       add(end);
-      return close(meeting);
+      close(meeting);
+      return describe_branch();
     }
     BlockId otherwise = block.next.back();
     if (block.end.guarded()) {
@@ -158,6 +173,8 @@ class Emitter {
   void resolve() {
     for (std::uint32_t n = 0; n < lowered_.blocks.size(); ++n) {
       kernel::BasicBlock& block = lowered_.blocks[n];
+      if (block.first == block.end) continue;
+      for (BlockId& join : block.early_joins) join = starts_[join];
       Statement& last = lowered_.function.body[block.end - 1];
       const bool transfers =
           last.opcode == "bra" || last.opcode == "brx" || last.opcode == "exit" || last.opcode == "trap";
@@ -177,10 +194,12 @@ class Emitter {
   Code& code_;
   const Sites& sites_;
   LoweredKernel& lowered_;
+  Joins joins_;
+  Loops loops_;
   std::vector<std::uint32_t> starts_;  // each block's first basic block
   std::vector<Register> renamed_;
   Segment segment_;
-  bool spins_ = false;
+  BlockId block_ = 0;
 };
 
 // The line of the source where there is one, else that of the PTX.
@@ -198,12 +217,11 @@ void list_lines(const Module& module, LoweredKernel& lowered) {
 
 std::uint32_t emit(Code code, const Module& module, std::uint32_t free_registers, LoweredKernel& lowered) {
   const Sites sites(code, module);
-  const std::vector<BlockId> meeting = reconvergence_points(code);
   std::vector<bool> exits;
   for (const Block& block : code.blocks) exits.push_back(block.only_exits());
-  Schedule scheduled = schedule(code, free_registers);
   Emitter emitter(code, sites, lowered);
-  emitter.run(scheduled, meeting, exits);
+  Schedule scheduled = schedule(code, free_registers);
+  emitter.run(scheduled, exits);
   list_lines(module, lowered);
   RegisterNumbers numbers(emitter.segments, code.registers.size());
   for (Segment& segment : emitter.segments)

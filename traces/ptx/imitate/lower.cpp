@@ -121,9 +121,11 @@ LoweredKernel lower(const Launch& launch) {
   code.as_written = launch.as_written;
   promote_parameters(code, lowered);
   expand_warp_matrices(code);
+  expand_float_pairs(code);
   optimise(code, launch, lowered);
   if (!uses_frame(code)) lowered.local_bytes = 0;
   find_spin_waits(code);
+  find_divergent_exchanges(code);
   combine_warp_atomics(code);
   select_instructions(code);
   apply_hints(code, module, lowered.notes);

@@ -26,6 +26,8 @@ void estimate_costs(Code& code);
 void convert_branches(Code& code);
 bool unroll_loops(Code& code);
 
+// Sets Node::meets.
+void find_divergent_exchanges(Code& code);
 void combine_warp_atomics(Code& code);
 
 // Fills in Node::machine.

@@ -204,7 +204,8 @@ Instruction describe_effect(const Node& node) {
   if (node.is_barrier()) return {.unit = Unit::barrier, .arrive_only = node.has("arrive")};
   if (node.accesses_memory()) return describe_access(node);
   if (node.is("mbarrier") || (node.is("cp") && node.has("mbarrier")))
-    return node.address() != nullptr ? Instruction{.unit = Unit::memory, .width = 8} : Instruction{};
+    return node.address() != nullptr ? Instruction{.unit = Unit::memory, .width = 8, .asynchronous = node.is("cp")}
+                                     : Instruction{};
   if (node.is("membar") || node.is("fence"))
     return {.unit = Unit::fence, .amount = node.has("gl") || node.has("gpu") || node.has("sys") ? 1U : 0U};
   if (node.is("nanosleep")) return {.unit = Unit::sleep, .amount = constant_amount(node, 100)};

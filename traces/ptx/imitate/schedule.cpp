@@ -205,6 +205,7 @@ std::vector<Piece> pieces_of(std::vector<Node>& nodes, const std::vector<Item>& 
   std::vector<Piece> pieces(1);
   for (const std::uint32_t index : order.items) {
     const Item& item = items[index];
+    if (item.completes_node && nodes[item.node].meets) pieces.emplace_back();
     if (item.instruction != nullptr) pieces.back().instructions.push_back(*item.instruction);
     if (!item.completes_node) continue;
     const bool barrier = nodes[item.node].is_barrier();

@@ -8,7 +8,7 @@
 
 namespace warpcast::ptx {
 
-// A stretch of a block that ends at a barrier or at the block's end.
+// A stretch of a block that ends at a barrier, before an exchange that meets others, or at the block's end.
 struct Piece {
   std::vector<Node> nodes;
   std::vector<Instruction> instructions;  // its traced ones are in the order of their nodes

@@ -221,7 +221,7 @@ class Selector {
     }
     if (node.writes_memory()) cook(node, std::string(copies_for(node.operand(node.last_value())), 'v'), {}, {});
     // Before its first asynchronous copy, a run of them waits for earlier shared loads through three idle ones.
-    if (effect.asynchronous && starts_copies(node)) cook(node, "uuu", {}, {});
+    if (effect.asynchronous && node.accesses_memory() && starts_copies(node)) cook(node, "uuu", {}, {});
     if (node.is("cp") && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});
     if (node.accesses_memory() && node.space != StateSpace::shared && (node.has("release") || node.has("acq_rel")))
       node.machine.push_back({.unit = Unit::fence, .amount = node.has("cta") ? 0U : 1U});

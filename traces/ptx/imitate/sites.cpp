@@ -110,7 +110,7 @@ std::string Sites::text_of_line(const Statement& statement) {
 }
 
 kernel::Tracing Sites::tracing_of(const Node& node) const {
-  kernel::Tracing tracing{.traced = std::ranges::any_of(node.machine, is_traced)};
+  kernel::Tracing tracing{.traced = std::ranges::any_of(node.machine, is_traced), .meets = node.meets};
   if (accesses(node))
     for (const Key& key : keys_of(node)) tracing.site[static_cast<std::size_t>(std::get<Space>(key))] = ids_.at(key);
   return tracing;

@@ -7,26 +7,6 @@
 namespace warpcast::ptx {
 namespace {
 
-// Visiting the taken side first puts the other one straight after its branch.
-std::vector<BlockId> reverse_post_order(const Code& code) {
-  std::vector<BlockId> order;
-  std::vector<bool> seen(code.size());
-  std::vector<std::pair<BlockId, std::size_t>> path{{0, 0}};
-  seen[0] = true;
-  while (!path.empty()) {
-    const std::vector<BlockId>& next = code.blocks[path.back().first].next;
-    if (path.back().second == next.size()) {
-      order.push_back(path.back().first);
-      path.pop_back();
-    } else if (const BlockId target = next[path.back().second++]; !seen[target]) {
-      seen[target] = true;
-      path.emplace_back(target, 0);
-    }
-  }
-  std::ranges::reverse(order);
-  return order;
-}
-
 void bypass_empty_blocks(Code& code) {
   std::vector<BlockId> destination(code.size());
   for (BlockId id = code.size(); id-- > 0;) {
@@ -67,6 +47,12 @@ void join_runs(Code& code) {
 
 }  // namespace
 
+kernel::Successors successors_of(const Code& code) {
+  kernel::Successors successors;
+  for (const Block& block : code.blocks) successors.push_back(block.next);
+  return successors;
+}
+
 void Block::jump_to(BlockId target) {
   end = make_node(end, "bra", {{.form = Form::label}});
   next = {target};
@@ -79,7 +65,7 @@ void Block::branch(Operand condition, BlockId taken, BlockId otherwise) {
 }
 
 void reorder(Code& code) {
-  const std::vector<BlockId> order = reverse_post_order(code);
+  const std::vector<BlockId> order = kernel::reverse_post_order(successors_of(code));
   std::vector<BlockId> renamed(code.size(), no_index);
   std::vector<Block> blocks;
   blocks.reserve(order.size());

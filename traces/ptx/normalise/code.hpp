@@ -64,6 +64,8 @@ struct Code {
   }
 };
 
+[[nodiscard]] kernel::Successors successors_of(const Code& code);
+
 // Drops unreachable blocks, renumbers the rest, and fills in `before`.
 void reorder(Code& code);
 // As reorder(), and also joins straight runs of blocks and, outside SSA form, bypasses empty ones.

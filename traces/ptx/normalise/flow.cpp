@@ -5,12 +5,6 @@
 namespace warpcast::ptx {
 namespace {
 
-std::vector<std::vector<BlockId>> successors_of(const Code& code) {
-  std::vector<std::vector<BlockId>> successors;
-  for (const Block& block : code.blocks) successors.push_back(block.next);
-  return successors;
-}
-
 // For each register, the blocks that read it before writing it, and those that write it.
 struct Occurrences {
   std::vector<std::vector<BlockId>> exposed, written;
@@ -86,12 +80,6 @@ Loops::Loops(const Code& code, const Dominators& dominators) : innermost(code.si
 
 bool Loops::contains(std::uint32_t loop, BlockId block) const {
   return loop == no_index || std::ranges::binary_search(all[loop].blocks, block);
-}
-
-std::vector<BlockId> reconvergence_points(const Code& code) {
-  std::vector<bool> leaves;
-  for (const Block& block : code.blocks) leaves.push_back(block.only_exits() || block.end.opcode == Opcode::trap);
-  return kernel::reconvergence_points(successors_of(code), leaves);
 }
 
 Liveness::Liveness(const Code& code, View view) : in(code.size()), out(code.size()) {

@@ -1,4 +1,4 @@
-// Facts about the control flow of tidy code: dominators, loops, reconvergence and liveness.
+// Facts about the control flow of tidy code: dominators, loops and liveness.
 #pragma once
 
 #include <cstdint>
@@ -45,9 +45,6 @@ struct Loops {
   std::vector<Loop> all;                 // inner ones first
   std::vector<std::uint32_t> innermost;  // by block
 };
-
-// Where lanes that part at each block meet again, or no_index. Lanes that only leave the kernel are not waited for.
-[[nodiscard]] std::vector<BlockId> reconvergence_points(const Code& code);
 
 // Of code without phis. Each list is sorted.
 struct Liveness {

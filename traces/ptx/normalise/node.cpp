@@ -166,6 +166,12 @@ Node make_node(const Node& like, std::string_view name, std::vector<Operand> ope
   return decode(std::move(statement), like.origin);
 }
 
+std::string spelling_of(const Statement& statement) {
+  std::string name = statement.opcode;
+  for (const std::string& word : statement.modifiers) name += "." + word;
+  return name;
+}
+
 std::string type_name(char letter, unsigned bytes) { return letter + std::to_string(bytes * 8); }
 
 Node make_move(const Node& like, Register to, Operand from, Type type) {

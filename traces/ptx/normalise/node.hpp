@@ -75,6 +75,7 @@ struct Node {
   bool is_volatile = false;
   bool fresh = false;                // it is guarded, but nothing reads what its results held before
   bool ghost = false;                // only the machine does this; it is left out of the PTX
+  bool meets = false;                // an exchange whose lanes may be at different instructions
   bool has_reciprocal = false;       // a division whose last operand is a ghost's result
   std::uint8_t cost = 0;             // its machine instructions, after estimate_costs()
   std::uint8_t merged = 0;           // how many other accesses it took in
@@ -108,10 +109,17 @@ struct Node {
   }
   [[nodiscard]] const Operand* address() const;
   [[nodiscard]] Operand* address() { return const_cast<Operand*>(static_cast<const Node*>(this)->address()); }
+  // A .sync instruction that names its lanes in a mask.
+  [[nodiscard]] bool is_exchange() const {
+    return has("sync") && (is("shfl") || is("vote") || is("match") || is("redux") || is("elect") || has("warp"));
+  }
   [[nodiscard]] bool is_barrier() const { return (is("bar") || is("barrier")) && !has("warp") && !has("cluster"); }
 };
 
 [[nodiscard]] Node decode(Statement statement, std::uint32_t origin);
+
+// "ld.global.f32".
+[[nodiscard]] std::string spelling_of(const Statement& statement);
 
 // An unguarded node such as "add.s32" at the source position of `like`.
 [[nodiscard]] Node make_node(const Node& like, std::string_view name, std::vector<Operand> operands);

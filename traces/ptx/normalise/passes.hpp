@@ -20,6 +20,8 @@ void leave_ssa(Code& code);
 
 // Turns wmma into the loads, stores and mma that it stands for.
 void expand_warp_matrices(Code& code);
+// Turns f32x2 arithmetic into that of its halves, which takes the FMA pipe as long.
+void expand_float_pairs(Code& code);
 
 // Sets Block::spins. Around a lock it also splits blocks, which tidy() would join again.
 void find_spin_waits(Code& code);

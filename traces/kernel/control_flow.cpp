@@ -1,6 +1,7 @@
-#include <algorithm>
-
 #include "traces/kernel/control_flow.hpp"
+
+#include <algorithm>
+#include <utility>
 
 namespace warpcast::kernel {
 namespace {
@@ -17,6 +18,25 @@ void mark_reached(const Successors& edges, BlockId start, std::vector<bool>& rea
 }
 
 }  // namespace
+
+std::vector<BlockId> reverse_post_order(const Successors& successors) {
+  std::vector<BlockId> order;
+  std::vector<bool> seen(successors.size());
+  std::vector<std::pair<BlockId, std::size_t>> path{{0, 0}};
+  seen[0] = true;
+  while (!path.empty()) {
+    const std::vector<BlockId>& next = successors[path.back().first];
+    if (path.back().second == next.size()) {
+      order.push_back(path.back().first);
+      path.pop_back();
+    } else if (const BlockId target = next[path.back().second++]; !seen[target]) {
+      seen[target] = true;
+      path.emplace_back(target, 0);
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
 
 std::vector<BlockId> reconvergence_points(const Successors& successors, const std::vector<bool>& leaves) {
   const auto exit = static_cast<BlockId>(successors.size());
