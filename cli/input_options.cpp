@@ -16,7 +16,7 @@ constexpr std::array<LimitFlag, 6> limit_flags = {{
     {{"max-file-size", "SIZE", "Largest file that is read whole; traces stream"}, &Limits::file_bytes},
     {{"max-buffer-size", "SIZE", "Largest buffer of a launch"}, &Limits::buffer_bytes},
     {{"max-memory", "SIZE", "Simulated memory that may be held on this machine"}, &Limits::memory_bytes},
-    {{"max-warp-instructions", "N", "Instructions that one warp may execute; ends an endless loop"},
+    {{"max-warp-instructions", "N", "Instructions after which a warp is checked for an endless loop"},
      &Limits::warp_instructions},
     {{"max-instructions", "N", "Warp instructions that one launch may execute"}, &Limits::launch_instructions},
     {{"max-launches", "N", "Launches in one case"}, &Limits::launches},

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "traces/ptx/normalise/call_graph.hpp"
+#include "traces/ptx/normalise/instructions.hpp"
 #include "traces/support/format.hpp"
-#include "traces/support/text.hpp"
 #include "traces/toolkit/requirements.hpp"
 
 namespace warpcast::launch {
@@ -18,10 +18,6 @@ Place statement_place(const ptx::Module& module, const ptx::Statement& statement
   const ptx::SourcePosition& position = statement.position;
   if (position.line == 0 || position.file >= module.files.size()) return {module.origin, statement.line};
   return {std::filesystem::path(module.files[position.file]).filename().string(), position.line};
-}
-
-std::string spelling_of(const ptx::Statement& statement) {
-  return statement.opcode + (statement.modifiers.empty() ? "" : ".") + joined(statement.modifiers, ".");
 }
 
 [[noreturn]] void refuse_for(Architecture gpu, const Place& place, std::string_view what) {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "traces/ptx/normalise/instructions.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::toolkit {
 namespace {
+
+using ptx::lists;
 
 // A statement matches if it has one of the opcodes, one of `modifiers` and one of `also`. An empty list asks nothing.
 struct Introduction {
@@ -13,14 +16,9 @@ struct Introduction {
   std::string_view opcodes, modifiers, also;
 };
 
-// From the target notes of the PTX manual. What came before sm_61 is left to the GPU models.
+// Forms that came later than their instruction, from the PTX manual. What came before sm_61 is left to the GPU models.
 constexpr Introduction introductions[] = {
-    {{61}, "dp4a dp2a"},
-    {{70}, "match"},
-    {{75}, "tanh movmatrix"},
     {{75}, "ex2", "f16 f16x2"},
-    {{80}, "mbarrier redux createpolicy applypriority discard"},
-    {{80}, "cp", "async"},
     {{80}, "", "bf16 bf16x2 tf32 L2::cache_hint L2::256B"},
     {{80}, "prefetch", "L2::evict_last L2::evict_normal"},
     {{80}, "mma wmma", "f64 and"},
@@ -30,7 +28,6 @@ constexpr Introduction introductions[] = {
     {{80}, "fma", "relu"},
     {{86}, "min max", "xorsign"},
     {{89}, "", "e4m3 e5m2 e4m3x2 e5m2x2"},
-    {{90}, "stmatrix elect mapa getctarank griddepcontrol multimem tensormap setmaxnreg"},
     {{90}, "", "cluster shared::cluster bulk tensormap tensormap::generic s16x2 u16x2"},
     {{90}, "add sub mul set setp ex2 tanh atom red", "bf16 bf16x2"},
     {{90}, "cvt", "bf16", "f16 f64 s8 u8 s16 u16 s32 u32 s64 u64"},
@@ -41,8 +38,6 @@ constexpr Introduction introductions[] = {
     {{90}, "mma", "f64", "m16n8k4 m16n8k8 m16n8k16"},
     {{90}, "min max", "relu"},
     {{90}, "fma", "oob"},
-    {{90, 90}, "wgmma"},
-    {{100}, "clusterlaunchcontrol"},
     {{100}, "", "f32x2 e2m1x2 e2m3x2 e3m2x2 ue8m0x2"},
     {{100}, "ld st", "L2::evict_normal L2::evict_first L2::evict_last"},
     {{100}, "ld st", "v8", "b32 u32 s32 f32"},
@@ -51,17 +46,8 @@ constexpr Introduction introductions[] = {
     {{100}, "ldmatrix stmatrix", "b8 b8x16"},
     {{100}, "add sub fma", "f32", "f16 bf16"},
     {{100, 109}, "redux", "f32"},
-    {{100, 119}, "tcgen05"},
     {{120}, "mma", "kind::f8f6f4 block_scale"},
 };
-
-bool lists(std::string_view list, std::string_view word) {
-  for (std::size_t start = 0, end; start < list.size(); start = end + 1) {
-    end = std::min(list.find(' ', start), list.size());
-    if (list.substr(start, end - start) == word) return true;
-  }
-  return false;
-}
 
 bool matches(const Introduction& row, const ptx::Statement& statement) {
   const auto has_one_of = [&](std::string_view list) {
@@ -84,7 +70,8 @@ std::string Requirement::text() const {
 }
 
 Requirement requirement_of(const ptx::Statement& statement) {
-  Requirement all;
+  const ptx::InstructionKind& kind = ptx::kind_named(statement.opcode);
+  Requirement all{kind.first_architecture, kind.last_architecture};
   const auto add = [&](Requirement one) { all = {std::max(all.first, one.first), std::min(all.last, one.last)}; };
   for (const Introduction& row : introductions)
     if (matches(row, statement)) add(row.requirement);

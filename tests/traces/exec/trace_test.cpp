@@ -245,6 +245,28 @@ TEST(Faults, LimitsNameTheirFlags) {
   EXPECT_THAT(hungry.error(), HasSubstr("--max-memory"));
 }
 
+TEST(Modifiers, ThatAnInstructionDoesNotHaveAreRefused) {
+  for (const std::string statement :
+       {"ld.global.L2::512B.b32 %r1, [%in]", "st.global.nc.b32 [%out], %t", "st.global.L2::128B.b32 [%out], %t",
+        "sub.relu.s32 %r1, %t, %b", "add.cg.u32 %r1, %t, %b", "popc.sat.b32 %r1, %t", "fence.everything",
+        "nanosleep.long.u32 5", "atom.global.add.L1::evict_last.u32 %r1, [%out], 1",
+        "createpolicy.fractional.L2::sticky.b64 %rd1"})
+    EXPECT_THAT(Scenario(statement + ";" + show).error(), HasSubstr("has the modifier")) << statement;
+}
+
+TEST(Modifiers, ThatTheTimingLeavesOutAreNamed) {
+  const auto notes = [](const std::string& statement) {
+    return trace_next(*Scenario(statement + ";").workload()).notes;
+  };
+  EXPECT_THAT(notes("discard.global.L2 [%in], 128"), HasSubstr("discard"));
+  EXPECT_THAT(notes("griddepcontrol.wait"), HasSubstr("griddepcontrol"));
+  EXPECT_THAT(notes("fence.acq_rel.sys"), HasSubstr("whole system"));
+  EXPECT_THAT(notes("st.mmio.relaxed.sys.global.b32 [%mine], 0"), HasSubstr(".mmio"));
+  EXPECT_THAT(notes("nanosleep.u32 %t"), HasSubstr("100 ns"));
+  EXPECT_EQ(notes("fence.sc.gpu; nanosleep.u32 20; ld.global.L1::evict_last.L2::256B.b32 %r1, [%in]"),
+            notes("mov.b32 %r1, 0"));
+}
+
 TEST(Faults, WhatIsNotSupportedIsRefusedByName) {
   EXPECT_THAT(Scenario("frobnicate.b32 %r1, %r2;").error(), AllOf(HasSubstr("k.ptx:2"), HasSubstr("frobnicate")));
   EXPECT_THAT(Scenario("wgmma.fence.sync.aligned;").error(), HasSubstr("wgmma"));

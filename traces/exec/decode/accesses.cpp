@@ -141,7 +141,8 @@ void store(Builder& b) {
 }
 
 void exchange_128_bits(Builder& b, const Location& at, std::string_view name) {
-  if (!b.is("atom") || (name != ":exch" && name != ":cas")) b.refuse("does not exist for this type");
+  if (b.operand(0).form == Form::address || (name != ":exch" && name != ":cas"))
+    b.refuse("does not exist for this type");
   std::vector<Reg> inputs;
   for (std::size_t n = 2; n < (name == ":cas" ? 4U : 3U); ++n)
     for (const ptx::Operand& half : b.halves(b.operand(n))) inputs.push_back(b.source(half, Type::u64));
@@ -157,7 +158,7 @@ void atomic(Builder& b) {
   constexpr std::string_view names[] = {"add", "min", "max", "and", "or", "xor", ":inc", ":dec", ":exch", ":cas"};
   const std::string_view name =
       names[b.need_one({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"})];
-  const std::size_t first = b.is("atom") ? 1 : 0;
+  const std::size_t first = b.operand(0).form == Form::address ? 0 : 1;
   const Location at = location_of(b, b.operand(first), b.take_area().value_or(Area::generic));
   const TypeName type = b.need_type();
   if (type.doubled) return exchange_128_bits(b, at, name);
@@ -278,7 +279,7 @@ void move_matrices(Builder& b) {
   b.need_one({"m8n8"});
   b.need_one({"b16"});
   const unsigned count = 1U << b.need_one({"x1", "x2", "x4"});
-  const bool loads = b.is("ldmatrix");
+  const bool loads = b.is(Opcode::ldmatrix);
   const std::uint8_t transposes = b.take("trans") ? 1 : 0;
   const Location at = location_of(b, b.operand(loads ? 1 : 0), b.take_area().value_or(Area::generic));
   const std::vector<ptx::Operand> operands = b.elements(b.operand(loads ? 0 : 1), count);
@@ -300,19 +301,19 @@ void move_matrices(Builder& b) {
 }  // namespace
 
 bool translate_memory(Builder& b) {
-  if (b.is("ld") || b.is("ldu"))
+  if (b.is(Opcode::ld))
     load(b);
-  else if (b.is("st"))
+  else if (b.is(Opcode::st))
     store(b);
-  else if (b.is("atom") || b.is("red"))
+  else if (b.is(Opcode::atom))
     atomic(b);
-  else if (b.is("prefetch") || b.is("prefetchu"))
+  else if (b.is(Opcode::prefetch))
     prefetch(b);
-  else if (b.is("cp"))
+  else if (b.is(Opcode::cp))
     asynchronous(b);
-  else if (b.is("mbarrier"))
+  else if (b.is(Opcode::mbarrier))
     mbarrier(b);
-  else if (b.is("ldmatrix") || b.is("stmatrix"))
+  else if (b.is(Opcode::ldmatrix) || b.is(Opcode::stmatrix))
     move_matrices(b);
   else
     return false;

@@ -109,7 +109,7 @@ Reg as_function(Builder& b, const std::string& name, Mode mode) {
 }
 
 void multiply_wide(Builder& b, Type type) {
-  const bool adds = b.is("mad"), from_halves = bits_of(type) == 16;
+  const bool adds = b.is(Opcode::mad), from_halves = bits_of(type) == 16;
   const Type result = from_halves ? promoted(type) : Type::u64;
   b.expect_operands(3 + adds, 3 + adds);
   std::vector<Reg> inputs = {clean_source(b, 1, type), clean_source(b, 2, type)};
@@ -122,7 +122,7 @@ void multiply_wide(Builder& b, Type type) {
 void carry_chain(Builder& b, bool carries_out) {
   const Type type = b.need_type().type;
   const std::string& opcode = b.statement().opcode;
-  const bool carries_in = opcode.size() == 4, subtracts = opcode.starts_with("sub");
+  const bool carries_in = b.is(Opcode::with_carry), subtracts = opcode.starts_with("sub");
   if (is_float(type) || bits_of(type) < 32) b.refuse("does not exist for this type");
   Reg left = b.source(1, type), right = b.source(2, type);
   if (opcode.starts_with("mad")) {
@@ -154,13 +154,13 @@ void look_up_and_test(Builder& b, VectorOp combine) {
 }
 
 void ordinary(Builder& b) {
-  if (const std::optional<unsigned> combine = b.is("lop3") ? b.take_one({"and", "or"}) : std::nullopt)
+  if (const std::optional<unsigned> combine = b.is(Opcode::lop3) ? b.take_one({"and", "or"}) : std::nullopt)
     return look_up_and_test(b, combine == 0U ? VectorOp::bit_and : VectorOp::bit_or);
-  if (const bool carries_out = b.take("cc"); carries_out || b.is("addc") || b.is("subc") || b.is("madc"))
+  if (const bool carries_out = b.take("cc"); carries_out || b.is(Opcode::with_carry))
     return carry_chain(b, carries_out);
   const Mode mode = b.take_mode(b.need_type());
   if (bits_of(mode.type) < 16 && mode.type != Type::pred) b.refuse("does not exist for this type");
-  if ((b.is("mul") || b.is("mad")) && b.take("wide")) return multiply_wide(b, mode.type);
+  if ((b.is(Opcode::mul) || b.is(Opcode::mad)) && b.take("wide")) return multiply_wide(b, mode.type);
   std::string name = b.statement().opcode;
   for (const char* word :
        {"lo", "hi", "l", "r", "clamp", "wrap", "shiftamt", "f4e", "b4e", "rc8", "ecl", "ecr", "rc16"})
@@ -244,7 +244,7 @@ void choose(Builder& b) {
   const Type type = b.need_type().whole();
   b.expect_operands(4, 4);
   Reg which = 0;
-  if (b.is("selp")) {
+  if (b.is(Opcode::selp)) {
     which = b.source(3, Type::pred);
   } else {
     const Mode mode = b.take_mode(b.need_type());
@@ -278,14 +278,13 @@ Reg video_source(Builder& b, std::size_t n, const Video& how, bool has_sign) {
                    {b.source(whole, Type::u32), b.constant((part[2] & 3U) * bits), b.constant(bits)});
 }
 
-bool translate_video(Builder& b) {
+void translate_video(Builder& b) {
   constexpr std::string_view names[] = {"vadd", "vsub", "vabsdiff", "vmin", "vmax", "vavrg", "vshl", "vshr"};
   std::string_view opcode = b.statement().opcode;
   Video how;
   if (opcode.ends_with('2') || opcode.ends_with('4'))
     how.parts = static_cast<std::uint8_t>(opcode.back() - '0'), opcode.remove_suffix(1);
   const auto* found = std::ranges::find(names, opcode);
-  if (found == std::end(names)) return false;
   how.operation = static_cast<Video::Operation>(found - names);
   for (bool* has_sign : {&how.signed_result, &how.signed_a, &how.signed_b}) *has_sign = is_signed(b.need_type().type);
   how.saturate = b.take("sat");
@@ -299,29 +298,26 @@ bool translate_video(Builder& b) {
                        b.operand_count() > 3 ? b.source(3, Type::u32) : b.constant(0),
                        b.constant(std::bit_cast<Wide>(how), Type::u64)}),
            Type::u32);
-  return true;
 }
 
 }  // namespace
 
 bool translate_arithmetic(Builder& b) {
-  constexpr std::string_view opcodes[] = {
-      "add",  "sub",  "mul",   "mad",  "fma",   "div",  "rem",  "min",  "max",   "abs",   "neg",     "and",
-      "or",   "xor",  "not",   "shl",  "shr",   "addc", "subc", "madc", "mul24", "mad24", "sad",     "cnot",
-      "popc", "clz",  "bfind", "brev", "fns",   "bfe",  "bfi",  "bmsk", "szext", "shf",   "lop3",    "prmt",
-      "dp4a", "dp2a", "rcp",   "sqrt", "rsqrt", "sin",  "cos",  "lg2",  "ex2",   "tanh",  "copysign"};
-  if (std::ranges::find(opcodes, b.statement().opcode) != std::end(opcodes))
+  const Opcode opcode = b.opcode();
+  if ((opcode >= Opcode::add && opcode <= Opcode::shr) || (opcode >= Opcode::arithmetic && opcode <= Opcode::lop3))
     ordinary(b);
-  else if (b.is("setp"))
+  else if (opcode == Opcode::setp)
     set_predicate(b);
-  else if (b.is("set"))
+  else if (opcode == Opcode::set)
     set_number(b);
-  else if (b.is("selp") || b.is("slct"))
+  else if (opcode == Opcode::selp || opcode == Opcode::slct)
     choose(b);
-  else if (b.is("testp"))
+  else if (opcode == Opcode::testp)
     test_float(b);
+  else if (opcode == Opcode::video)
+    translate_video(b);
   else
-    return translate_video(b);
+    return false;
   return true;
 }
 

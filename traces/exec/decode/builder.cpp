@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "traces/exec/ops/scalar_ops.hpp"
-#include "traces/ptx/normalise/node.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -72,6 +71,7 @@ Builder::Builder(const ptx::Module& source_module, const ptx::LoweredKernel& ker
 
 void Builder::begin(std::uint32_t index) {
   index_ = index;
+  kind_ = &ptx::kind_named(statement().opcode);
   first_node_ = graph.nodes.size();
   first_register_ = graph.registers.size();
   taken_.assign(statement().modifiers.size(), false);
@@ -130,7 +130,9 @@ std::vector<ptx::Operand> Builder::halves(const ptx::Operand& whole) {
 const ptx::Operand& Builder::resolved(const ptx::Operand& given) const {
   if (given.form != Form::reg || only_definition_[given.index] >= several) return given;
   const ptx::Statement& definition = lowered.function.body[only_definition_[given.index]];
-  return definition.opcode == "mov" && definition.operands.size() == 2 ? definition.operands[1] : given;
+  return ptx::kind_named(definition.opcode).opcode == Opcode::mov && definition.operands.size() == 2
+             ? definition.operands[1]
+             : given;
 }
 
 std::pair<Area, Wide> Builder::place_of(const ptx::Operand& variable) const {

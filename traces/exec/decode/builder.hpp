@@ -11,8 +11,11 @@
 
 #include "traces/exec/decode/translate.hpp"
 #include "traces/exec/ops/warp_ops.hpp"
+#include "traces/ptx/normalise/instructions.hpp"
 
 namespace warpcast::exec {
+
+using ptx::Opcode;
 
 struct TypeName {
   Type type = Type::u32;
@@ -28,7 +31,7 @@ class Builder {
   Builder(const ptx::Module& module, const ptx::LoweredKernel& lowered, const Linkage& linkage);
 
   void begin(std::uint32_t index);
-  // Refuses any modifier that nothing took, unless it cannot change a result.
+  // Refuses any modifier that the instruction does not have, or that changes its result and was not taken.
   void finish() const;
   // Takes back what the statement has added, and leaves the error for the first thread that comes to it.
   void postpone(const InputError& refusal);
@@ -36,7 +39,8 @@ class Builder {
 
   [[nodiscard]] const ptx::Statement& statement() const { return lowered.function.body[index_]; }
   [[nodiscard]] const kernel::Tracing& tracing() const { return lowered.tracing[index_]; }
-  [[nodiscard]] bool is(std::string_view opcode) const { return statement().opcode == opcode; }
+  [[nodiscard]] bool is(Opcode wanted) const { return opcode() == wanted; }
+  [[nodiscard]] Opcode opcode() const { return kind_->opcode; }
   bool take(std::string_view modifier);
   // The position of the choice that is present.
   std::optional<unsigned> take_one(std::initializer_list<std::string_view> choices);
@@ -102,6 +106,7 @@ class Builder {
   void guard(Node& node) const;
 
   std::uint32_t index_ = 0;
+  const ptx::InstructionKind* kind_ = nullptr;
   std::size_t first_node_ = 0, first_register_ = 0;  // of the statement
   std::vector<bool> taken_;
   Reg carry_ = 0;

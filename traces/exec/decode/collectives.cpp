@@ -160,23 +160,23 @@ void translate_barrier(Builder& b) {
 }  // namespace
 
 bool translate_collective(Builder& b) {
-  if (b.is("shfl"))
+  if (b.is(Opcode::shfl))
     translate_shuffle(b);
-  else if (b.is("vote"))
+  else if (b.is(Opcode::vote))
     translate_vote(b);
-  else if (b.is("match"))
+  else if (b.is(Opcode::match))
     translate_match(b);
-  else if (b.is("redux"))
+  else if (b.is(Opcode::redux))
     translate_redux(b);
-  else if (b.is("elect"))
+  else if (b.is(Opcode::elect))
     translate_elect(b);
-  else if (b.is("mma"))
+  else if (b.is(Opcode::mma))
     translate_mma(b);
-  else if (b.is("movmatrix"))
+  else if (b.is(Opcode::movmatrix))
     translate_movmatrix(b);
-  else if (b.is("bar") || b.is("barrier"))
+  else if (b.is(Opcode::barrier))
     translate_barrier(b);
-  else if (b.is("activemask"))
+  else if (b.is(Opcode::activemask))
     b.assign(b.special(Special::active_lanes, b.need_type().whole(), warp_bank), Type::u32);
   else
     return false;

@@ -49,7 +49,7 @@ Node& add_image_access(Builder& b, Handler move, Role role, const ImageUse& use,
 
 void fetch(Builder& b) {
   ImageUse use = take_geometry(b);
-  use.gathers = b.is("tld4");
+  use.gathers = b.is(Opcode::tld4);
   if (use.gathers) use.component = static_cast<std::uint8_t>(b.need_one({"r", "g", "b", "a"}));
   // Images here have one level, so the level of detail changes nothing.
   constexpr std::size_t detail_operands[] = {0, 1, 2};
@@ -81,7 +81,7 @@ void access_surface(Builder& b) {
   const Type type = b.need_type().whole();
   const unsigned count = b.take_vector();
   if (count > 4 || bits_of(type) < 8) b.refuse("has a width that no access can have");
-  const bool loads = b.is("suld");
+  const bool loads = b.is(Opcode::suld);
   const std::vector<ptx::Operand> data = b.elements(b.operand(loads ? 0 : 1), count);
   const std::vector<Reg> address = image_address(b, b.operand(loads ? 1 : 0), use);
   std::vector<Reg> values;
@@ -106,11 +106,11 @@ void query(Builder& b) {
 }  // namespace
 
 bool translate_image(Builder& b) {
-  if (b.is("tex") || b.is("tld4"))
+  if (b.is(Opcode::tex) || b.is(Opcode::tld4))
     fetch(b);
-  else if (b.is("suld") || b.is("sust"))
+  else if (b.is(Opcode::suld) || b.is(Opcode::sust))
     access_surface(b);
-  else if (b.is("txq") || b.is("suq"))
+  else if (b.is(Opcode::image_query))
     query(b);
   else
     return false;

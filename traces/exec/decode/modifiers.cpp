@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "traces/exec/decode/builder.hpp"
-#include "traces/ptx/normalise/node.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -39,13 +38,8 @@ constexpr std::pair<std::string_view, TypeName> type_names[] = {
     {"b128", {Type::u64, false, true}},
 };
 
-// Ordering, scope, caching and precision. Their cost is in the Program; every access here is ordered and exact.
-bool changes_no_result(std::string_view word) {
-  constexpr std::string_view words[] = {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio",
-                                        "cta",  "gpu",      "sys",     "cluster", "ca",      "cg",      "cs",
-                                        "lu",   "cv",       "wb",      "wt",      "nc",      "sync",    "aligned",
-                                        "uni",  "approx",   "full",    "noftz"};
-  return word.starts_with("L1::") || word.starts_with("L2::") || std::ranges::find(words, word) != std::end(words);
+bool names_type(std::string_view word) {
+  return std::ranges::any_of(type_names, [&](const auto& known) { return known.first == word; });
 }
 
 }  // namespace
@@ -60,9 +54,11 @@ void Builder::refuse(const std::string& why, const std::string& remedy) const {
 }
 
 void Builder::finish() const {
-  for (std::size_t n = 0; n < taken_.size(); ++n)
-    if (!taken_[n] && !changes_no_result(statement().modifiers[n]))
-      refuse(text_of("has the modifier .{}, which is unknown or not supported here", statement().modifiers[n]));
+  for (std::size_t n = 0; n < taken_.size(); ++n) {
+    const std::string& word = statement().modifiers[n];
+    if (!ptx::lists(kind_->hints, word) && !(taken_[n] && (names_type(word) || ptx::lists(kind_->modifiers, word))))
+      refuse(text_of("has the modifier .{}, which is unknown or not supported here", word));
+  }
 }
 
 bool Builder::take(std::string_view modifier) {

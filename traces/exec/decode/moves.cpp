@@ -156,13 +156,13 @@ void test_space(Builder& b) {
 }  // namespace
 
 bool translate_move(Builder& b) {
-  if (b.is("mov"))
+  if (b.is(Opcode::mov))
     move(b);
-  else if (b.is("cvt"))
+  else if (b.is(Opcode::cvt))
     convert(b);
-  else if (b.is("cvta"))
+  else if (b.is(Opcode::cvta))
     convert_address(b);
-  else if (b.is("isspacep"))
+  else if (b.is(Opcode::isspacep))
     test_space(b);
   else
     return false;

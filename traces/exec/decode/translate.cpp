@@ -10,23 +10,18 @@ namespace {
 
 using Form = ptx::Operand::Form;
 
-bool among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 void refuse_unmodelled(const Builder& b) {
   const ptx::Statement& statement = b.statement();
-  if (among(statement.opcode, {"wgmma", "tcgen05"}))
+  if (b.is(Opcode::warpgroup))
     b.refuse(text_of("is not supported: {} is not modelled", statement.opcode),
              "compile for mma.sync instead, for example with --arch sm_80");
-  if (statement.has("bulk") || statement.has("tensormap") || b.is("tensormap"))
+  if (statement.has("bulk") || statement.has("tensormap") || b.is(Opcode::tensormap))
     b.refuse("is not supported: the tensor memory accelerator (TMA) is not modelled",
              "copy with cp.async or plain loads instead");
-  if (among(statement.opcode, {"mapa", "getctarank", "clusterlaunchcontrol"}) ||
-      (b.is("barrier") && statement.has("cluster")) || ((b.is("st") || b.is("red")) && statement.has("async")))
+  if (b.is(Opcode::cluster) || (b.is(Opcode::barrier) && statement.has("cluster")) ||
+      ((b.is(Opcode::st) || b.is(Opcode::atom)) && statement.has("async")))
     b.refuse("is not supported: thread block clusters are not modelled", "launch without clusters");
-  if (among(statement.opcode, {"sured", "multimem", "alloca", "stacksave", "stackrestore", "vmad", "vset", "vset2",
-                               "vset4", "istypep", "wmma"}))
+  if (b.is(Opcode::unsupported) || b.is(Opcode::wmma))
     b.refuse("is not supported", "use other instructions for this part of the kernel");
 }
 
@@ -72,30 +67,34 @@ void call(Builder& b) {
 }
 
 bool translate_control(Builder& b) {
-  if (b.is("bra"))
+  if (b.is(Opcode::bra))
     branch(b, block_at(b, b.operand(0)));
-  else if (b.is("exit") || b.is("ret"))
+  else if (b.is(Opcode::exit) || b.is(Opcode::ret))
     branch(b, none);
-  else if (b.is("brx"))
+  else if (b.is(Opcode::brx))
     branch_by_table(b);
-  else if (b.is("trap") || b.is("brkpt"))
+  else if (b.is(Opcode::trap) || b.is(Opcode::breakpoint))
     stop_kernel(b, /*by_assert=*/false);
-  else if (b.is("call"))
+  else if (b.is(Opcode::call))
     call(b);
   else
     return false;
   return true;
 }
 
+// These change no value. What they cost, and what a policy asks of L2, is in the Program.
+bool translate_advice(Builder& b) {
+  if (!b.is(Opcode::fence) && !b.is(Opcode::nanosleep) && !b.is(Opcode::advice) && !b.is(Opcode::createpolicy))
+    return false;
+  b.take_type();
+  if (b.is(Opcode::createpolicy)) b.assign(b.constant(0, Type::u64), Type::u64);
+  return true;
+}
+
 void translate_statement(Builder& b) {
   refuse_unmodelled(b);
-  // These cost time, which the Program has, and change no value.
-  if (among(b.statement().opcode,
-            {"membar", "fence", "nanosleep", "pmevent", "griddepcontrol", "setmaxnreg", "applypriority", "discard"}))
-    return;
-  if (b.is("createpolicy")) return b.assign(b.constant(0, Type::u64), Type::u64);
   if (!translate_arithmetic(b) && !translate_move(b) && !translate_memory(b) && !translate_control(b) &&
-      !translate_collective(b) && !translate_image(b))
+      !translate_collective(b) && !translate_image(b) && !translate_advice(b))
     b.refuse("is an unknown instruction", "check its spelling against the PTX ISA");
   b.finish();
 }

@@ -63,7 +63,7 @@ void fold_address(Node& node, Values& values) {
     if (address.form != Form::address || address.parts.size() != 1 || !is_plain_register(address.parts[0])) continue;
     const Type type = values.code().registers[address.parts[0].index];
     const bool wraps = type.bytes == 4 && node.space == StateSpace::shared;
-    if ((type.bytes != 8 && !wraps) || node.is("tex") || node.statement.opcode.starts_with("su")) continue;
+    if ((type.bytes != 8 && !wraps) || node.takes(Path::texture) || node.takes(Path::surface)) continue;
     const Displaced split = Splitter(values, node, type).split(address.parts[0], 0);
     const std::int64_t offset = sign_extended(split.offset + static_cast<std::uint64_t>(address.value), type.bytes);
     if (offset > most_offset || offset < -most_offset || (split.base == no_index && offset < 0)) continue;

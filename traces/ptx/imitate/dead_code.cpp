@@ -41,8 +41,8 @@ std::vector<bool> find_needed(const Code& code) {
 
 // An atomic whose old value nobody wants does not make the warp wait.
 void make_reduction(Node& node) {
-  if (!node.is("atom") || node.has("cas") || node.has("exch") || node.has("acquire") || node.has("acq_rel")) return;
-  node.statement.opcode = "red";
+  if (node.has("cas") || node.has("exch") || node.has("acquire") || node.has("acq_rel")) return;
+  node.kind = &kind_named(node.statement.opcode = "red");
   node.statement.operands.erase(node.statement.operands.begin());
   node.has_result = false;
   node.previous.clear();

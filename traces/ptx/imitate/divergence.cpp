@@ -32,7 +32,7 @@ Divergence::Divergence(const Code& code)
       for (const Node& node : block.nodes) {
         bool varies = false;
         for_each_use(node, [&](Register r) { varies |= varying[r]; });
-        if (node.is("vote") || node.is("redux")) continue;
+        if (node.is(Opcode::vote) || node.is(Opcode::redux)) continue;
         for_each_result(node, [&](Register r) {
           if (varying[r] || !(varies || (partial[id] && definitions.writers[r] > 1) || varies_by_itself(node))) return;
           varying[r] = true;

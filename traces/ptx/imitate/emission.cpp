@@ -176,12 +176,12 @@ class Emitter {
       if (block.first == block.end) continue;
       for (BlockId& join : block.early_joins) join = starts_[join];
       Statement& last = lowered_.function.body[block.end - 1];
-      const bool transfers =
-          last.opcode == "bra" || last.opcode == "brx" || last.opcode == "exit" || last.opcode == "trap";
+      const Opcode opcode = kind_named(last.opcode).opcode;
+      const bool transfers = opcode >= Opcode::bra && opcode <= Opcode::trap;
       if (block.reconverge != no_index)
         block.reconverge =
             block.reconverge != 0 && starts_[block.reconverge] == 0 ? no_index : starts_[block.reconverge];
-      if ((!transfers && block.reconverge == no_index) || (last.opcode == "exit" && last.guard))
+      if ((!transfers && block.reconverge == no_index) || (opcode == Opcode::exit && last.guard))
         block.reconverge = n + 1;
       for (Operand& operand : last.operands) {
         if (operand.form == Form::label) operand.index = lowered_.blocks[starts_[operand.index]].first;

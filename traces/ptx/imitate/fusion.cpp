@@ -12,7 +12,7 @@ bool is_sum(const Node& node) { return node.opcode == Opcode::add || node.opcode
 bool is_extreme(const Node& node) { return node.opcode == Opcode::min || node.opcode == Opcode::max; }
 
 bool is_single_arithmetic(const Node* node) {
-  return node != nullptr && node->has("f32") && (is_sum(*node) || node->opcode == Opcode::mul || node->is("fma"));
+  return node != nullptr && node->has("f32") && (is_sum(*node) || node->opcode == Opcode::mul || node->is(Opcode::fma));
 }
 
 // The bits that a 64-bit value is shifted down by, if that is fixed; else 0.
@@ -185,7 +185,7 @@ Choice Fusion::fuse_logic(const Node& node, BlockId block) const {
 }
 
 Choice Fusion::choose(const Node& node, BlockId block) const {
-  const bool binary = node.opcode != Opcode::other && node.has_result && node.statement.operands.size() == 3;
+  const bool binary = node.opcode <= Opcode::atom && node.has_result && node.statement.operands.size() == 3;
   if (binary && is_sum(node) && node.is_integer()) {
     for (const bool shared : {false, true})
       for (const std::size_t side : {2, 1})
@@ -202,7 +202,7 @@ Choice Fusion::choose(const Node& node, BlockId block) const {
   if (multiplies && node.is_integer() && node.type.bytes == 8 && node.has("lo")) return wide_product(node, nullptr);
   if (node.opcode == Opcode::cvta && node.space == StateSpace::global) return {"vV", inputs_of(node)};
   if (node.opcode == Opcode::mov && node.type.bytes == 8 && is_constant(node.operand(1))) return {"V", {}};
-  if (node.is("bfe") && node.statement.operands.size() == 4 && node.operand(2).value % 8 == 0 &&
+  if (node.is(Opcode::bfe) && node.statement.operands.size() == 4 && node.operand(2).value % 8 == 0 &&
       node.operand(2).form == Form::integer && (node.operand(3).value == 8 || node.operand(3).value == 16))
     return {"A", inputs_of(node)};
   return {recipe_for(node), inputs_of(node)};

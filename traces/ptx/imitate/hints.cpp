@@ -35,7 +35,7 @@ class Policies {
     const Operand& source = definitions_.copied(given);
     if (source.form == Form::integer) return policy_numbered(source.value);
     const Node* maker = source.form == Form::reg ? definitions_.node[source.index] : nullptr;
-    if (maker == nullptr || !maker->is("createpolicy")) return {};
+    if (maker == nullptr || !maker->is(Opcode::createpolicy)) return {};
     if (maker->has("cvt")) return maker->statement.operands.size() == 2 ? converted(maker->operand(1)) : Policy{};
     std::vector<Retention> named;
     for (const std::string& word : maker->statement.modifiers)

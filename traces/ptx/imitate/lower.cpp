@@ -62,10 +62,17 @@ bool uses_frame(const Code& code) {
   });
 }
 
-bool matches_values(const Code& code) {
-  return std::ranges::any_of(code.blocks, [](const Block& block) {
-    return std::ranges::any_of(block.nodes, [](const Node& node) { return node.is("match") && node.has("any"); });
-  });
+void note_approximations(const Code& code, std::vector<std::string>& notes) {
+  for (const Block& block : code.blocks) {
+    for (const Node& node : block.nodes) {
+      std::optional<std::string_view> note = approximation_of(node.statement);
+      // The turns of a spin-wait are not timed at all.
+      if (node.is(Opcode::nanosleep) && !block.spins && !node.statement.operands.empty() &&
+          node.operand(0).form != Form::integer)
+        note = "A nanosleep whose length is in a register is taken as 100 ns.";
+      if (note && std::ranges::find(notes, *note) == notes.end()) notes.emplace_back(*note);
+    }
+  }
 }
 
 // ptxas reserves every barrier up to the highest that is named, and all of them for a number that it cannot see.
@@ -130,8 +137,7 @@ LoweredKernel lower(const Launch& launch) {
   select_instructions(code);
   apply_hints(code, module, lowered.notes);
   lowered.barriers = count_barriers(code);
-  if (matches_values(code))
-    lowered.notes.emplace_back("match.any takes longer the more its values differ; it is timed for 16 different ones.");
+  note_approximations(code, lowered.notes);
   if (launch.resources) apply_frame(code, *launch.resources, lowered);
   const std::uint32_t given = launch.resources ? launch.resources->registers : usual_registers;
   const std::uint32_t alive = emit(std::move(code), module, std::max(given, 16U) - reserved_registers, lowered);

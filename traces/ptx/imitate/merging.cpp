@@ -82,7 +82,8 @@ class Merger {
   }
 
   [[nodiscard]] bool is_candidate(const Node& node) const {
-    if (!is_ordinary_access(code_, node) || node.effect == Effect::pure || node.is("ldu") || node.bytes() > widest)
+    if (!is_ordinary_access(code_, node) || node.effect == Effect::pure || node.takes(Path::read_only) ||
+        node.bytes() > widest)
       return false;
     const Operand& address = *node.address();
     const auto is_near = [](std::int64_t value) { return value > -(1LL << 40) && value < (1LL << 40); };

@@ -10,8 +10,8 @@ namespace warpcast::ptx {
 namespace {
 
 bool is_movable_load(const Code& code, const Node& node) {
-  return node.effect == Effect::load && !node.is_volatile && !code.as_written && !node.is("ldmatrix") &&
-         !node.is("wmma");
+  return node.effect == Effect::load && !node.is_volatile && !code.as_written && !node.is(Opcode::ldmatrix) &&
+         !node.is(Opcode::wmma);
 }
 
 void hoist_from(Code& code, const Loops& loops, std::uint32_t index, BlockId preheader, std::vector<BlockId>& homes) {

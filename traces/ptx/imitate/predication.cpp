@@ -44,12 +44,13 @@ class Predicator {
     for (const BlockId side : sides) {
       const unsigned before = cost;
       for (const Node& node : code_.blocks[side].nodes) {
-        bool fits =
-            node.effect == Effect::pure || node.opcode == Opcode::ld || node.opcode == Opcode::st || node.is("tex");
+        bool fits = node.effect == Effect::pure || node.opcode == Opcode::ld || node.opcode == Opcode::st ||
+                    node.is(Opcode::tex);
         for_each_result(node, [&](Register r) { fits &= r != condition; });
         if (!fits) return false;
         cost += node.cost;
-        if (node.effect == Effect::load && (node.space == StateSpace::global || node.is("tex"))) limit = load_limit;
+        if (node.effect == Effect::load && (node.space == StateSpace::global || node.is(Opcode::tex)))
+          limit = load_limit;
       }
       costly_sides += cost != before ? 1 : 0;
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <unordered_map>
 
 namespace warpcast::ptx {
 namespace {
@@ -49,14 +48,14 @@ std::string_view float_special(const Node& node) {
   if (node.type.bytes == 8) {
     if (approximate && flushes) return "vS";
     if (node.opcode == Opcode::div) return "vuSaDDDDDDDDFACc";
-    if (node.is("rcp")) return "uSaaDDDDDCc";
-    return node.is("sqrt") ? "vvuSaaDDDdDDavDDCc" : "vvvuSaaDDDdDCc";
+    if (node.is(Opcode::rcp)) return "uSaaDDDDDCc";
+    return node.is(Opcode::sqrt) ? "vvuSaaDDDdDDavDDCc" : "vvvuSaaDDDdDCc";
   }
-  if (node.is("tanh")) return "S";
-  if (node.is("sin") || node.is("cos")) return "FS";
+  if (node.is(Opcode::tanh)) return "S";
+  if (node.is(Opcode::sine)) return "FS";
   if (node.opcode == Opcode::div) return single_division(node);
-  if (approximate) return flushes ? "S" : node.is("rcp") ? "aAAAFSF" : "GFSF";
-  return node.is("rcp") ? "uAAACSFFFc" : "uaaSCfFFFc";
+  if (approximate) return flushes ? "S" : node.is(Opcode::rcp) ? "aAAAFSF" : "GFSF";
+  return node.is(Opcode::rcp) ? "uAAACSFFFc" : "uaaSCfFFFc";
 }
 
 std::string_view conversion(const Node& node) {
@@ -73,9 +72,9 @@ std::string_view conversion(const Node& node) {
 }
 
 std::string_view float_arithmetic(const Node& node) {
-  const bool compares = node.opcode == Opcode::setp || node.is("set") || node.is("testp");
-  const bool orders = node.opcode == Opcode::min || node.opcode == Opcode::max;
-  if (node.opcode == Opcode::selp || node.is("copysign") || node.is("slct")) return node.type.bytes == 8 ? "aA" : "A";
+  const CostClass cost = node.kind->cost.kind;
+  const bool compares = cost == CostClass::comparison, orders = cost == CostClass::ordering;
+  if (cost == CostClass::selection) return node.type.bytes == 8 ? "aA" : "A";
   if (is_half(node)) return orders ? "A" : "H";
   if (node.type.bytes == 8) return orders ? "vvDaAA" : "D";
   return compares || orders ? "A" : "F";
@@ -84,27 +83,6 @@ std::string_view float_arithmetic(const Node& node) {
 std::string_view integer_product(const Node& node) {
   if (node.type.bytes == 8) return node.has("hi") ? "WWWavAW" : "mwMA";
   return node.type.bytes == 4 && (node.has("wide") || node.has("hi")) ? "W" : "M";
-}
-
-std::string_view by_name(const Node& node) {
-  struct Widths {
-    std::string_view narrow, wide;
-  };
-  static const std::unordered_map<std::string_view, Widths> table{
-      {"add", {"V", "AV"}},      {"sub", {"V", "AV"}},      {"neg", {"V", "AV"}},
-      {"abs", {"A", "AaVaA"}},   {"min", {"A", "AAaA"}},    {"max", {"A", "AAaA"}},
-      {"setp", {"A", "AA"}},     {"set", {"AA", "AAA"}},    {"shl", {"V", "aV"}},
-      {"popc", {"S", "sSA"}},    {"clz", {"SA", "AASAA"}},  {"bfind", {"S", "AASA"}},
-      {"brev", {"S", "sS"}},     {"bfe", {"AA", "aAaA"}},   {"bfi", {"AA", "aAaA"}},
-      {"mul24", {"aAM", "aAM"}}, {"mad24", {"aAM", "aAM"}}, {"dp4a", {"M", "M"}},
-      {"dp2a", {"M", "M"}},      {"madc", {"W", "WWWaAW"}}, {"shfl", {"X", "X"}},
-      {"match", {"X", "X"}},     {"redux", {"XV", "XV"}},   {"movmatrix", {"X", "X"}},
-      {"slct", {"AA", "AaA"}},   {"cnot", {"AA", "AAA"}},   {"cvta", {"V", "AV"}},
-      {"txq", {"P", "P"}},       {"suq", {"P", "P"}},       {"call", {"vvvC", "vvvC"}},
-      {"mov", {"V", "vV"}},      {"isspacep", {"A", "A"}},  {"fns", {"AASAASAASAASAA", "A"}}};
-  const auto known = table.find(node.statement.opcode);
-  const Widths widths = known == table.end() ? Widths{"A", "aA"} : known->second;
-  return node.type.bytes >= 8 ? widths.wide : widths.narrow;
 }
 
 std::string_view special_register(std::string_view name) {
@@ -140,16 +118,16 @@ Instruction describe_access(const Node& node) {
                      .hint = hint_of(node),
                      .non_coherent = node.has("nc")};
   if (node.effect == Effect::atomic) access.atomic = atomic_kind(node);
-  if (node.is("ldmatrix") || node.is("stmatrix")) {
+  if (node.is(Opcode::ldmatrix) || node.is(Opcode::stmatrix)) {
     access.matrix = true;
     access.width = 16;
-  } else if (node.is("cp")) {
+  } else if (node.is(Opcode::cp)) {
     access.asynchronous = true;
     const auto& operands = node.statement.operands;
     access.width = operands.size() > 2 && (operands[2].value == 4 || operands[2].value == 8)
                        ? static_cast<std::uint8_t>(operands[2].value)
                        : 16;
-  } else if (node.statement.opcode.starts_with("prefetch")) {
+  } else if (node.is(Opcode::prefetch)) {
     access.prefetch = true;
     access.hint = node.has("L1") ? CacheHint::all_levels : CacheHint::l2_only;
   }
@@ -171,14 +149,12 @@ std::string_view recipe_for(const Node& node) {
   if (node.opcode == Opcode::mov && node.operand(1).form == Form::list && node.type.bytes < 8) return "A";
   if (node.type.kind == Kind::predicate) return "A";
   if (node.has("warp")) return "C";
-  if (node.type.kind == Kind::floating && node.opcode != Opcode::mov && node.effect != Effect::collective) {
-    for (const char* name : {"div", "rcp", "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"})
-      if (node.is(name)) return float_special(node);
-    return float_arithmetic(node);
-  }
-  if (node.opcode == Opcode::div || node.opcode == Opcode::rem) return integer_division(node);
-  if (node.is("mul") || node.is("mad")) return integer_product(node);
-  return by_name(node);
+  const Cost& cost = node.kind->cost;
+  if (node.type.kind == Kind::floating && node.opcode != Opcode::mov && node.effect != Effect::collective)
+    return cost.kind == CostClass::special || node.is(Opcode::div) ? float_special(node) : float_arithmetic(node);
+  if (cost.kind == CostClass::quotient && node.opcode != Opcode::other) return integer_division(node);
+  if (cost.kind == CostClass::product) return integer_product(node);
+  return node.type.bytes >= 8 ? cost.wide : cost.narrow;
 }
 
 Unit unit_of(char letter) {
@@ -203,14 +179,16 @@ Unit unit_of(char letter) {
 Instruction describe_effect(const Node& node) {
   if (node.is_barrier()) return {.unit = Unit::barrier, .arrive_only = node.has("arrive")};
   if (node.accesses_memory()) return describe_access(node);
-  if (node.is("mbarrier") || (node.is("cp") && node.has("mbarrier")))
-    return node.address() != nullptr ? Instruction{.unit = Unit::memory, .width = 8, .asynchronous = node.is("cp")}
-                                     : Instruction{};
-  if (node.is("membar") || node.is("fence"))
-    return {.unit = Unit::fence, .amount = node.has("gl") || node.has("gpu") || node.has("sys") ? 1U : 0U};
-  if (node.is("nanosleep")) return {.unit = Unit::sleep, .amount = constant_amount(node, 100)};
-  if (node.is("cp") && node.has("commit_group")) return {.unit = Unit::async_commit};
-  if (node.is("cp")) return {.unit = Unit::async_wait, .amount = constant_amount(node, 0)};
+  if (node.is(Opcode::mbarrier) || (node.is(Opcode::cp) && node.has("mbarrier")))
+    return node.address() != nullptr
+               ? Instruction{.unit = Unit::memory, .width = 8, .asynchronous = node.is(Opcode::cp)}
+               : Instruction{};
+  if (node.is(Opcode::fence))
+    return {.unit = Unit::fence,
+            .amount = node.has("gl") || node.has("cluster") || node.has("gpu") || node.has("sys") ? 1U : 0U};
+  if (node.is(Opcode::nanosleep)) return {.unit = Unit::sleep, .amount = constant_amount(node, 100)};
+  if (node.is(Opcode::cp) && node.has("commit_group")) return {.unit = Unit::async_commit};
+  if (node.is(Opcode::cp)) return {.unit = Unit::async_wait, .amount = constant_amount(node, 0)};
   return {};
 }
 

@@ -27,8 +27,8 @@ bool has_uniform_form(Unit unit) {
 
 // Beyond a shuffle's one. A match takes two for each different value, and half the lanes are taken to differ.
 std::uint32_t crossbar_passes(const Node& node) {
-  if (node.is("match")) return node.has("any") ? 31 : 1;
-  return node.is("redux") ? 1 : 0;
+  if (node.is(Opcode::match)) return node.has("any") ? 31 : 1;
+  return node.is(Opcode::redux) ? 1 : 0;
 }
 
 class Selector {
@@ -114,12 +114,12 @@ class Selector {
       return cook(node, node.type.bytes == 8 || !reads.empty() ? "P" : "U", reads, results);
     }
     Instruction effect = describe_effect(node);
-    if (effect.unit != Unit::alu || node.is("mma")) {
+    if (effect.unit != Unit::alu || node.is(Opcode::mma)) {
       for (std::size_t n = node.has_result ? 1 : 0; n < node.statement.operands.size(); ++n)
         read(node.operand(n), reads, effect.unit == Unit::memory);
       effect.reads = std::move(reads);
       effect.writes = std::move(results);
-      return node.is("mma") ? add_tensor(node, std::move(effect)) : add_effect(node, std::move(effect));
+      return node.is(Opcode::mma) ? add_tensor(node, std::move(effect)) : add_effect(node, std::move(effect));
     }
     if (clears_with_neighbour(node)) return;
     const Choice choice = fusion_.choose(node, block_);
@@ -172,7 +172,7 @@ class Selector {
   void move_to_uniform_path(Node& node, const std::vector<Register>& results) const {
     if (!node.is_integer() || node.machine.size() > 2 || divergence_.partial[block_] || results.empty() ||
         divergence_.varying[results[0]] || code_.is_predicate(results[0]) || node.opcode == Opcode::mov ||
-        node.is("vote"))
+        node.is(Opcode::vote))
       return;
     for (Instruction& step : node.machine)
       if (has_uniform_form(step.unit)) step.unit = Unit::uniform;
@@ -204,7 +204,7 @@ class Selector {
 
   [[nodiscard]] bool starts_copies(const Node& copy) const {
     for (const Node* at = &copy; at != code_.blocks[block_].nodes.data();) {
-      if ((--at)->is("cp")) return false;
+      if ((--at)->is(Opcode::cp)) return false;
       if (at->is_barrier()) return true;
     }
     return true;
@@ -212,7 +212,7 @@ class Selector {
 
   void add_effect(Node& node, Instruction effect) {
     if (node.effect == Effect::load && effect.writes.empty()) effect.writes = {code_.add_register({})};
-    if (node.is("tex") || node.is("tld4")) {
+    if (node.takes(Path::texture)) {
       effect.width = static_cast<std::uint8_t>(4 * std::min<std::size_t>(effect.writes.size(), 4));
       // Coordinates must lie in neighbouring registers, which usually takes a copy.
       if (!node.has("1d")) node.machine.push_back({.unit = Unit::move});
@@ -222,11 +222,11 @@ class Selector {
     if (node.writes_memory()) cook(node, std::string(copies_for(node.operand(node.last_value())), 'v'), {}, {});
     // Before its first asynchronous copy, a run of them waits for earlier shared loads through three idle ones.
     if (effect.asynchronous && node.accesses_memory() && starts_copies(node)) cook(node, "uuu", {}, {});
-    if (node.is("cp") && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});
+    if (node.is(Opcode::cp) && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});
     if (node.accesses_memory() && node.space != StateSpace::shared && (node.has("release") || node.has("acq_rel")))
       node.machine.push_back({.unit = Unit::fence, .amount = node.has("cta") ? 0U : 1U});
     uses_global_ |= effect.unit == Unit::memory &&
-                    (node.space == StateSpace::global || node.space == StateSpace::generic) && !node.is("tex");
+                    (node.space == StateSpace::global || node.space == StateSpace::generic) && !node.is(Opcode::tex);
     uses_shared_ |= node.space == StateSpace::shared;
     if ((node.opcode == Opcode::ld || node.opcode == Opcode::st) && node.type.bytes < 4 && node.lanes > 1)
       return add_packed(node, std::move(effect));

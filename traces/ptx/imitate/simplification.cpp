@@ -80,7 +80,7 @@ class Simplifier {
     if (node.guarded() && !simplify_guard(node)) return false;
     fold_address(node, values_);
     if (node.opcode == Opcode::atom && node.is_integer()) substitute(node.operand(node.last_value()), node.type.bytes);
-    if (node.is("nanosleep") && !node.statement.operands.empty()) substitute(node.operand(0), 4);
+    if (node.is(Opcode::nanosleep) && !node.statement.operands.empty()) substitute(node.operand(0), 4);
     if (node.effect != Effect::pure || node.ghost) return true;
     if (node.opcode == Opcode::mov && node.operand(0).form == Form::list) return node.guarded() || !unpack(node);
     if (node.result() == no_index) return true;

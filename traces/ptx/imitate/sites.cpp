@@ -12,16 +12,16 @@ namespace {
 constexpr std::size_t most_text_bytes = 400;
 
 Op op_of(const Node& node) {
-  if (node.is("mbarrier") && (node.has("try_wait") || node.has("test_wait"))) return Op::load;
-  if (node.is("mbarrier") && (node.has("init") || node.has("inval"))) return Op::store;
-  if (node.effect == Effect::load || node.statement.opcode.starts_with("prefetch")) return Op::load;
+  if (node.is(Opcode::mbarrier) && (node.has("try_wait") || node.has("test_wait"))) return Op::load;
+  if (node.is(Opcode::mbarrier) && (node.has("init") || node.has("inval"))) return Op::store;
+  if (node.effect == Effect::load || node.is(Opcode::prefetch)) return Op::load;
   return node.effect == Effect::store ? Op::store : Op::atomic;
 }
 
 std::vector<Space> spaces_of(const Node& node) {
-  if (node.is("tex") || node.is("tld4")) return {Space::texture};
-  if (node.is("suld") || node.is("sust") || node.is("sured")) return {Space::surface};
-  if (node.is("mbarrier") || node.is("cp") || node.is("ldmatrix") || node.is("stmatrix")) return {Space::shared};
+  if (node.takes(Path::texture)) return {Space::texture};
+  if (node.takes(Path::surface)) return {Space::surface};
+  if (node.takes(Path::shared)) return {Space::shared};
   switch (node.space) {
     case StateSpace::global: return {Space::global};
     case StateSpace::shared: return {Space::shared};
@@ -84,7 +84,7 @@ std::vector<Sites::Key> Sites::keys_of(const Node& node) const {
                         : Key{base_name(module_.origin), statement.line, statement.column, space, op, callers};
   };
   std::vector<Key> keys;
-  if (node.is("cp") && node.effect == Effect::store) keys.push_back(key(Space::global, Op::load));
+  if (node.is(Opcode::cp) && node.effect == Effect::store) keys.push_back(key(Space::global, Op::load));
   for (const Space space : spaces_of(node)) keys.push_back(key(space, op_of(node)));
   return keys;
 }

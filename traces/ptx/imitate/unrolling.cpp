@@ -152,7 +152,7 @@ struct Size {
 // As ptxas counts before it fuses or merges anything: an address's offset is an addition.
 unsigned operations_of(const Node& node) {
   if (node.opcode == Opcode::mov) return 0;
-  if (node.is("tex")) return 4;
+  if (node.is(Opcode::tex)) return 4;
   if (!node.accesses_memory()) return node.has_reciprocal ? node.cost : 1;
   unsigned operations = 2U * node.merged + 1 + (node.type.bytes < 4 && node.lanes > 1 ? 2U * node.lanes : 0);
   for (const Operand& operand : node.statement.operands)

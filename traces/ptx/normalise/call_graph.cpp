@@ -4,6 +4,7 @@
 #include <set>
 #include <string_view>
 
+#include "traces/ptx/normalise/instructions.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/limits.hpp"
@@ -14,6 +15,8 @@ namespace {
 constexpr std::uint64_t most_statements = 1'000'000;
 // Recursion unfolds until it has added this many statements.
 constexpr std::uint64_t most_recursive_statements = 40'000;
+
+bool is_call(const Statement& statement) { return kind_named(statement.opcode).opcode == Opcode::call; }
 
 }  // namespace
 
@@ -36,7 +39,7 @@ CallGraph::CallGraph(const Module& module, std::uint32_t kernel)
   for (std::size_t n = 0; n < reachable_.size(); ++n) {
     const std::uint32_t caller = reachable_[n];
     for (const Statement& statement : module.functions[caller].body) {
-      if (statement.opcode != "call") continue;
+      if (!is_call(statement)) continue;
       for (const std::uint32_t callee : targets(Call(statement))) {
         callees_[caller].push_back(callee);
         if (!seen[callee]) reachable_.push_back(callee);
@@ -54,7 +57,7 @@ void CallGraph::find_address_taken() {
   for (const Function& function : module_.functions)
     for (const Statement& statement : function.body)
       for (const Operand& operand : statement.operands)
-        if (operand.form == Operand::Form::function && statement.opcode != "call")
+        if (operand.form == Operand::Form::function && !is_call(statement))
           names.insert(module_.functions[operand.index].name);
   for (std::uint32_t index = 0; index < module_.functions.size(); ++index)
     if (names.contains(module_.functions[index].name)) address_taken_.push_back(index);

@@ -191,10 +191,10 @@ class Inliner {
     for (std::size_t n = 0; n < body.size(); ++n) {
       if (frame.labels[n] != no_index) continue_at(frame.labels[n]);
       Node node = translate(body[n], frame);
-      const bool leaves = node.opcode == Opcode::exit || (node.is("ret") && frame.depth == 0);
+      const bool leaves = node.opcode == Opcode::exit || (node.is(Opcode::ret) && frame.depth == 0);
       if (!leaves || node.guarded()) ++block().weight;
       block().no_unroll |= node.statement.no_unroll;
-      if (node.is("ret") || (node.opcode >= Opcode::bra && node.opcode <= Opcode::call))
+      if (node.opcode >= Opcode::bra && node.opcode <= Opcode::ret)
         transfer(std::move(node), frame);
       else
         block().nodes.push_back(std::move(node));
@@ -219,7 +219,7 @@ class Inliner {
     block().end = node;
     if (node.opcode == Opcode::bra) block().jump_to(node.operand(0).index);
     if (node.opcode == Opcode::brx) take_table(node);
-    if (node.is("ret")) leave(frame);
+    if (node.is(Opcode::ret)) leave(frame);
     if (node.opcode == Opcode::call) call(node, frame, after);
     current_ = after;
   }

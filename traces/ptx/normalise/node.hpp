@@ -6,57 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "traces/ptx/normalise/instructions.hpp"
 #include "traces/ptx/normalise/lowered.hpp"
 #include "traces/record/program.hpp"
 
 namespace warpcast::ptx {
 
 using Form = Operand::Form;
-
-// The opcodes that some pass reasons about.
-enum class Opcode : std::uint8_t {
-  mov,
-  add,
-  sub,
-  mul,
-  mad,
-  fma,
-  div,
-  rem,
-  neg,
-  abs,
-  min,
-  max,
-  bit_and,
-  bit_or,
-  bit_xor,
-  bit_not,
-  shl,
-  shr,
-  setp,
-  selp,
-  cvt,
-  cvta,
-  ld,
-  st,
-  atom,
-  bra,
-  brx,
-  exit,
-  trap,
-  call,
-  other
-};
-
-enum class Effect : std::uint8_t {
-  pure,        // may be moved, shared or dropped
-  collective,  // depends on which lanes run it: may be dropped, but stays in its block
-  carry,       // uses the carry flag: keeps its order among its kind
-  load,
-  store,
-  atomic,
-  fence,  // no memory access passes it: barriers, waits, clocks, calls and unknown opcodes
-};
 
 // Memory that an access may share with another. Read-only paths have none.
 enum Memory : std::uint8_t { global_memory = 1, shared_memory = 2, local_memory = 4, any_memory = 7 };
@@ -66,7 +22,9 @@ struct Node {
   static constexpr std::uint8_t branching_cost = 255;
 
   Statement statement;
-  Opcode opcode = Opcode::other;  // `other` too if the operands are not what the opcode needs
+  const InstructionKind* kind = &kind_named("");
+  Opcode opcode =
+      Opcode::other;  // its kind's, unless its operands or modifiers keep the passes from reasoning about it
   Effect effect = Effect::fence;
   Type type, source_type;  // its first and last type modifier
   StateSpace space = StateSpace::generic;
@@ -84,7 +42,8 @@ struct Node {
   std::vector<Instruction> machine;  // after selection
 
   [[nodiscard]] bool has(std::string_view modifier) const { return statement.has(modifier); }
-  [[nodiscard]] bool is(std::string_view name) const { return statement.opcode == name; }
+  [[nodiscard]] bool is(Opcode written) const { return kind->opcode == written; }
+  [[nodiscard]] bool takes(Path path) const { return kind->path == path; }
   [[nodiscard]] Operand& operand(std::size_t n) { return statement.operands[n]; }
   [[nodiscard]] const Operand& operand(std::size_t n) const { return statement.operands[n]; }
   [[nodiscard]] bool guarded() const { return statement.guard.has_value(); }
@@ -111,15 +70,13 @@ struct Node {
   [[nodiscard]] Operand* address() { return const_cast<Operand*>(static_cast<const Node*>(this)->address()); }
   // A .sync instruction that names its lanes in a mask.
   [[nodiscard]] bool is_exchange() const {
-    return has("sync") && (is("shfl") || is("vote") || is("match") || is("redux") || is("elect") || has("warp"));
+    return has("sync") && (is(Opcode::shfl) || is(Opcode::vote) || is(Opcode::match) || is(Opcode::redux) ||
+                           is(Opcode::elect) || has("warp"));
   }
-  [[nodiscard]] bool is_barrier() const { return (is("bar") || is("barrier")) && !has("warp") && !has("cluster"); }
+  [[nodiscard]] bool is_barrier() const { return is(Opcode::barrier) && !has("warp") && !has("cluster"); }
 };
 
 [[nodiscard]] Node decode(Statement statement, std::uint32_t origin);
-
-// "ld.global.f32".
-[[nodiscard]] std::string spelling_of(const Statement& statement);
 
 // An unguarded node such as "add.s32" at the source position of `like`.
 [[nodiscard]] Node make_node(const Node& like, std::string_view name, std::vector<Operand> operands);

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t most_nodes = 400;
 
 bool is_poll(const Node& node) {
-  if (node.is("mbarrier")) return node.has("try_wait") || node.has("test_wait");
+  if (node.is(Opcode::mbarrier)) return node.has("try_wait") || node.has("test_wait");
   if (node.opcode == Opcode::ld) return (node.memory & ~local_memory) != 0;
   if (node.opcode != Opcode::atom || !node.has_result) return false;
   const Operand& amount = node.operand(2);
@@ -24,7 +24,7 @@ bool is_poll(const Node& node) {
 
 bool only_delays(const Node& node) {
   if (node.effect == Effect::fence)
-    return node.is("nanosleep") || node.is("membar") || node.is("fence") || node.is("mov") || node.has("warp");
+    return node.is(Opcode::nanosleep) || node.is(Opcode::fence) || node.is(Opcode::mov) || node.has("warp");
   return !node.writes_memory();
 }
 
@@ -83,7 +83,7 @@ bool takes_lock(const Block& block) {
   return block.spins && std::ranges::count(block.nodes, Opcode::atom, &Node::opcode) != 0;
 }
 
-bool gathers_lanes(const Node& node) { return node.is("bar") || node.is("barrier") || node.has("sync"); }
+bool gathers_lanes(const Node& node) { return node.is(Opcode::barrier) || node.has("sync"); }
 
 // The executor gathers a warp at the start of a block that needs all its lanes. A lane that holds a lock would wait
 // there for lanes that spin on it, so what follows a possible release becomes a block of its own.

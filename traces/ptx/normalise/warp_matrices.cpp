@@ -208,7 +208,7 @@ void expand_warp_matrices(Code& code) {
   Replacements replacements;
   for (const Block& block : code.blocks) {
     for (const Node& written : block.nodes) {
-      if (!written.is("wmma")) continue;
+      if (!written.is(Opcode::wmma)) continue;
       const Node node = written.has("m8n32k16") ? transposed(written) : written;
       const std::optional<Shape> shape = shape_of(node);
       if (!shape || node.guarded() || node.statement.operands.size() < 2 || node.effect == Effect::fence) continue;
