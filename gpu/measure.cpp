@@ -151,14 +151,15 @@ class CounterReader {
   gpu::RangeProfiler profiler_;
 };
 
-void count_cases(Cases cases, const MeasureOptions& options, Measurement& result) {
+// Calls `done` for each of the chosen cases. Throws MissingError if counters cannot be read here at all.
+void count_chosen(Cases cases, const std::vector<std::size_t>& chosen, const MeasureOptions& options,
+                  Measurement& result, const std::function<void(std::size_t index, const std::string& error)>& done) {
   std::optional<CounterReader> reader;
-  bool worked = false;
-  const auto job = [&](std::size_t index) {
-    if (!result.cases[index].ok()) return pack({});
+  bool worked = std::ranges::any_of(result.cases, [](const CaseMeasurement& one) { return !one.counters.empty(); });
+  const auto job = [&](std::size_t n) {
     if (!reader) reader.emplace(result.device, options);
     try {
-      const CaseMeasurement counted{.counters = (*reader)(*cases[index])};
+      const CaseMeasurement counted{.counters = (*reader)(*cases[chosen[n]])};
       worked = true;
       return pack(counted);
     } catch (const MissingError& error) {
@@ -167,19 +168,31 @@ void count_cases(Cases cases, const MeasureOptions& options, Measurement& result
       throw gpu::DeviceFault(error.what());
     }
   };
-  const auto done = [&](std::size_t index, const gpu::Reply& reply) {
+  gpu::run_jobs(chosen.size(), 1, job, [&](std::size_t n, const gpu::Reply& reply) {
     CaseMeasurement counted = unpack(reply, result);
     worked |= !counted.counters.empty();
-    result.cases[index].counters = std::move(counted.counters);
-    if (!counted.ok()) add_note(result, text_of("no counters for {}: {}", cases[index]->name, counted.error));
+    result.cases[chosen[n]].counters = std::move(counted.counters);
+    done(chosen[n], counted.error);
+  });
+}
+
+// CUPTI carries state from case to case. So a case that fails after others gets a worker of its own.
+void count_cases(Cases cases, const MeasureOptions& options, Measurement& result) try {
+  std::vector<std::size_t> timed, failed;
+  for (std::size_t index = 0; index < cases.size(); ++index)
+    if (result.cases[index].ok()) timed.push_back(index);
+  std::size_t finished = 0;
+  const auto finish = [&](std::size_t index, const std::string& error) {
+    if (!error.empty()) add_note(result, text_of("no counters for {}: {}", cases[index]->name, error));
     if (options.counter_progress)
-      options.counter_progress(result, static_cast<double>(index + 1) / static_cast<double>(cases.size()));
+      options.counter_progress(result, static_cast<double>(++finished) / static_cast<double>(timed.size()));
   };
-  try {
-    gpu::run_jobs(cases.size(), 1, job, done);
-  } catch (const MissingError& error) {
-    add_note(result, text_of("going on without counters: {}", error.what()));
-  }
+  count_chosen(cases, timed, options, result, [&](std::size_t index, const std::string& error) {
+    error.empty() ? finish(index, error) : failed.push_back(index);
+  });
+  for (const std::size_t index : failed) count_chosen(cases, {index}, options, result, finish);
+} catch (const MissingError& error) {
+  add_note(result, text_of("going on without counters: {}", error.what()));
 }
 
 }  // namespace

@@ -75,6 +75,8 @@ RangeProfiler::RangeProfiler(const cupti::Library& library, const Context& conte
   config_.resize(library_.call("cuptiProfilerHostGetConfigImageSize", cupti::SizeOfObject{{}, host_}).bytes);
   library_.call("cuptiProfilerHostGetConfigImage", cupti::FillImage{{}, host_, config_.size(), config_.data()});
   profiler_ = library_.call("cuptiRangeProfilerEnable", cupti::Enable{{}, context.handle()}).profiler;
+  const cupti::DataSize one_range{{}, profiler_, names_.data(), names_.size(), 1, 1};
+  data_.resize(library_.call("cuptiRangeProfilerGetCounterDataSize", one_range).bytes);
 }
 
 RangeProfiler::~RangeProfiler() {
@@ -100,16 +102,13 @@ void RangeProfiler::stop_host() {
 
 Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
   using namespace cupti;
-  std::vector<std::uint8_t> data(
-      library_.call("cuptiRangeProfilerGetCounterDataSize", DataSize{{}, profiler_, names_.data(), names_.size(), 1, 1})
-          .bytes);
-  library_.call("cuptiRangeProfilerCounterDataImageInitialize", FillImage{{}, profiler_, data.size(), data.data()});
+  library_.call("cuptiRangeProfilerCounterDataImageInitialize", FillImage{{}, profiler_, data_.size(), data_.data()});
   library_.call("cuptiRangeProfilerSetConfig", Configure{{},
                                                          profiler_,
                                                          config_.size(),
                                                          config_.data(),
-                                                         data.size(),
-                                                         data.data(),
+                                                         data_.size(),
+                                                         data_.data(),
                                                          user_range,
                                                          user_replay,
                                                          1,
@@ -136,7 +135,7 @@ Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
 
   std::vector<double> values(names_.size());
   library_.call("cuptiProfilerHostEvaluateToGpuValues",
-                Evaluate{{}, host_, data.data(), data.size(), 0, names_.data(), names_.size(), values.data()});
+                Evaluate{{}, host_, data_.data(), data_.size(), 0, names_.data(), names_.size(), values.data()});
   Counters counters;
   for (std::size_t n = 0; n < names_.size(); ++n)
     if (std::isfinite(values[n]))

@@ -30,6 +30,7 @@ class RangeProfiler {
   const cupti::Library& library_;
   CacheFlusher flusher_;
   std::vector<std::uint8_t> availability_, config_;
+  std::vector<std::uint8_t> data_;  // the profiler holds its address, so it must live as long
   std::vector<const char*> names_;  // those that this GPU has
   void* host_ = nullptr;
   void* profiler_ = nullptr;

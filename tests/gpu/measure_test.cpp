@@ -186,6 +186,14 @@ TEST_F(Measuring, ForbiddenOrMissingCountersLeaveTheTimes) {
   EXPECT_THAT(run({with_buffers({launch("idle")})}).notes, ElementsAre(HasSubstr("CUPTI was not found")));
 }
 
+TEST_F(Measuring, ACaseThatCrashesTheProfilerAfterOthersStillGetsItsCounters) {
+  gpu.set("FAKE_GPU_COUNTERS");
+  options.counters = true;
+  const Measurement measured = run(std::vector<Case>(7, with_buffers({launch("idle")})));
+  EXPECT_THAT(measured.notes, ::testing::IsEmpty());
+  for (const CaseMeasurement& one : measured.cases) EXPECT_EQ(one.counters.at("dram__bytes_read.sum"), 5);
+}
+
 TEST_F(Measuring, ABusyThrottledOrPartitionedGpuIsNamed) {
   gpu.set("FAKE_GPU_TROUBLED");
   EXPECT_THAT(run({with_buffers({launch("idle")})}).notes,

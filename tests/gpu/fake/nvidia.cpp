@@ -2,12 +2,14 @@
 // what it does. A kernel takes 10 us from cold and 6 us warm, a copy 3 us, and a pair of events 1 us more.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "gpu/runtime/cupti.hpp"
 #include "gpu/runtime/driver.hpp"
 
 using namespace warpcast::gpu;
@@ -29,7 +31,7 @@ using Array = std::vector<char>;
 
 double now_us = 0;
 bool flushed = false;
-int fault = 0;
+int fault = 0, cases_counted = 0;
 
 template <class Type = void>
 Type* host(std::uint64_t pointer) {
@@ -196,6 +198,30 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void*, unsigned long long* bits) {
 }
 int nvmlDeviceGetMigMode(void*, unsigned* current, unsigned*) { return give(current, troubled()); }
 
-int cuptiProfilerInitialize(void*) { return 35; }  // insufficient privileges
+// Forbidden unless FAKE_GPU_COUNTERS is set. Every counter is then 5, and the third case of a process crashes it.
+int cuptiProfilerInitialize(void*) {
+  return std::getenv("FAKE_GPU_COUNTERS") != nullptr ? 0 : cupti::insufficient_privileges;
+}
+int cuptiDeviceGetChipName(cupti::ChipName* call) { return give(&call->name, "chip"); }
+int cuptiProfilerGetCounterAvailability(void*) { return 0; }
+int cuptiProfilerHostInitialize(void*) { return 0; }
+int cuptiProfilerHostConfigAddMetrics(void*) { return 0; }
+int cuptiProfilerHostGetConfigImageSize(void*) { return 0; }
+int cuptiProfilerHostGetConfigImage(void*) { return 0; }
+int cuptiRangeProfilerEnable(void*) { return 0; }
+int cuptiRangeProfilerGetCounterDataSize(void*) { return 0; }
+int cuptiRangeProfilerCounterDataImageInitialize(void*) { return 0; }
+int cuptiRangeProfilerSetConfig(void*) { return 0; }
+int cuptiRangeProfilerStart(void*) { return 0; }
+int cuptiRangeProfilerPushRange(void*) { return 0; }
+int cuptiRangeProfilerPopRange(void*) { return 0; }
+int cuptiRangeProfilerStop(cupti::Stop* call) { return give(&call->all_passes_done, 1); }
+int cuptiRangeProfilerDecodeData(void*) {
+  if (++cases_counted == 3) std::abort();
+  return 0;
+}
+int cuptiProfilerHostEvaluateToGpuValues(cupti::Evaluate* call) {
+  return std::fill_n(call->values, call->count, 5.0), 0;
+}
 }
 // NOLINTEND(readability-identifier-naming)
