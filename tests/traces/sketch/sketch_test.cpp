@@ -290,7 +290,7 @@ TEST_F(Sketches, PtxasAssemblesThem) {
   for (const InputCase& example : Input::from_file(project_root() / "traces/examples/sketches.toml").cases())
     cases.push_back(example.load().work);
   for (const auto& work : cases) {
-    const toolkit::Assembly assembly = toolkit::assemble(*launch_of(*work).module, "");
+    const toolkit::Assembly assembly = toolkit::assemble(*launch_of(*work).module, toolkit::default_architecture);
     EXPECT_EQ(assembly.failure, "") << work->name;
     EXPECT_EQ(assembly.kernels.size(), 1U);
   }
