@@ -27,7 +27,8 @@ void require_all(const std::set<std::uint64_t>& found, std::uint64_t count) {
 Sweep merge_shards(std::vector<SweepPart> parts) {
   std::optional<Sweep> whole;
   std::set<std::uint64_t> shards, points;
-  for (auto& [file, part] : parts) {
+  for (SweepPart& shard : parts) {
+    auto& [file, part] = shard;
     std::vector<SweepRow> rows = std::exchange(part.rows, {});
     if (!whole) whole = part;
     if (part.id != whole->id || part.axes != whole->axes || part.shard.count != whole->shard.count)
