@@ -79,7 +79,7 @@ def wrong_directions(includes: Includes) -> list[str]:
 
 
 def rings(includes: Includes) -> list[str]:
-    folders = defaultdict(set)
+    folders: dict[str, set[str]] = defaultdict(set)
     for name, headers in includes.items():
         own = str(PurePosixPath(name).parent)
         folders[own] |= {str(PurePosixPath(header).parent) for header in headers} - {own}
@@ -91,7 +91,9 @@ def rings(includes: Includes) -> list[str]:
 
 
 def installed_faults() -> list[str]:
-    headers = subprocess.check_output(["cmake", "-P", "cli/packaging/public_headers.cmake"], cwd=ROOT, text=True).split()
+    headers = subprocess.check_output(
+        ["cmake", "-P", "cli/packaging/public_headers.cmake"], cwd=ROOT, text=True
+    ).split()
     faults = [f"{len(headers)} headers are installed, over {MOST_INSTALLED}"] if len(headers) > MOST_INSTALLED else []
     for header in headers:
         for other in re.findall(r"^#include <(\S*[./]\S*)>", (ROOT / header).read_text(encoding="utf-8"), re.MULTILINE):
