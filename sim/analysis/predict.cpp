@@ -190,15 +190,16 @@ std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu
   Survey survey;
   HookedWorkload surveyed(workload, survey.hooks());
   Results results;
-  for (Prediction& result : simulate_results(options.findings ? surveyed : workload, gpu, options.simulation)) {
+  const bool hazards = options.findings || options.hazards;
+  for (Prediction& result : simulate_results(hazards ? surveyed : workload, gpu, options.simulation)) {
     results.push_back({std::move(result)});
   }
   if (options.cache_detail == CacheDetail::always ||
       (options.cache_detail == CacheDetail::when_tiny && is_tiny(results))) {
     add_cache_reports(workload, gpu, options.simulation, results);
   }
+  if (hazards && !results.empty()) add_hazards(workload, survey, results);
   if (options.findings && !results.empty()) {
-    add_hazards(workload, survey, results);
     add_priced_causes(Pricer(workload, gpu, options.simulation, survey, results), survey, gpu, results);
   }
   return results;

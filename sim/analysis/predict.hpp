@@ -15,7 +15,8 @@ enum class CacheDetail : std::uint8_t { never, when_tiny, always };
 struct PredictOptions {
   SimulationOptions simulation;
   bool findings = true;  // false saves the further simulations; `inter-block-wait` is reported all the same
-  CacheDetail cache_detail = CacheDetail::when_tiny;
+  CacheDetail cache_detail = CacheDetail::when_tiny;  // never changes a time or a finding
+  bool hazards = false;                               // looks for them even without `findings`
 };
 
 struct ExplainedPrediction : Prediction {

@@ -28,7 +28,8 @@ constexpr std::string_view wrong_results[] = {"stale-texture-read", "unwritten-r
 // A recorded program has a result for each launch, and a row is their sum.
 Prediction checked_prediction(Workload& workload, const GpuModel& gpu, const SimulationOptions& simulation) {
   std::vector<ExplainedPrediction> results =
-      predict(workload, gpu, {.simulation = simulation, .findings = false, .cache_detail = CacheDetail::never});
+      predict(workload, gpu,
+              {.simulation = simulation, .findings = false, .cache_detail = CacheDetail::never, .hazards = true});
   if (results.size() == 1) return results.front();
   Prediction whole = simulate(workload, gpu, simulation);
   whole.findings.clear();

@@ -47,6 +47,27 @@ TEST_F(Sweeping, RanksWhatPredictGivesAndKeepsFailures) {
   EXPECT_EQ(output(sweep + " --csv --threads 1"), output(sweep + " --threads 3 -o all.csv; cat all.csv"));
 }
 
+TEST_F(Sweeping, NeverRanksAPointWithAHazardAsBest) {
+  folder_.write("h.sketch", R"(param in_place = 0
+grid 4; block 32
+texture f32 a[128]
+global f32 b[128]
+if in_place == 1 { store a[tid]; sync; load a[tid] } else { for i in 0 .. 64 { b[tid] = a[(tid + i) % 128] } }
+)");
+  const std::string command = "warpcast sweep h.sketch --axis in_place=1,0";
+  const json rows = results(command);
+  EXPECT_EQ(rows[0]["point"]["in_place"], 0);
+  EXPECT_LT(rows[1]["time_us"], rows[0]["time_us"]);
+  EXPECT_EQ(rows[1]["hazards"], json({"stale-texture-read"}));
+  EXPECT_THAT(output(command), HasSubstr("1 with hazards"));
+  EXPECT_THAT(output(command + " --csv"), HasSubstr(",stale-texture-read,"));
+  EXPECT_EQ(
+      output(command + " --shard 1/2 -o 1.json; " + command + " --shard 2/2 -o 2.json; warpcast sweep --merge ?.json"),
+      output(command));
+  EXPECT_TRUE(json::parse(output("cat 1.json"))["results"][0]["rank"].is_null());
+  EXPECT_EQ(output(command + " --resume state > /dev/null; " + command + " --resume state"), output(command));
+}
+
 TEST_F(Sweeping, SaysWhichModelsWereCheckedOnHardware) {
   EXPECT_THAT(output("warpcast sweep t.sketch --axis gpu=t4,h100 --json | warpcast sweep --merge -"),
               HasSubstr("Models checked on hardware: h100. Models not checked on hardware: t4."));
