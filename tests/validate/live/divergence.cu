@@ -6,7 +6,7 @@
 __device__ unsigned thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 // Work that the compiler can neither predicate nor share between branches.
-__device__ unsigned wander(const volatile unsigned* in, unsigned at, unsigned steps) {
+__device__ unsigned wander(const unsigned* in, unsigned at, unsigned steps) {
 #pragma unroll 1
   for (unsigned n = 0; n < steps; ++n) at = in[at % 2048];
   return at;
