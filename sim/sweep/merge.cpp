@@ -28,7 +28,8 @@ Sweep merge_shards(std::vector<SweepPart> parts) {
   std::optional<Sweep> whole;
   std::set<std::uint64_t> shards, points;
   for (SweepPart& shard : parts) {
-    auto& [file, part] = shard;
+    const std::string& file = shard.origin;
+    Sweep part = std::move(shard.sweep);
     std::vector<SweepRow> rows = std::exchange(part.rows, {});
     if (!whole) whole = part;
     if (part.id != whole->id || part.axes != whole->axes || part.shard.count != whole->shard.count)
