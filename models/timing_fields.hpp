@@ -178,6 +178,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Share of a set that may be dirty before its oldest line is written back");
   visit("l2.partial_share", gpu.l2.partial_share, 0, 1,
         "Share of a set that may be partly written before its oldest line is completed from DRAM");
+  visit("l2.kept_share", gpu.l2.kept_share, 0, 0.75,
+        "Share of a set that lines marked evict_last may hold against others");
   visit("l2.completion_hold", gpu.l2.completion_hold, 0, 4,
         "Share of DRAM's delay over a scattered, partly written line that holds its slice too");
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");

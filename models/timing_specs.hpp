@@ -73,7 +73,7 @@ struct L2Spec {
   std::uint32_t partitions = 0, slices = 0, ways = 0, victim_choices = 0, merged_reads = 0;
   double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
-  double dirty_share = 0, partial_share = 0, store_queue = 0, loaded_latency = 0;
+  double dirty_share = 0, partial_share = 0, kept_share = 0, store_queue = 0, loaded_latency = 0;
   double atomic_interval = 0, atomic_return_interval = 0, atomic_miss_interval = 0, same_address_interval = 0;
   double least_atomic_interval = 0, completion_hold = 0;
 };

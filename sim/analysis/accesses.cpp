@@ -63,24 +63,6 @@ void for_each_chunk(KernelTrace& trace, std::uint64_t block,
   }
 }
 
-Address first_address(const Access& access, const std::uint32_t* words, const LaunchInfo& launch) {
-  if (access.form == Access::Form::texels) return launch.images.at(access.base).base;
-  const unsigned lane = lowest_of(access.active);
-  if (access.form == Access::Form::strided)
-    return access.base + static_cast<Address>(std::int64_t{access.stride} * lane);
-  LaneAddresses lanes;
-  expand(access, words, lanes);
-  return lanes[lane];
-}
-
-const Region* region_at(const LaunchInfo& launch, Space space, Address address) {
-  const auto memory = [](Space own) { return is_image(own) ? Space::global : own; };
-  for (const Region& region : launch.regions) {
-    if (memory(region.space) == memory(space) && address - region.base < region.bytes) return &region;
-  }
-  return nullptr;
-}
-
 CapturedAccess capture(const Access& access, const Instruction& instruction, const WarpTrace& warp,
                        const Program& program, const LaunchInfo& launch) {
   CapturedAccess captured{.site_id = access.site,

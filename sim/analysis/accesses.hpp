@@ -2,22 +2,14 @@
 #pragma once
 
 #include <functional>
-#include <tuple>
 
 #include "sim/analysis/explain.hpp"
+#include "sim/core/totals.hpp"
+#include "sim/rules/arrays.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/footprint.hpp"
 
 namespace warpcast {
-
-// What makes a site the same one in another launch.
-using SiteKey = std::tuple<std::string, std::uint32_t, std::uint32_t, Space, Op>;
-[[nodiscard]] inline SiteKey key_of(const Site& site) {
-  return {site.file, site.line, site.column, site.space, site.op};
-}
-
-[[nodiscard]] inline bool is_banked(Space space) { return space == Space::shared || space == Space::constant; }
-[[nodiscard]] inline bool is_image(Space space) { return space == Space::texture || space == Space::surface; }
 
 // Calls visit(access, instruction, position) for every access, barriers and idle ones included. `position` indexes
 // the warp's segments.
@@ -49,10 +41,6 @@ void for_each_launch(Workload& workload, const std::function<bool(std::uint64_t,
 // Pulls the whole block, and calls visit(program, warp number, chunk) for each chunk of each warp.
 void for_each_chunk(KernelTrace& trace, std::uint64_t block,
                     const std::function<void(const Program&, std::uint32_t, const WarpTrace&)>& visit);
-
-// The first active lane's address; for texels, the image's.
-[[nodiscard]] Address first_address(const Access& access, const std::uint32_t* words, const LaunchInfo& launch);
-[[nodiscard]] const Region* region_at(const LaunchInfo& launch, Space space, Address address);
 
 // A copy that outlives the chunk. Its block and warp are left to the caller.
 [[nodiscard]] CapturedAccess capture(const Access& access, const Instruction& instruction, const WarpTrace& warp,

@@ -21,7 +21,7 @@ class Treatment {
       match_sites(program);
       for (WarpTrace& warp : warps) {
         for_each_access(program, warp, [&](Access& access, const Instruction& instruction) {
-          if (targeted_[access.site] == 0) return;
+          if (targeted_[access.site] == 0 || !in_array(program.sites[access.site], access, warp)) return;
           const Image* image = access.form == Access::Form::texels ? &launch_.images[access.base] : nullptr;
           cure_.rewrite({access, warp.words, instruction.width, image, &launch_, block});
         });
@@ -38,6 +38,12 @@ class Treatment {
   }
 
  private:
+  [[nodiscard]] bool in_array(const Site& site, const Access& access, const WarpTrace& warp) const {
+    if (cure_.array.empty()) return true;
+    const Region* region = region_at(launch_, site.space, first_address(access, warp.words.data(), launch_));
+    return region != nullptr && region->name == cure_.array;
+  }
+
   void match_sites(const Program& program) {
     while (targeted_.size() < program.sites.size()) {
       targeted_.push_back(cure_.sites.contains(key_of(program.sites[targeted_.size()])) ? 1 : 0);
@@ -60,7 +66,7 @@ Hooks hooks_of(const Cure& cure) {
     if (!cure.fills_idle_lanes) return {[treatment](std::uint64_t block) { return treatment->rewriting(block); }};
     return {[treatment](std::uint64_t /*block*/) { return treatment->packing(); }, treatment->packed_program()};
   };
-  return {.launch = launch, .always_worth_sampling = true};
+  return {.launch = launch};
 }
 
 }  // namespace warpcast

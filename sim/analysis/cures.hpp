@@ -23,6 +23,7 @@ using Rewrite = std::function<void(const AccessEdit&)>;
 
 struct Cure {
   std::set<SiteKey> sites;
+  std::string array;              // if it is given, `rewrite` leaves the sites' other arrays alone
   Rewrite rewrite;                // of each access of the sites
   bool fills_idle_lanes = false;  // packs the sites' lanes into as few instructions as hold them
   std::function<void(LaunchInfo&)> launch;

@@ -25,15 +25,14 @@ class HookedTrace final : public KernelTrace {
   HookedTrace(std::unique_ptr<KernelTrace> inner, const Hooks& hooks)
       : inner_(std::move(inner)),
         info_(inner_->info()),
-        hooks_(hooks.launch ? hooks.launch(*inner_, info_) : LaunchHooks{}),
-        always_worth_sampling_(hooks.always_worth_sampling) {}
+        hooks_(hooks.launch ? hooks.launch(*inner_, info_) : LaunchHooks{}) {}
 
   [[nodiscard]] const LaunchInfo& info() const override { return info_; }
   [[nodiscard]] std::shared_ptr<const Program> program() const override {
     return hooks_.program ? hooks_.program : inner_->program();
   }
   [[nodiscard]] bool concurrent() const override { return !hooks_.program && inner_->concurrent(); }
-  [[nodiscard]] bool worth_sampling() const override { return always_worth_sampling_ || inner_->worth_sampling(); }
+  [[nodiscard]] bool worth_sampling() const override { return inner_->worth_sampling(); }
   std::vector<std::string> finish() override { return inner_->finish(); }
 
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) override {
@@ -47,7 +46,6 @@ class HookedTrace final : public KernelTrace {
   std::unique_ptr<KernelTrace> inner_;
   LaunchInfo info_;
   LaunchHooks hooks_;
-  bool always_worth_sampling_;
 };
 
 }  // namespace

@@ -22,7 +22,6 @@ struct Hooks {
   std::function<void()> rewound;
   // `info` lives as long as the launch.
   std::function<LaunchHooks(const KernelTrace& trace, LaunchInfo& info)> launch;
-  bool always_worth_sampling = false;
 };
 
 class HookedWorkload final : public Workload {

@@ -6,6 +6,8 @@
 #include "sim/analysis/causes.hpp"
 #include "sim/analysis/miss_classes.hpp"
 #include "sim/analysis/stale_reads.hpp"
+#include "sim/analysis/unwritten_reads.hpp"
+#include "sim/run/steps.hpp"
 #include "traces/support/error.hpp"
 
 namespace warpcast {
@@ -15,15 +17,8 @@ namespace {
 constexpr std::uint64_t tiny_instructions = 200'000, tiny_bytes = 8 << 20;
 constexpr std::size_t most_simulations = 3, most_tiny_simulations = 8;
 constexpr double least_stake = 0.04, least_proven_speedup = 1.05;
-// Unless every block was asked for, the search for stale reads covers about this much.
-constexpr double most_hazard_instructions = 20e6;
 
 using Results = std::vector<ExplainedPrediction>;
-
-std::vector<Prediction> simulate_results(Workload& workload, const GpuModel& gpu, const SimulationOptions& options) {
-  if (workload.reports_each_launch()) return simulate_launches(workload, gpu, options);
-  return {simulate(workload, gpu, options)};
-}
 
 std::uint64_t instructions_of(const Results& results) {
   std::uint64_t instructions = 0;
@@ -34,7 +29,6 @@ std::uint64_t instructions_of(const Results& results) {
 bool is_tiny(const Results& results) {
   std::uint64_t bytes = 0;
   for (const Prediction& result : results) {
-    if (result.sampled) return false;
     for (const SiteCost& site : result.sites) bytes += site.bytes_moved;
   }
   return instructions_of(results) <= tiny_instructions && bytes <= tiny_bytes;
@@ -63,51 +57,19 @@ void add_cache_reports(Workload& workload, const GpuModel& gpu, SimulationOption
   }
 }
 
-// Catches the sites that only blocks in the middle of the grid reach.
-bool unseen_site_may_be_stale(const Prediction& result, const Survey& survey) {
-  std::set<std::string> read, written, unseen;
-  for (const SiteCost& site : result.sites) {
-    const auto samples = survey.samples(site.site);
-    const bool reads = samples.empty() ? reads_incoherently(site.site, {.non_coherent = survey.any_read_only_load()})
-                                       : reads_incoherently(site.site, samples.front()->instruction);
-    if (site.array.empty() || (!reads && !writes_device_memory(site.site))) continue;
-    (reads ? read : written).insert(site.array);
-    if (samples.empty()) unseen.insert(site.array);
-  }
-  return std::ranges::any_of(unseen,
-                             [&](const std::string& array) { return read.contains(array) && written.contains(array); });
+void add_hazards(Workload& workload, const Survey& survey, const UnwrittenReads& unwritten, Results& results) {
+  std::vector<Hazard> hazards = find_stale_reads(workload, {survey.suspect_launches(), workload.reports_each_launch()});
+  std::ranges::move(unwritten.hazards(), std::back_inserter(hazards));
+  for (Hazard& hazard : hazards) result_of(results, hazard.launch).findings.push_back(std::move(hazard.finding));
 }
 
-void add_hazards(Workload& workload, const Survey& survey, Results& results) {
-  StaleReadSearch search{survey.suspect_launches(), workload.reports_each_launch()};
-  if (std::ranges::any_of(results,
-                          [&](const Prediction& result) { return unseen_site_may_be_stale(result, survey); })) {
-    for (std::uint64_t launch = 0; launch < survey.launches(); ++launch) search.launches.insert(launch);
-  }
-  if (std::ranges::any_of(results, &Prediction::sampled)) {
-    search.share_of_blocks =
-        std::min(1.0, most_hazard_instructions / static_cast<double>(instructions_of(results) + 1));
-  }
-  for (StaleReads& stale : find_stale_reads(workload, search)) {
-    result_of(results, stale.launch).findings.push_back(std::move(stale.finding));
-  }
-}
-
-// Simulates the workload with cures applied. All runs are sampled alike, whatever the main one was, so a recorded trace
-// and its source give the same gains.
+// Simulates the workload with cures applied, in the same mode as the main run.
 class Pricer {
  public:
-  Pricer(Workload& workload, const GpuModel& gpu, const SimulationOptions& asked, const Survey& survey,
-         const Results& results)
-      : workload_(workload),
-        gpu_(gpu),
-        tiny_(is_tiny(results)),
-        options_{.cache = asked.cache,
-                 .exact = tiny_,
-                 .threads = asked.threads,
-                 .progress = asked.progress,
-                 .sample_any_source = true} {
-    if (!tiny_ && (asked.exact || asked.observer != nullptr || !survey.all_worth_sampling())) return;
+  Pricer(Workload& workload, const GpuModel& gpu, const SimulationOptions& asked, const Results& results)
+      : workload_(workload), gpu_(gpu), tiny_(is_tiny(results)), options_(asked) {
+    options_.exact |= asked.observer != nullptr;
+    options_.observer = nullptr;
     for (const Prediction& result : results) baseline_.push_back(result.time_us);
   }
 
@@ -116,7 +78,6 @@ class Pricer {
     if (!cured_.contains(cause.cure_key)) {
       if (cured_.size() == (tiny_ ? most_tiny_simulations : most_simulations)) return std::nullopt;
       if (!tiny_ && cause.stake < least_stake) return std::nullopt;
-      if (baseline_.empty()) baseline_ = times_with({});
       cured_[cause.cure_key] = times_with(*cause.cure);
     }
     const std::vector<double>& times = cured_[cause.cure_key];
@@ -132,7 +93,8 @@ class Pricer {
     HookedWorkload cured(workload_, hooks_of(cure));
     std::vector<double> times;
     try {
-      for (const Prediction& result : simulate_results(cured, gpu, options_)) times.push_back(result.time_us);
+      for (const Prediction& result : run_steps(cured, gpu, options_, cured.reports_each_launch()))
+        times.push_back(result.time_us);
     } catch (const InputError&) {
       times.clear();
     }
@@ -187,21 +149,33 @@ void add_priced_causes(Pricer pricer, const Survey& survey, const GpuModel& gpu,
 }  // namespace
 
 std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu, const PredictOptions& options) {
+  const bool apart = workload.reports_each_launch(), watched = options.findings || options.hazards;
   Survey survey;
-  HookedWorkload surveyed(workload, survey.hooks());
+  UnwrittenReads unwritten(apart);
+  HookedWorkload surveyed(workload, survey.hooks()), checked(surveyed, unwritten.hooks());
+  const StepWatcher note = [&](const Totals& step) { survey.note(step); };
   Results results;
-  const bool hazards = options.findings || options.hazards;
-  for (Prediction& result : simulate_results(hazards ? surveyed : workload, gpu, options.simulation)) {
+  for (Prediction& result :
+       run_steps(watched ? checked : workload, gpu, options.simulation, apart, watched ? note : nullptr)) {
     results.push_back({std::move(result)});
   }
-  if (options.cache_detail == CacheDetail::always ||
-      (options.cache_detail == CacheDetail::when_tiny && is_tiny(results))) {
+  if (results.empty()) return results;
+  if (watched) add_hazards(workload, survey, unwritten, results);
+
+  // Findings draw on the classes of misses just where the run is tiny, whatever the report is to show.
+  const bool tiny = is_tiny(results);
+  if (tiny && (options.findings || options.cache_detail != CacheDetail::never))
     add_cache_reports(workload, gpu, options.simulation, results);
+  if (options.findings) {
+    std::vector<const Prediction*> all;
+    for (const Prediction& result : results) all.push_back(&result);
+    survey.complete(workload, all);
+    add_priced_causes(Pricer(workload, gpu, options.simulation, results), survey, gpu, results);
   }
-  if (hazards && !results.empty()) add_hazards(workload, survey, results);
-  if (options.findings && !results.empty()) {
-    add_priced_causes(Pricer(workload, gpu, options.simulation, survey, results), survey, gpu, results);
-  }
+  if (!tiny && options.cache_detail == CacheDetail::always)
+    add_cache_reports(workload, gpu, options.simulation, results);
+  if (options.cache_detail == CacheDetail::never)
+    for (ExplainedPrediction& result : results) result.caches.reset();
   return results;
 }
 

@@ -144,6 +144,10 @@ Rewrite transposing(std::uint64_t stride) {
   return [stride](const AccessEdit& edit) {
     LaneAddresses lanes = lanes_of(edit);
     const unsigned width = element_bytes(edit), first = lowest_of(edit.access.active);
+    // Where the site's lanes are neighbours already, turning the array would part them.
+    if (const LaneMask pairs = edit.access.active & edit.access.active >> 1;
+        pairs != 0 && lanes[lowest_of(pairs) + 1] - lanes[lowest_of(pairs)] == width)
+      return;
     const Region array = array_of(edit, lanes[first]);
     const std::uint64_t rows = (array.bytes / stride + warp_size - 1) / warp_size * warp_size;
     const auto moved = [&](Address address) {

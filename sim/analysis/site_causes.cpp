@@ -198,7 +198,7 @@ std::optional<Symptom> banked_symptom(const SiteCost& site) {
 }
 
 std::vector<Symptom> symptoms_of(const SiteCost& site, const Evidence& evidence) {
-  const Samples samples = evidence.survey.samples(site.site);
+  const Samples samples = evidence.survey.samples(site);
   std::vector<std::optional<Symptom>> found;
   if (is_banked(site.site.space)) {
     found = {banked_symptom(site)};
@@ -223,9 +223,9 @@ std::vector<Symptom> symptoms_of(const SiteCost& site, const Evidence& evidence)
 }
 
 void add_symptom(Cause& cause, const SiteCost& site, const Symptom& symptom) {
-  if (!cause.cure) cause.cure = Cure{.rewrite = symptom.rewrite};
+  if (!cause.cure) cause.cure = Cure{.array = site.array, .rewrite = symptom.rewrite};
   cause.cure->sites.insert(key_of(site.site));
-  cause.cure_key += text_of("{} {} {};", symptom.cure, site.site.source(), site.site.column);
+  cause.cure_key += text_of("{} {} {} {};", symptom.cure, site.array, site.site.source(), site.site.column);
   cause.stake += site.cost_share * symptom.wasted;
   const auto same_kind = [&](const Finding& finding) { return finding.kind == symptom.kind; };
   const auto same_line = [&](const Finding& finding) {

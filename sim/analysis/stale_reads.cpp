@@ -1,7 +1,6 @@
 #include "sim/analysis/stale_reads.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <unordered_map>
 
@@ -92,10 +91,10 @@ class StaleReadFinder {
  public:
   explicit StaleReadFinder(const StaleReadSearch& search) : search_(search) {}
 
-  std::vector<StaleReads> run(Workload& workload) {
+  std::vector<Hazard> run(Workload& workload) {
     scan(workload, &StaleReadFinder::note_write);
     scan(workload, &StaleReadFinder::note_read);
-    std::vector<StaleReads> results;
+    std::vector<Hazard> results;
     for (const auto& entry : readers_) {
       if (entry.second.stale != 0) results.push_back({entry.second.launch, finding_of(entry.second)});
     }
@@ -125,11 +124,7 @@ class StaleReadFinder {
           (this->*note)({launch, trace.info(), program, warp}, access, instruction);
         });
       };
-      const std::uint64_t grid = trace.info().grid.count();
-      const auto leading =
-          static_cast<std::uint64_t>(std::ceil(static_cast<double>(grid - 1) * search_.share_of_blocks));
-      for (std::uint64_t block = 0; block < leading; ++block) for_each_chunk(trace, block, visit);
-      for_each_chunk(trace, grid - 1, visit);
+      for (std::uint64_t block = 0; block < trace.info().grid.count(); ++block) for_each_chunk(trace, block, visit);
       return launch != *search_.launches.rbegin();
     });
   }
@@ -163,14 +158,13 @@ class StaleReadFinder {
   }
 
   [[nodiscard]] Finding finding_of(const Reader& reader) const {
-    const bool partial = search_.share_of_blocks < 1 || written_.overflowed();
     const std::string_view path = reader.site.space == Space::global ? "read-only" : name_of(reader.site.space);
     return {
         "stale-texture-read", reader.site.source(), reader.writer.source(),
         text_of("{} of the {} {} reads of {}{} could return old data: the same launch writes those addresses at {}, "
                 "and this path's cache does not see its stores",
                 reader.stale, reader.reads, path, array_in_words(reader.array),
-                partial ? " in the part of the grid that was checked" : "", reader.writer.source()),
+                written_.overflowed() ? ", or more," : "", reader.writer.source()),
         "write to another array and swap the two between launches, or read with plain loads after a barrier"};
   }
 
@@ -183,7 +177,7 @@ class StaleReadFinder {
 
 }  // namespace
 
-std::vector<StaleReads> find_stale_reads(Workload& workload, const StaleReadSearch& search) {
+std::vector<Hazard> find_stale_reads(Workload& workload, const StaleReadSearch& search) {
   if (search.launches.empty()) return {};
   return StaleReadFinder(search).run(workload);
 }

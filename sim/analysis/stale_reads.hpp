@@ -9,18 +9,17 @@
 
 namespace warpcast {
 
-struct StaleReads {
-  std::uint64_t launch = 0;  // the first in which they happen
+struct Hazard {
+  std::uint64_t launch = 0;  // the first in which it happens
   Finding finding;
 };
 
 struct StaleReadSearch {
   std::set<std::uint64_t> launches;
   bool each_launch_apart = false;
-  double share_of_blocks = 1;  // from the start of each grid; the last block is always checked
 };
 
 // Runs the workload twice: for the bytes that each launch writes, then for the reads of them.
-[[nodiscard]] std::vector<StaleReads> find_stale_reads(Workload& workload, const StaleReadSearch& search);
+[[nodiscard]] std::vector<Hazard> find_stale_reads(Workload& workload, const StaleReadSearch& search);
 
 }  // namespace warpcast

@@ -5,88 +5,87 @@
 namespace warpcast {
 namespace {
 
-constexpr std::size_t samples_a_site = 48, most_sampled_sites = 1024, most_places = 4096;
-constexpr Address page_bytes = 4096;
-
-bool has_read_only_load(const Program& program) {
-  return std::ranges::any_of(program.segments, [](const Segment& segment) {
-    return std::ranges::any_of(segment.instructions, [](const Instruction& instruction) {
-      return instruction.unit == Unit::memory && reads_incoherently({}, instruction);
-    });
-  });
-}
+constexpr std::size_t samples_a_site = 48, most_sampled_sites = 1024;
+constexpr double least_share_for_a_look = 0.01;
 
 }  // namespace
 
 Hooks Survey::hooks() {
-  return {
-      .rewound = [this] { *this = Survey(); },
-      .launch = [this](const KernelTrace& trace, LaunchInfo& info) { return LaunchHooks{begin_launch(trace, info)}; }};
+  return {.rewound = [this] { *this = Survey(); },
+          .launch = [this](const KernelTrace& /*trace*/, LaunchInfo& info) { return LaunchHooks{begin_launch(info)}; }};
 }
 
-BlockHook Survey::begin_launch(const KernelTrace& trace, const LaunchInfo& launch) {
-  if (current_launch_is_suspect()) suspects_.insert(launches_ - 1);
+BlockHook Survey::begin_launch(const LaunchInfo& launch) {
   ++launches_;
-  for (View& view : views_) {
-    view.by_site.clear();
-    view.read.clear();
-    view.written.clear();
-  }
-  all_worth_sampling_ = all_worth_sampling_ && trace.worth_sampling();
+  for (View& view : views_) view.by_use.clear();
   for (const Region& region : launch.regions) array_bytes_.try_emplace(region.name, region.bytes);
-  if (trace.program() != program_) {
-    read_only_load_ = any_read_only_load();
-    program_ = trace.program();
-  }
-  return [this, &launch](std::uint64_t block) -> ChunkHook {
-    if (block != 0 && block + 1 != launch.grid.count()) return nullptr;
-    return [&view = views_[block == 0 ? 0 : 1], &launch](const Program& program, const std::vector<WarpTrace>& warps) {
+  // A block that is timed after a census runs twice.
+  const auto seen = std::make_shared<std::array<std::atomic<bool>, 2>>();
+  return [this, &launch, seen](std::uint64_t block) -> ChunkHook {
+    const std::size_t which = block == 0 ? 0 : 1;
+    if ((block != 0 && block + 1 != launch.grid.count()) || (*seen)[which].exchange(true)) return nullptr;
+    return [&view = views_[which], &launch](const Program& program, const std::vector<WarpTrace>& warps) {
       for (const WarpTrace& warp : warps) view.note(program, warp, launch);
     };
   };
 }
 
 void Survey::View::note(const Program& program, const WarpTrace& warp, const LaunchInfo& launch) {
-  by_site.resize(program.sites.size());
   for_each_access(program, warp, [&](const Access& access, const Instruction& instruction) {
     // The simulator reports a trace that names what it lacks.
-    if (access.site >= by_site.size()) return;
+    if (access.site >= program.sites.size()) return;
     if (access.form == Access::Form::texels && access.base >= launch.images.size()) return;
     const Site& site = program.sites[access.site];
-    auto*& kept = by_site[access.site];
-    if (kept == nullptr && samples.size() < most_sampled_sites) kept = &samples[key_of(site)];
+    const std::uint32_t array = array_at(launch, site.space, first_address(access, warp.words.data(), launch)).index;
+    auto*& kept = by_use[{access.site, array}];
+    if (kept == nullptr && samples.size() < most_sampled_sites)
+      kept = &samples[{key_of(site), array < launch.regions.size() ? launch.regions[array].name : ""}];
     if (kept != nullptr && kept->size() < samples_a_site)
       kept->push_back(capture(access, instruction, warp, program, launch));
-
-    std::set<Address>* places = reads_incoherently(site, instruction) ? &read
-                                : writes_device_memory(site)          ? &written
-                                                                      : nullptr;
-    if (places == nullptr || places->size() == most_places) return;
-    const Address address = first_address(access, warp.words.data(), launch);
-    const Region* region = region_at(launch, site.space, address);
-    places->insert(region != nullptr ? region->base : address / page_bytes * page_bytes);
   });
 }
 
-bool Survey::current_launch_is_suspect() const {
-  const auto written = [&](Address place) {
-    return views_[0].written.contains(place) || views_[1].written.contains(place);
-  };
-  return std::ranges::any_of(views_[0].read, written) || std::ranges::any_of(views_[1].read, written);
+void Survey::note(const Totals& step) {
+  std::set<std::string_view> read, written;
+  for (const SiteTotals& site : step.sites) {
+    examples_.try_emplace({key_of(site.site), site.array}, Example{launches_ - 1, site.example_block});
+    if (site.incoherent) read.insert(site.array);
+    if (writes_device_memory(site.site)) written.insert(site.array);
+  }
+  if (std::ranges::any_of(read, [&](std::string_view array) { return written.contains(array); }))
+    suspects_.insert(launches_ - 1);
 }
 
-std::set<std::uint64_t> Survey::suspect_launches() const {
-  std::set<std::uint64_t> suspects = suspects_;
-  if (current_launch_is_suspect()) suspects.insert(launches_ - 1);
-  return suspects;
+void Survey::complete(Workload& workload, std::span<const Prediction* const> results) {
+  std::map<Example, std::set<Key>> wanted;
+  for (const Prediction* result : results) {
+    for (const SiteCost& site : result->sites) {
+      if (site.cost_share < least_share_for_a_look) continue;
+      const auto found = examples_.find({key_of(site.site), site.array});
+      if (found != examples_.end() && found->second.block != 0) wanted[found->second].insert(found->first);
+    }
+  }
+  if (wanted.empty()) return;
+  auto next = wanted.begin();
+  for_each_launch(workload, [&](std::uint64_t launch, KernelTrace& trace) {
+    for (; next != wanted.end() && next->first.launch == launch; ++next) {
+      View view;
+      for_each_chunk(trace, next->first.block, [&](const Program& program, std::uint32_t, const WarpTrace& warp) {
+        view.note(program, warp, trace.info());
+      });
+      for (const Key& key : next->second) {
+        views_[0].samples[key] = std::move(view.samples[key]);
+        views_[1].samples.erase(key);
+      }
+    }
+    return next != wanted.end();
+  });
 }
 
-bool Survey::any_read_only_load() const { return read_only_load_ || (program_ && has_read_only_load(*program_)); }
-
-std::vector<const CapturedAccess*> Survey::samples(const Site& site) const {
+std::vector<const CapturedAccess*> Survey::samples(const SiteCost& site) const {
   std::vector<const CapturedAccess*> result;
   for (const View& view : views_) {
-    const auto found = view.samples.find(key_of(site));
+    const auto found = view.samples.find({key_of(site.site), site.array});
     if (found == view.samples.end()) continue;
     for (const CapturedAccess& sample : found->second) result.push_back(&sample);
   }
@@ -96,10 +95,10 @@ std::vector<const CapturedAccess*> Survey::samples(const Site& site) const {
 std::vector<const CapturedAccess*> Survey::samples(Space space, const std::string& array) const {
   std::vector<const CapturedAccess*> result;
   for (const View& view : views_) {
-    for (const auto& entry : view.samples) {
-      for (const CapturedAccess& sample : entry.second) {
-        if (sample.site.space == space && sample.array == array) result.push_back(&sample);
-      }
+    for (const auto& [key, samples] : view.samples) {
+      if (key.second != array) continue;
+      for (const CapturedAccess& sample : samples)
+        if (sample.site.space == space) result.push_back(&sample);
     }
   }
   return result;

@@ -1,4 +1,4 @@
-// Stand-ins for the hardware's unpublished address hashes.
+// Hashes, most of them stand-ins for the hardware's unpublished ones.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,12 @@ namespace warpcast {
 [[nodiscard]] constexpr std::uint32_t scramble(std::uint64_t value) {
   value *= 0x9E3779B97F4A7C15;
   return static_cast<std::uint32_t>((value ^ value >> 29) * 0xBF58476D1CE4E5B9 >> 32);
+}
+
+// A running hash with one more value in it.
+[[nodiscard]] constexpr std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  const __uint128_t product = static_cast<__uint128_t>(hash * 0xC2B2AE3D27D4EB4F + value + 1) * 0x9E3779B97F4A7C15;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
 }
 
 [[nodiscard]] constexpr std::uint32_t scale_to(std::uint32_t fraction, std::uint32_t count) {

@@ -35,7 +35,6 @@ struct SimulationOptions {
   unsigned threads = 0;  // 0: as many as help. The result never depends on it
   std::function<void(double fraction)> progress;
   CacheObserver* observer = nullptr;
-  bool sample_any_source = false;  // unless exact, sample a recorded trace just as its kernel would be
 };
 
 }  // namespace warpcast

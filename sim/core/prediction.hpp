@@ -22,15 +22,15 @@ enum class Limiter : std::uint8_t { dram, l2, l1, shared, texture, constant, ato
 
 struct SiteCost {
   Site site;
-  std::string array;  // the region that it touched first, if that has a name
+  std::string array;  // the region that its first active lane touches, if that has a name
   std::uint32_t width = 0;
   std::uint64_t instructions = 0, active_lanes = 0;
   std::uint64_t transactions = 0, ideal_transactions = 0, bytes_used = 0, bytes_moved = 0;
   std::uint64_t wavefronts = 0, ideal_wavefronts = 0;
-  std::optional<double> l1_hit_rate;  // 0 to 1; loads of global, local, texture and surface memory only
-  std::uint64_t l2_bytes = 0, dram_bytes = 0;
-  std::uint64_t partial_sectors = 0;  // stored to only in part
-  double cost_share = 0;              // of the memory system's work, 0 to 1: what ranks the sites
+  std::optional<double> l1_hit_rate;           // 0 to 1; loads of global, local, texture and surface memory only
+  std::uint64_t l2_bytes = 0, dram_bytes = 0;  // read and written
+  std::uint64_t partial_sectors = 0;           // stored to only in part
+  double cost_share = 0;                       // of the memory system's work, 0 to 1: what ranks the sites
 };
 
 // The time that one resource alone would take.

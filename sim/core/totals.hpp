@@ -1,16 +1,18 @@
-// The raw outcome of simulating a launch, in a form that can be scaled and added up.
+// The raw outcome of simulating a launch, in a form that can be added up.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "sim/core/prediction.hpp"
 
 namespace warpcast {
 
-// Numbers that scale and add together, indexed by an enumeration that ends in `count`.
+// Numbers that add together, indexed by an enumeration that ends in `count`.
 template <class Key>
 class Amounts {
  public:
@@ -19,12 +21,6 @@ class Amounts {
 
   void add(const Amounts& other, double weight = 1) {
     for (std::size_t i = 0; i < values_.size(); ++i) values_[i] += other.values_[i] * weight;
-  }
-
-  [[nodiscard]] Amounts times(double weight) const {
-    Amounts result;
-    result.add(*this, weight);
-    return result;
   }
 
  private:
@@ -44,6 +40,7 @@ enum class Busy : std::uint8_t {
   atomic,
   issue,
   dispatch,
+  until_mean_end,  // of a block: the pace, whatever the last few blocks do
   overhead,
   count
 };
@@ -61,11 +58,13 @@ enum class Flow : std::uint8_t {
   fabric,
   dram_reads,
   dram_writes,
+  completions,        // of `dram_reads`, those that fill up a partly written sector
+  written_by_copies,  // of `dram_writes`, those during copies, which have no site
   other_passes,
   count
 };
 
-// See SiteTally and SiteTraffic.
+// See SiteTally and Account.
 enum class Count : std::uint8_t {
   instructions,
   active_lanes,
@@ -83,15 +82,26 @@ enum class Count : std::uint8_t {
   data_passes,
   missed,
   l2,
-  dram,
+  fetched,
+  dirtied,
+  partly_dirtied,
   count
 };
+
+// What makes a site the same one in another launch.
+using SiteKey = std::tuple<std::string, std::uint32_t, std::uint32_t, Space, Op, std::vector<std::string>>;
+[[nodiscard]] inline SiteKey key_of(const Site& site) {
+  return {site.file, site.line, site.column, site.space, site.op, site.callers};
+}
 
 struct SiteTotals {
   Site site;
   std::string array;
   std::uint32_t width = 0;
   Amounts<Count> counts;
+  // Of one launch, and not kept by Totals::add.
+  bool incoherent = false;
+  std::uint64_t example_block = 0;  // the first that is wasteful here, or else the first that gets here
 };
 
 struct Totals {
@@ -104,9 +114,21 @@ struct Totals {
   bool sampled = false;
   std::vector<Finding> findings;
   std::vector<std::string> notes;
+};
 
-  // Sites at one source position are summed, and each note and finding is kept once.
-  void add(const Totals& other, double weight);
+// Adds up steps. Sites of one position, chain of callers and array are summed, and each note and finding is kept once.
+class TotalsSum {
+ public:
+  explicit TotalsSum(std::string name) : sum_{.name = std::move(name)} {}
+
+  void add(const Totals& step);
+  // Its launch and occupancy are those of the launch that takes longest.
+  [[nodiscard]] const Totals& sum() const { return sum_; }
+
+ private:
+  Totals sum_;
+  std::map<std::pair<SiteKey, std::string>, std::size_t> places_;  // in the sum's sites
+  double longest_ = -1;
 };
 
 }  // namespace warpcast

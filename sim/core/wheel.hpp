@@ -11,18 +11,18 @@ namespace warpcast {
 
 class Wheel {
  public:
-  static constexpr Tick bucket_width = 8 * ticks_per_cycle;
+  static constexpr Tick bucket_width = one_cycle * 8;
 
   Wheel() : buckets_(bucket_count) {}
 
   [[nodiscard]] Tick now() const { return now_; }
   [[nodiscard]] bool empty() const { return pending_ == 0; }
   // Only while it is empty.
-  void move_to(Tick time) { now_ = std::max(now_, time / bucket_width * bucket_width); }
+  void move_to(Tick time) { now_ = std::max(now_, bucket_width * (time / bucket_width)); }
 
   // An event past the ring's horizon comes early, and its owner posts it again.
   [[gnu::always_inline]] void post(Tick time, std::uint32_t event) {
-    const Tick clamped = std::clamp(time, now_ + bucket_width, now_ + (bucket_count - 1) * bucket_width);
+    const Tick clamped = std::clamp(time, now_ + bucket_width, now_ + bucket_width * (bucket_count - 1));
     Bucket& bucket = bucket_at(clamped);
     if (bucket.size() == bucket.capacity()) make_room(bucket);
     bucket.push_back(event);
@@ -41,11 +41,13 @@ class Wheel {
   }
 
  private:
-  static constexpr Tick bucket_count = 4096;
+  static constexpr std::size_t bucket_count = 4096;
 
   using Bucket = std::vector<std::uint32_t>;
 
-  Bucket& bucket_at(Tick time) { return buckets_[static_cast<std::uint64_t>(time) / bucket_width % bucket_count]; }
+  Bucket& bucket_at(Tick time) {
+    return buckets_[static_cast<std::uint64_t>(time.steps()) / bucket_width.steps() % bucket_count];
+  }
 
   // An empty bucket takes the storage that was freed last, which the host still has in its cache.
   [[gnu::noinline]] void make_room(Bucket& bucket) {
@@ -56,7 +58,7 @@ class Wheel {
 
   std::vector<Bucket> buckets_, spare_;
   Bucket due_;
-  Tick now_ = 0;
+  Tick now_;
   std::uint64_t pending_ = 0;
 };
 

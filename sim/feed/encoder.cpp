@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "sim/core/sectors.hpp"
+#include "sim/rules/arrays.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
 #include "sim/rules/copies.hpp"
@@ -16,13 +16,18 @@ namespace {
 
 // The rules give the same outcome wherever a pattern lies, to within this.
 constexpr Address phase_period = 256;
-constexpr Address address_mask = (Address{1} << 48) - 1;
 
 std::uint64_t behaviour_of(const Instruction& instruction) {
   return instruction.width | static_cast<unsigned>(instruction.hint) << 8 |
          static_cast<unsigned>(instruction.atomic) << 11 | unsigned{instruction.non_coherent} << 14 |
          unsigned{instruction.asynchronous} << 15 | unsigned{instruction.matrix} << 16 |
          unsigned{instruction.prefetch} << 17 | unsigned{instruction.writes.empty()} << 18;
+}
+
+// What sets apart one site's uses of one array.
+std::uint32_t treatment_of(const Instruction& instruction) {
+  return instruction.l2_fetch_bytes | static_cast<unsigned>(instruction.retention) << 16 |
+         static_cast<unsigned>(instruction.hint) << 20 | unsigned{instruction.non_coherent} << 24;
 }
 
 // Each active lane's distance from the first, and a hash of them.
@@ -51,11 +56,10 @@ bool is_copy(const Access* access, const Access* end, const Program& program) {
 
 void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Program& program, const Schedules& schedules,
                      Chunk& chunk) {
-  if (program.sites.size() > most_sites)
-    throw InputError{
-        {launch_.kernel}, "the kernel has more than " + std::to_string(most_sites) + " access sites", "split it up"};
   program_ = &program;
-  tally_.sites.resize(program.sites.size());
+  block_ = chunk.block;
+  weight_ = chunk.weight;
+  latest_uses_.resize(program.sites.size());
   tally_.segment_runs.resize(program.segments.size());
   words_.clear();
   chunk.starts.clear();
@@ -68,7 +72,7 @@ void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Progr
   }
   chunk.words.assign(words_.begin(), words_.end());
   chunk.slot_count = schedules.slot_count();
-  chunk.site_count = static_cast<std::uint32_t>(program.sites.size());
+  chunk.use_count = static_cast<std::uint32_t>(tally_.uses.size());
 }
 
 const TraceTally& Encoder::finish() {
@@ -83,7 +87,7 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
   std::size_t waits = 0;
   for (const SegmentId segment : warp.segments) {
     const Schedule& schedule = schedules.of(segment);
-    ++tally_.segment_runs[segment];
+    tally_.segment_runs[segment] += weight_;
     out.push_back(reinterpret_cast<std::uintptr_t>(schedule.stages.data()));
     for (const Instruction& instruction : schedule.traced) {
       if (instruction.asynchronous && is_copy(access, end, *program_)) {
@@ -109,55 +113,77 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
   }
 }
 
-void Encoder::encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
-                            const Wait* wait, std::vector<Word>& out) {
+inline std::uint32_t Encoder::use_of(SiteId site, const Instruction& instruction, Address address) {
+  LatestUse& latest = latest_uses_[site];
+  const std::uint32_t treatment = treatment_of(instruction);
+  if (address - latest.base < latest.bytes && treatment == latest.treatment) return latest.use;
+  const ArraySpan array = array_at(launch_, program_->sites[site].space, address);
+  const bool incoherent = reads_incoherently(program_->sites[site], instruction);
+  latest = {array.base, array.bytes, treatment,
+            uses_.number_of({site, array.index, retention_of(instruction), instruction.l2_fetch_bytes, incoherent})};
+  if (latest.use >= most_sites)
+    throw InputError{
+        {launch_.kernel}, "the kernel has more than " + std::to_string(most_sites) + " access sites", "split it up"};
+  if (latest.use >= tally_.uses.size()) tally_.uses.resize(latest.use + 1);
+  return latest.use;
+}
+
+std::uint32_t Encoder::encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                                     const Wait* wait, std::vector<Word>& out) {
+  const auto put = [&](WarpRequest request) {
+    request.continued = (access.flags & Access::continued) != 0;
+    request.signals = (access.flags & Access::signals) != 0;
+    request.waits = wait != nullptr;
+    out.push_back(std::bit_cast<Word>(request));
+    if (wait == nullptr) return;
+    out.push_back(wait->block * most_sites + wait->writer % most_sites);
+    out.push_back(Word{access.site} << 40 | Word{wait->warp & 0xFFU} << 32 | wait->signal);
+  };
+  if (access.active == 0) {
+    put({});
+    return 0;
+  }
+  if (access.form == Access::Form::texels && access.base >= launch_.images.size()) malformed(launch_);
+  const Address origin = first_address(access, warp.words.data(), launch_) & address_mask;
+  const std::uint32_t use = use_of(access.site, instruction, origin);
   const Shape* shape = &fresh_;
   Word moved = 0;
-  if (access.active != 0 && (access.form == Access::Form::strided || access.form == Access::Form::offsets)) {
-    Address origin = 0;
-    Pattern& pattern = pattern_of(access, warp, instruction, origin);
+  if (access.form == Access::Form::strided || access.form == Access::Form::offsets) {
+    Pattern& pattern = pattern_of(access, warp, instruction, use, origin);
     const Word distance = (origin / line_bytes - pattern.origin / line_bytes) << line_shift;
     // An atomic's very turns depend on the tag banks.
-    if (distance == 0 || !pattern.shape.hashed || pattern.shape.request.kind < Request::atomic) {
-      ++pattern.uses;
+    if (distance == 0 || !pattern.shape.hashed || pattern.shape.request.kind < WarpRequest::atomic) {
+      pattern.uses += weight_;
       shape = &pattern.shape;
       moved = distance;
-      Address& lowest = tally_.sites[access.site].lowest;
-      lowest = std::min(lowest, origin);
     }
   }
-  if (access.active == 0) {
-    fresh_.request = {};
-    fresh_.lines.clear();
-  } else if (shape == &fresh_) {
-    work_out(access, warp, instruction, fresh_);
-    tally_.sites[access.site].add(fresh_.tally, 1);
+  SiteTally& tally = tally_.uses[use];
+  if (shape == &fresh_) {
+    work_out(access, warp, instruction, use, fresh_);
+    tally.add(fresh_.tally, weight_);
   }
+  std::uint64_t& first = shape->wasteful ? tally.first_wasteful_block : tally.first_block;
+  first = std::min(first, block_);
 
-  Request request = shape->request;
+  WarpRequest request = shape->request;
   if (moved != 0 && shape->hashed) request.tag_passes = recount_tag_passes(*shape, moved);
-  request.continued = (access.flags & Access::continued) != 0;
-  request.signals = (access.flags & Access::signals) != 0;
-  request.waits = wait != nullptr;
-  out.push_back(std::bit_cast<Word>(request));
-  if (request.waits) {
-    out.push_back(wait->block * most_sites + wait->writer % most_sites);
-    out.push_back(Word{wait->warp} << 32 | wait->signal);
-  }
+  put(request);
   for (const Word *line = shape->lines.data(), *end = line + shape->lines.size(); line != end; ++line) {
     out.push_back(*line + moved);
     if ((*line & partly_written) != 0) out.push_back(*++line);
   }
+  return use;
 }
 
 unsigned Encoder::recount_tag_passes(const Shape& shape, Word moved) {
   TagPasses passes(gpu_.coalescer);
   for (const Word *line = shape.lines.data(), *end = line + shape.lines.size(); line != end; ++line) {
-    passes.add(line_of(*line + moved));
+    passes.add(number_of(line_of(*line + moved)));
     if ((*line & partly_written) != 0) ++line;
   }
   const unsigned count = passes.count();
-  tally_.sites[shape.request.site].tag_passes += std::uint64_t{count} - shape.tally.tag_passes;
+  tally_.uses[shape.request.use].tag_passes += (std::uint64_t{count} - shape.tally.tag_passes) * weight_;
   return std::min(count, 63U);
 }
 
@@ -171,46 +197,39 @@ void Encoder::encode_copy(const Access& load, const Access& store, const WarpTra
   const LaneMask lanes = load.active & store.active;
   const CopyCost cost = bypasses ? copy_past_l1(from, to, lanes) : copy_through_l1(from, to, lanes, instruction.width);
   const auto set_passes = [&](std::size_t at, unsigned passes) {
-    auto request = std::bit_cast<Request>(out[at]);
+    auto request = std::bit_cast<WarpRequest>(out[at]);
     request.data_passes = passes;
     out[at] = std::bit_cast<Word>(request);
   };
 
   const std::size_t read = out.size();
-  encode_access(load, warp, instruction, nullptr, out);
+  const std::uint32_t reader = encode_access(load, warp, instruction, nullptr, out);
   unsigned sectors = 0;
-  for (std::size_t i = read + 1; i < out.size(); ++i) sectors += sector_count(sectors_of(out[i]));
+  for (std::size_t i = read + 1; i < out.size(); ++i) sectors += sectors_of(out[i]).count();
   const unsigned repeated = std::max(cost.sectors, sectors) - sectors;
-  tally_.sites[load.site].transactions += repeated;
-  tally_.sites[load.site].bytes_moved += std::uint64_t{repeated} * sector_bytes;
+  tally_.uses[reader].transactions += repeated * weight_;
+  tally_.uses[reader].bytes_moved += repeated * weight_ * sector_bytes;
   set_passes(read, 1);
 
   const std::size_t written = out.size();
-  encode_access(store, warp, instruction, nullptr, out);
-  const unsigned alone = std::bit_cast<Request>(out[written]).data_passes;
-  tally_.sites[store.site].wavefronts += std::max(cost.wavefronts, alone) - alone;
+  const std::uint32_t writer = encode_access(store, warp, instruction, nullptr, out);
+  const unsigned alone = std::bit_cast<WarpRequest>(out[written]).data_passes;
+  tally_.uses[writer].wavefronts += (std::max(cost.wavefronts, alone) - alone) * weight_;
   set_passes(written, std::max(cost.wavefronts, alone));
 }
 
 Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
-                                      Address& origin) {
+                                      std::uint32_t use, Address origin) {
   const bool strided = access.form == Access::Form::strided;
-  const int first = std::countr_zero(access.active);
   std::array<std::uint32_t, warp_size> offsets;
-  std::uint64_t spread = static_cast<std::uint32_t>(access.stride);
-  if (strided) {
-    origin = access.base + static_cast<Address>(std::int64_t{access.stride} * first);
-  } else {
-    const std::uint32_t* words = warp.words.data() + access.first_word;
-    origin = access.base + static_cast<Address>(static_cast<std::int32_t>(words[first]));
-    spread = relative_offsets(words, access.active, offsets);
-  }
-  origin &= address_mask;
+  const std::uint64_t spread = strided
+                                   ? static_cast<std::uint32_t>(access.stride)
+                                   : relative_offsets(warp.words.data() + access.first_word, access.active, offsets);
 
   // Local frames are interleaved and constant lines are short, so there a pattern holds for one place only.
   const Space space = program_->sites[access.site].space;
   const Address phase = space == Space::local || space == Space::constant ? origin % (1U << 24) : origin % phase_period;
-  const std::uint64_t key = behaviour_of(instruction) | std::uint64_t{access.site} << 20 | phase << 40;
+  const std::uint64_t key = behaviour_of(instruction) | std::uint64_t{use} << 20 | phase << 40;
   const std::uint64_t placing = spread << 32 | access.active;
   auto& entry =
       patterns_[(key * 0x9E3779B97F4A7C15 + placing * 0xC2B2AE3D27D4EB4F + spread * 0x165667B19E3779F9) >> 54];
@@ -219,7 +238,7 @@ Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& war
   if (pattern.key != key || pattern.placing != placing || pattern.strided != strided ||
       (!strided && std::memcmp(offsets.data(), pattern.offsets.data(), sizeof offsets) != 0)) {
     retire(pattern);
-    work_out(access, warp, instruction, pattern.shape);
+    work_out(access, warp, instruction, use, pattern.shape);
     pattern.key = key;
     pattern.placing = placing;
     pattern.strided = strided;
@@ -230,24 +249,23 @@ Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& war
 }
 
 void Encoder::retire(Pattern& pattern) {
-  if (pattern.uses != 0) tally_.sites[pattern.shape.request.site].add(pattern.shape.tally, pattern.uses);
+  if (pattern.uses != 0) tally_.uses[pattern.shape.request.use].add(pattern.shape.tally, pattern.uses);
   pattern.uses = 0;
 }
 
-void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape) {
+void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, std::uint32_t use,
+                       Shape& shape) {
   const Site& site = program_->sites[access.site];
   shape.request = {};
-  shape.request.site = access.site;
+  shape.request.use = use;
   shape.lines.clear();
   shape.hashed = false;
   shape.tally = {.instructions = 1, .active_lanes = static_cast<std::uint64_t>(std::popcount(access.active))};
   shape.tally.width = instruction.width;
 
   if (access.form == Access::Form::texels) {
-    if (access.base >= launch_.images.size()) malformed(launch_);
     const Image& image = launch_.images[access.base];
     fetch_texels(access, warp.words.data(), image, instruction, site.space, site.op, gpu_.layout, footprint_);
-    shape.tally.lowest = image.base;
     shape.request.array = image.dimensions > 1;
     take_footprint(site, route_of(site.space, site.op, instruction, gpu_), instruction, shape);
     return;
@@ -255,7 +273,6 @@ void Encoder::work_out(const Access& access, const WarpTrace& warp, const Instru
   LaneAddresses lanes;
   expand(access, warp.words.data(), lanes);
   for (Address& lane : lanes) lane &= address_mask;
-  shape.tally.lowest = lanes[std::countr_zero(access.active)];
   if (site.space == Space::shared || site.space == Space::constant) {
     work_out_banks(access, lanes, instruction, shape);
     return;
@@ -275,7 +292,7 @@ void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, c
   BankCost cost;
   if (site.space == Space::shared) {
     cost = shared_passes(lanes, access.active, instruction, site.op, gpu_.banks);
-    shape.request.kind = site.op == Op::atomic ? Request::shared_atomic : Request::shared;
+    shape.request.kind = site.op == Op::atomic ? WarpRequest::shared_atomic : WarpRequest::shared;
     if (site.op == Op::atomic && instruction.atomic == AtomicKind::floating) {
       // Each turn serves one lane a bank, as each pass of an integer atomic does.
       const Instruction plain{.unit = Unit::memory, .width = 4};
@@ -284,7 +301,7 @@ void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, c
     }
   } else {
     cost = constant_passes(lanes, access.active, instruction.width, gpu_.banks);
-    shape.request.kind = Request::constant;
+    shape.request.kind = WarpRequest::constant;
     const int line_bits = std::countr_zero(gpu_.constant.line);
     for (LaneMask rest = access.active; rest != 0; rest &= rest - 1) {
       const Word line = lanes[std::countr_zero(rest)] >> line_bits << line_shift;
@@ -297,6 +314,7 @@ void Encoder::work_out_banks(const Access& access, const LaneAddresses& lanes, c
   shape.tally.wavefronts = cost.wavefronts;
   shape.tally.ideal_wavefronts = cost.ideal_wavefronts;
   shape.tally.bytes_used = cost.bytes_used;
+  shape.wasteful = cost.wavefronts > cost.ideal_wavefronts;
 }
 
 void Encoder::take_footprint(const Site& site, const Route& route, const Instruction& instruction, Shape& shape) const {
@@ -305,9 +323,11 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
     throw InputError{{site.file, site.line},
                      "one access touches more than " + std::to_string(most_lines) + " lines",
                      "choose smaller texture blocks"};
-  Request& request = shape.request;
-  request.kind = site.op == Op::load ? Request::load : site.op == Op::store ? Request::store : Request::atomic;
-  if (site.op == Op::atomic && instruction.atomic == AtomicKind::floating) request.kind = Request::float_atomic;
+  WarpRequest& request = shape.request;
+  request.kind = site.op == Op::load    ? WarpRequest::load
+                 : site.op == Op::store ? WarpRequest::store
+                                        : WarpRequest::atomic;
+  if (site.op == Op::atomic && instruction.atomic == AtomicKind::floating) request.kind = WarpRequest::float_atomic;
   request.cache = static_cast<Word>(route.cache);
   request.keep = static_cast<Word>(route.keep);
   request.texture_unit = route.texture_unit;
@@ -317,11 +337,12 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
   request.data_passes = std::min(footprint_.data_passes, 2047U);
   request.tag_passes = std::min(footprint_.tag_passes, 63U);
   for (const LineRequest& line : footprint_.lines) {
-    const bool partly = site.op == Op::store && line.words != words_of(line.sectors);
+    const bool partly = site.op == Op::store && line.words != Sectors(line.sectors).words();
     shape.lines.push_back(line.line << line_shift | (partly ? partly_written : 0) | line.sectors);
     if (partly) shape.lines.push_back(line.words);
   }
 
+  shape.wasteful = footprint_.transactions > footprint_.ideal_transactions;
   SiteTally& tally = shape.tally;
   tally.requests = footprint_.requests;
   tally.transactions = footprint_.transactions;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "sim/feed/site_uses.hpp"
 #include "sim/feed/stream.hpp"
 #include "sim/feed/tally.hpp"
 #include "sim/rules/footprint.hpp"
@@ -14,7 +15,7 @@ namespace warpcast {
 
 class Encoder {
  public:
-  Encoder(const GpuModel& gpu, const LaunchInfo& launch) : gpu_(gpu), launch_(launch) {}
+  Encoder(const GpuModel& gpu, const LaunchInfo& launch, SiteUses& uses) : gpu_(gpu), launch_(launch), uses_(uses) {}
 
   // `last` says that the block has nothing after these.
   void encode(const std::vector<WarpTrace>& warps, bool last, const Program& program, const Schedules& schedules,
@@ -24,10 +25,11 @@ class Encoder {
  private:
   // The outcome of one access.
   struct Shape {
-    Request request{};
+    WarpRequest request{};
     std::vector<Word> lines;
     SiteTally tally;
     bool hashed = false;  // its tag passes depend on where it lies
+    bool wasteful = false;
   };
 
   // Most accesses repeat an earlier one's pattern at another address, so outcomes are remembered.
@@ -39,21 +41,35 @@ class Encoder {
     std::array<std::uint32_t, warp_size> offsets{};
   };
 
+  // A site's latest use, which holds for `bytes` from `base`.
+  struct LatestUse {
+    Address base = 0;
+    std::uint64_t bytes = 0;
+    std::uint32_t treatment = 0, use = 0;
+  };
+
+  std::uint32_t use_of(SiteId site, const Instruction& instruction, Address address);
   void encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out);
-  void encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction, const Wait* wait,
-                     std::vector<Word>& out);
+  // Returns its use.
+  std::uint32_t encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                              const Wait* wait, std::vector<Word>& out);
   void encode_copy(const Access& load, const Access& store, const WarpTrace& warp, const Instruction& instruction,
                    std::vector<Word>& out);
   unsigned recount_tag_passes(const Shape& shape, Word moved);
-  Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction, Address& origin);
-  void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, Shape& shape);
+  Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction, std::uint32_t use,
+                      Address origin);
+  void work_out(const Access& access, const WarpTrace& warp, const Instruction& instruction, std::uint32_t use,
+                Shape& shape);
   void work_out_banks(const Access& access, const LaneAddresses& lanes, const Instruction& instruction, Shape& shape);
   void take_footprint(const Site& site, const Route& route, const Instruction& instruction, Shape& shape) const;
   void retire(Pattern& pattern);
 
   const GpuModel& gpu_;
   const LaunchInfo& launch_;
+  SiteUses& uses_;
+  std::vector<LatestUse> latest_uses_;  // by site
   const Program* program_ = nullptr;
+  std::uint64_t block_ = 0, weight_ = 1;
   TraceTally tally_;
   Footprint footprint_;
   Shape fresh_;

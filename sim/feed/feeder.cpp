@@ -24,10 +24,11 @@ Feeder::Feeder(KernelTrace& trace, const BlockPlan& plan, const GpuModel& gpu, S
     program_ = trace.program();
     schedules.update(*program_);
   }
-  const bool alone = plan.blocks() == 1;
+  const bool alone = plan.size() == 1;
   const unsigned workers = alone ? 0 : std::min(threads - 1, concurrent_ ? most_workers : 1U);
   for (unsigned i = 0; i <= workers; ++i)
-    hands_.emplace_back(new Hand{Encoder(gpu, trace.info()), std::vector<WarpTrace>(trace.info().warps_per_block())});
+    hands_.emplace_back(
+        new Hand{Encoder(gpu, trace.info(), uses_), std::vector<WarpTrace>(trace.info().warps_per_block())});
   try {
     for (unsigned i = 1; i <= workers; ++i) workers_.emplace_back([this, i] { serve(*hands_[i]); });
   } catch (const std::system_error&) {
@@ -118,7 +119,7 @@ void Feeder::serve(Hand& hand) {
 
 bool Feeder::do_a_job(Hand& hand, Lock& lock) {
   if (source_busy_) return false;
-  const bool can_batch = claimed_blocks_ < plan_.blocks() && batches_.size() < batches_ahead;
+  const bool can_batch = claimed_blocks_ < plan_.size() && batches_.size() < batches_ahead;
   if (!can_batch && sequels_.empty()) return false;
   source_busy_ = !concurrent_;
   if (sequels_.empty() || (can_batch && batches_.empty() && !workers_.empty())) {
@@ -134,7 +135,7 @@ bool Feeder::do_a_job(Hand& hand, Lock& lock) {
 }
 
 void Feeder::make_batch(Hand& hand, Lock& lock) {
-  const std::uint64_t first = claimed_blocks_, count = std::min(batch_blocks_, plan_.blocks() - first);
+  const std::uint64_t first = claimed_blocks_, count = std::min(batch_blocks_, plan_.size() - first);
   claimed_blocks_ += count;
   Batch& batch = batches_.emplace_back();
   for (std::uint64_t i = 0; i < count; ++i) batch.chunks.push_back(blank_chunk());
@@ -143,13 +144,14 @@ void Feeder::make_batch(Hand& hand, Lock& lock) {
   for (std::uint64_t i = 0; i < count && !failed; ++i) {
     Chunk& chunk = *batch.chunks[i];
     chunk.block = plan_.block(first + i);
+    chunk.weight = plan_.members(first + i);
     chunk.readers = static_cast<std::uint32_t>(hand.warps.size());
     fill(chunk, nullptr, hand);
     failed = chunk.failure != nullptr;
   }
   lock.lock();
   // The timing thread stops at the failure, and a kernel that fails slowly should do so only once.
-  if (failed) claimed_blocks_ = plan_.blocks();
+  if (failed) claimed_blocks_ = plan_.size();
   batch.ready = true;
 }
 
@@ -158,6 +160,7 @@ void Feeder::make_sequel(Chunk& chunk, Hand& hand, Lock& lock) {
   Chunk& next = *blank_chunk();
   lock.unlock();
   next.block = chunk.block;
+  next.weight = chunk.weight;
   next.readers = chunk.unfinished;
   fill(next, std::move(chunk.rest), hand);
   lock.lock();

@@ -30,6 +30,7 @@ class Feeder {
     if (--chunk.readers == 0) spare_.push_back(&chunk);
   }
   [[nodiscard]] TraceTally finish();
+  [[nodiscard]] const SiteUses& uses() const { return uses_; }
 
  private:
   struct Hand {
@@ -62,6 +63,7 @@ class Feeder {
   std::shared_ptr<const Program> program_;  // set only where it is complete
   const bool concurrent_;
   const std::uint64_t batch_blocks_;
+  SiteUses uses_;
   std::vector<std::unique_ptr<Hand>> hands_;  // the timing thread's, then each worker's
 
   std::vector<Chunk*> current_, spare_;

@@ -1,6 +1,6 @@
 // What the timing thread reads: a warp's trace after coalescing, as 64-bit words.
 //
-// A segment is the address of its first Stage. Each memory stage then has a Request and its lines, and more of those
+// A segment is the address of its first Stage. Each memory stage then has a WarpRequest and its lines, and more
 // while `continued` is set. A barrier stage has one word: its number, and above that its thread count.
 #pragma once
 
@@ -11,6 +11,7 @@
 #include <memory_resource>
 #include <vector>
 
+#include "sim/core/units.hpp"
 #include "sim/rules/route.hpp"
 #include "traces/record/trace.hpp"
 
@@ -22,26 +23,28 @@ using Word = std::uint64_t;
 inline constexpr Word chunk_ends = 0, warp_ends = 1;
 inline constexpr Word barrier_not_taken = ~Word{0};
 
-struct Request {
+struct WarpRequest {
   enum Kind : std::uint8_t { none, shared, shared_atomic, constant, load, store, atomic, float_atomic };
 
   Word kind : 3;
   Word continued : 1, signals : 1;
-  Word waits : 1;  // two words follow: the writer's block and its site; its warp and the signal
+  Word waits : 1;  // two words follow: the writer's block and its site; the waiter's site, the writer's warp and the
+                   // signal
   Word cache : 2, keep : 2, texture_unit : 1, l2 : 1, local : 1;
   Word lines : 14, data_passes : 11;
   Word tag_passes : 6;  // for a shared atomic, the turns of its compare-and-swap loop
-  Word array : 1, site : 19;
+  Word array : 1;
+  Word use : 19;  // into SiteUses
 };
-static_assert(sizeof(Request) == sizeof(Word));
+static_assert(sizeof(WarpRequest) == sizeof(Word));
 
 inline constexpr std::uint32_t most_sites = 1U << 19;
 
 // A line word: the line's number, a flag, and four sector bits. After a flagged one comes the mask of words written.
 inline constexpr unsigned line_shift = 5;
 inline constexpr Word partly_written = 16;
-[[nodiscard]] constexpr std::uint64_t line_of(Word word) { return word >> line_shift; }
-[[nodiscard]] constexpr unsigned sectors_of(Word word) { return word & 15; }
+[[nodiscard]] constexpr LineId line_of(Word word) { return LineId{word >> line_shift}; }
+[[nodiscard]] constexpr Sectors sectors_of(Word word) { return Sectors(word & 15); }
 
 // One pull from a BlockStream.
 struct Chunk {
@@ -51,8 +54,9 @@ struct Chunk {
 
   std::pmr::vector<Word> words;
   std::vector<std::uint32_t> starts;  // of each warp in `words`
-  std::uint32_t slot_count = 0, site_count = 0;
+  std::uint32_t slot_count = 0, use_count = 0;
   std::uint64_t block = 0;
+  std::uint32_t weight = 1;  // the blocks that it stands for, its own included
   std::exception_ptr failure;
 
   std::unique_ptr<BlockStream> rest;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "sim/core/hashing.hpp"
-#include "sim/rules/footprint.hpp"
 
 namespace warpcast {
 namespace {
@@ -14,10 +13,11 @@ constexpr Tick load_window = ticks(512);
 
 }  // namespace
 
-Dram::Dram(const GpuModel& gpu)
+Dram::Dram(const GpuModel& gpu, unsigned one_in)
     : channels_(gpu.dram.channels),
-      read_rows_(rows_tracked),
-      written_rows_(rows_tracked),
+      read_rows_(rows_tracked / one_in),
+      written_rows_(rows_tracked / one_in),
+      row_count_(rows_tracked / one_in),
       channel_count_(gpu.dram.channels),
       write_batch_(gpu.dram.write_batch),
       page_shift_(static_cast<unsigned>(std::bit_width(gpu.dram.page / line_bytes)) - 1),
@@ -54,48 +54,55 @@ Dram::Dram(const GpuModel& gpu)
   }
 }
 
-Dram::Delay Dram::read(Tick now, std::uint64_t line, unsigned sectors) {
-  const unsigned burst = std::max(sectors, least_sectors_);
+Dram::Delay Dram::read(Tick now, LineId line, Bytes bytes) {
+  const unsigned burst = std::max(static_cast<unsigned>(bytes.sectors()), least_sectors_);
   const Tick time = burst_time(read_times_, turn_in_row(read_rows_, now, line, burst), burst);
-  sectors_read_ += sectors;
+  read_ += bytes;
   note_work(now, time);
-  const Tick conflicts = conflict_time_ * conflict_draws_[scramble(line >> page_shift_) & 63] >> 8;
+  const Tick conflicts = conflict_time_ * conflict_draws_[scramble(page_of(line)) & 63] / 256;
   return {channel_of(now, line).bus.queue(now, time), time + conflicts};
 }
 
-Dram::Delay Dram::write(Tick now, std::uint64_t line, unsigned sectors, unsigned filled, unsigned row_turn) {
-  const auto time_of = [&](const RowTimes& times, unsigned count) {
-    const unsigned burst = std::max(count, least_sectors_);
-    return count == 0 ? 0 : burst_time(times, row_turn * burst, burst);
+Dram::Delay Dram::write(Tick now, LineId line, Bytes bytes, Bytes filled, unsigned row_turn) {
+  const auto time_of = [&](const RowTimes& times, Bytes amount) {
+    const unsigned burst = std::max(static_cast<unsigned>(amount.sectors()), least_sectors_);
+    return amount == Bytes{} ? no_time : burst_time(times, row_turn * burst, burst);
   };
-  sectors_written_ += sectors;
-  sectors_read_ += filled;
+  written_ += bytes;
+  read_ += filled;
   Channel& channel = channel_of(now, line);
-  const Tick reading = time_of(read_times_, filled), writing = time_of(write_times_, sectors);
+  const Tick reading = time_of(read_times_, filled), writing = time_of(write_times_, bytes);
   channel.pending_write_time += writing;
   Tick time = reading;
-  if (sectors != 0 && ++channel.pending_writes >= write_batch_) {
+  if (bytes != Bytes{} && ++channel.pending_writes >= write_batch_) {
     time += channel.pending_write_time + turnaround_;
     channel.pending_writes = 0;
-    channel.pending_write_time = 0;
+    channel.pending_write_time = no_time;
   }
   note_work(now, time);
-  return {channel.bus.queue(now, time), std::max<Tick>(0, reading + writing - sector_time_ * (filled + sectors))};
+  return {channel.bus.queue(now, time),
+          std::max(no_time, reading + writing - sector_time_ * (filled + bytes).sectors())};
 }
 
-unsigned Dram::turn_in_row(std::vector<Row>& rows, Tick now, std::uint64_t line, unsigned amount) {
-  const std::uint64_t page = line >> page_shift_;
+Tick Dram::idle_at() const {
+  Tick latest;
+  for (const Channel& channel : channels_) latest = std::max(latest, channel.bus.free_at());
+  return latest;
+}
+
+unsigned Dram::turn_in_row(std::vector<Row>& rows, Tick now, LineId line, unsigned amount) {
+  const std::uint64_t page = page_of(line);
   const auto tag = static_cast<std::uint32_t>(page) + 1;
-  Row& row = rows[deal(page, rows_tracked)];
+  Row& row = rows[deal(page, row_count_)];
   if (row.tag != tag || now - row.opened > page_open_) row = {tag, 0, now};
   row.served += amount;
   return row.served - amount;
 }
 
-Dram::Channel& Dram::channel_of(Tick now, std::uint64_t line) {
-  Channel& channel = channels_[deal(line >> page_shift_, channel_count_)];
+Dram::Channel& Dram::channel_of(Tick now, LineId line) {
+  Channel& channel = channels_[deal(page_of(line), channel_count_)];
   if (now - channel.next_refresh > refresh_period_ && channel.bus.free_at() < channel.next_refresh)
-    channel.next_refresh += (now - channel.next_refresh) / refresh_period_ * refresh_period_;
+    channel.next_refresh += refresh_period_ * ((now - channel.next_refresh) / refresh_period_);
   for (; channel.next_refresh <= now; channel.next_refresh += refresh_period_)
     channel.bus.reserve(channel.next_refresh, refresh_);
   return channel;
@@ -109,9 +116,9 @@ Tick Dram::burst_time(const RowTimes& times, unsigned served, unsigned sectors) 
 void Dram::note_work(Tick now, Tick time) {
   work_ += time;
   if (now - window_start_ < load_window) return;
-  const double load = static_cast<double>(work_ - window_work_) * refresh_stretch_ /
-                      (static_cast<double>(now - window_start_) * channel_count_);
-  conflict_time_ = static_cast<Tick>(static_cast<double>(loaded_latency_) * std::min(load, 1.0));
+  const double load =
+      cycles_of(work_ - window_work_) * refresh_stretch_ / (cycles_of(now - window_start_) * channel_count_);
+  conflict_time_ = stretched(loaded_latency_, std::min(load, 1.0));
   window_start_ = now;
   window_work_ = work_;
 }

@@ -4,51 +4,40 @@
 #include <cmath>
 #include <utility>
 
-#include "sim/core/sectors.hpp"
-#include "sim/rules/footprint.hpp"
-
 namespace warpcast {
 namespace {
 
-constexpr std::uint32_t hot_sectors_tracked = 4096;
+constexpr unsigned page_bytes = 2 << 20;
 // Over this long the crossbar's load is averaged.
 constexpr Tick crossbar_window = ticks(512);
 
-unsigned way_count(unsigned ways) {
-  return sector_count(ways & 15) + sector_count(ways >> 4 & 15) + sector_count(ways >> 8 & 15) +
-         sector_count(ways >> 12);
-}
+unsigned way_count(std::uint16_t ways) { return static_cast<unsigned>(std::popcount(ways)); }
 
 }  // namespace
 
-L2::L2(const GpuModel& gpu, const GpuModel& whole)
-    : atomic_units_(whole.l2.slices),
-      hot_sectors_(hot_sectors_tracked),
-      dram_(gpu),
+L2::L2(const GpuModel& gpu, Backing& dram, unsigned one_in)
+    : dram_(dram),
+      atomics_(gpu.l2),
       partition_count_(gpu.l2.size == 0 ? 0 : gpu.l2.partitions),
       slices_a_side_(std::max(1U, gpu.l2.slices / gpu.l2.partitions)),
       homes_(slices_a_side_ * std::max(partition_count_, 1U)),
-      atomic_homes_(whole.l2.slices),
       interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
+      page_shift_(static_cast<unsigned>(std::countr_zero(page_bytes / line_bytes / one_in))),
       latency_(ticks(gpu.l2.latency)),
       latency_spread_(ticks(std::min(gpu.l2.latency_spread, gpu.l2.latency))),
       sm_spread_(ticks(std::min(gpu.l2.sm_spread, gpu.l2.latency / 2))),
       far_latency_(ticks(gpu.l2.far_latency)),
       dram_latency_(ticks(gpu.dram.latency)),
-      atomic_interval_(ticks(whole.l2.atomic_interval * whole.sm.count / gpu.sm.count)),
-      least_atomic_(ticks(whole.l2.least_atomic_interval * whole.sm.count / gpu.sm.count)),
-      atomic_return_(ticks(whole.l2.atomic_return_interval * whole.sm.count / gpu.sm.count)),
-      atomic_miss_(ticks(whole.l2.atomic_miss_interval * whole.sm.count / gpu.sm.count)),
       same_address_interval_(ticks(gpu.l2.same_address_interval)),
       completion_hold_(ticks(gpu.l2.completion_hold)),
-      loaded_latency_(ticks(gpu.l2.loaded_latency)),
-      machines_((whole.sm.count + gpu.sm.count / 2) / gpu.sm.count) {
+      loaded_latency_(ticks(gpu.l2.loaded_latency)) {
   const L2Spec& l2 = gpu.l2;
   slices_.resize(std::size_t{slices_a_side_} * l2.partitions);
   for (std::uint32_t side = 0; side < partition_count_; ++side)
     partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices, arena_);
   dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
   partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
+  kept_ways_ = static_cast<unsigned>(std::lround(l2.kept_share * partitions_[0].ways()));
 
   const double slice_cycles_per_ns = static_cast<double>(slices_.size()) * gpu.sm.clock_mhz / 1000;
   const double lookup = slice_cycles_per_ns / l2.requests_per_ns;
@@ -64,154 +53,181 @@ L2::L2(const GpuModel& gpu, const GpuModel& whole)
   for (unsigned missing = 0; missing < 16; ++missing)
     for (unsigned first = 0; first < sectors_per_line; first += together)
       if (const unsigned group = ((1U << together) - 1) << first; (missing & group) != 0)
-        fetched_for_[missing] |= group;
+        fetched_for_[missing] |= Sectors(group);
 }
 
-L2::Reply L2::read(const Caller& caller, std::uint64_t line, unsigned sectors) {
-  const Path path = path_to(caller, line);
-  ++counts_.requests;
-  counts_.sectors_read += sector_count(sectors);
-  note_work(caller.now, reads_[sector_count(sectors)]);
-  Tick queue = path.near->serve(caller.now, reads_[sector_count(sectors)]), eviction = 0;
-  Line& near = obtain(caller.side, caller.now, line, path.salt, eviction).line();
-  const unsigned missing = sectors & ~near.valid;
-  counts_.sectors_hit += sector_count(sectors & ~missing);
-  const Tick hit_time = caller.at + path.latency;
-  if (missing == 0) return {std::max(hit_time + queue, near.ready()), queue};
-  if (!path.far) return {fetch(near, caller.now, missing, hit_time, queue), queue};
+Reply L2::read(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors) {
+  if (caller.past_l2) {
+    counts_.read_past += sectors.bytes();
+    return read_past(caller, line, sectors);
+  }
+  const unsigned fetch_bytes = caller.account->use.l2_fetch_bytes;
+  const Reply reply = read_line(caller, side, line, sectors, fetch_bytes >= line_bytes);
+  // Only a request for the start of a line asks for its neighbour.
+  if (fetch_bytes > line_bytes && (sectors & Sectors(1)).any()) {
+    counts_.read_ahead += Sectors(1).bytes();
+    read_line(caller, side, LineId{number_of(line) ^ 1}, Sectors(1), true);
+  }
+  return reply;
+}
 
-  const unsigned asked = fetched_for_[missing] & ~near.valid;
+[[gnu::always_inline]] inline Reply L2::read_line(const Caller& caller, std::uint32_t side, LineId line,
+                                                  Sectors sectors, bool whole) {
+  const Path path = path_to(caller.sm, side, line);
+  ++counts_.requests;
+  counts_.read += sectors.bytes();
+  note_work(caller.now, reads_[sectors.count()]);
+  Tick queue = path.near->serve(caller.now, reads_[sectors.count()]), eviction;
+  const TagArray::Place near_place = obtain(side, caller.now, line, path.salt, eviction);
+  heed(caller, near_place, !path.far);
+  Line& near = near_place.line();
+  const Sectors missing = sectors.without(near.valid);
+  counts_.hit += (sectors & near.valid).bytes();
+  const Tick hit_time = caller.at + path.latency;
+  if (!missing.any()) return {std::max(hit_time + queue, near.ready()), queue};
+  counts_.missed += missing.bytes();
+  const auto fetched_for = [&](Sectors absent, const Line& into) {
+    const bool pairs = caller.account->use.l2_fetch_bytes != 0;
+    return (whole ? whole_line : fetched_for_[(pairs ? absent.in_pairs() : absent).mask()]).without(into.valid);
+  };
+  const Sectors asked = fetched_for(missing, near);
+  if (!path.far) return {fetch(caller, near, asked, hit_time, queue), queue};
+
   near.valid |= asked;
-  queue = std::max(queue, cross(path, caller.now, sector_count(asked), reads_[sector_count(asked)]));
-  Line& home = obtain(path.home_side, caller.now, line, path.salt, eviction).line();
-  const Tick done =
-      (missing & ~home.valid) == 0
-          ? std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2)
-          : fetch(home, caller.now, missing & ~home.valid, hit_time + far_latency_ / 2, queue) + far_latency_ / 2;
+  queue = std::max(queue, cross(path, caller.now, asked, reads_[asked.count()]));
+  const TagArray::Place home_place = obtain(path.home_side, caller.now, line, path.salt, eviction);
+  heed(caller, home_place, true);
+  Line& home = home_place.line();
+  const Sectors absent = missing.without(home.valid);
+  const Tick done = absent.any() ? fetch(caller, home, fetched_for(absent, home), hit_time + far_latency_ / 2, queue) +
+                                       far_latency_ / 2
+                                 : std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2);
   near.arrives(done);
   return {done, queue};
 }
 
-L2::Reply L2::write(const Caller& caller, const Write& write) {
-  const auto [line, sectors, words, sent, merged, crowded] = write;
-  const Path path = path_to(caller, line);
-  Tick queue = 0;
-  if (sent != 0) {
-    Work work = writes_[sent];
-    if (merged) work.tags = 0;
-    const bool partial = !merged && (sectors & ~whole_sectors(words)) != 0;
+Reply L2::write(const Caller& caller, std::uint32_t side, const Write& write) {
+  const auto [line, words, sectors, sent, merged] = write;
+  if (caller.past_l2) {
+    counts_.written_past += sectors.bytes();
+    return write_past(caller, line, sectors);
+  }
+  const Path path = path_to(caller.sm, side, line);
+  Tick queue;
+  if (sent.any()) {
+    Work work = writes_[sent.count()];
+    if (merged) work.tags = no_time;
+    const bool partial = !merged && sectors.without(Sectors::filled_by(words)).any();
     if (partial) work.data += partial_write_;
     counts_.requests += merged ? 0 : 1;
-    counts_.sectors_written += sent;
+    counts_.written += sent.bytes();
     note_work(caller.now, work);
     queue = path.near->serve(caller.now, work);
     if (path.far) queue = std::max(queue, cross(path, caller.now, sent, work));
     // Part of a sector is read, changed and written back. The next such write to it waits, and so does all behind it.
-    if (const std::uint64_t place = line << 4 | sectors;
+    if (const std::uint64_t place = number_of(line) << 4 | sectors.mask();
         partial && std::exchange(path.home->last_written, place) == place)
-      queue = std::max(queue, path.home->tags.queue(caller.now, same_address_interval_ * (crowded ? machines_ : 1)));
+      queue = std::max(queue, path.home->tags.queue(caller.now, same_address_interval_));
   }
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
-  queue = std::max(queue, soil(path.home_side, home, caller.now, sectors, words));
-  if (path.far) obtain(caller.side, caller.now, line, path.salt, queue).line().valid |= sectors & home.line().valid;
-  return {caller.at + path.latency + (path.far ? far_latency_ : 0) + queue, queue};
+  queue = std::max(queue, soil(caller, path.home_side, home, sectors, words));
+  if (path.far) {
+    const TagArray::Place near = obtain(side, caller.now, line, path.salt, queue);
+    heed(caller, near, false);
+    near.line().valid |= sectors & home.line().valid;
+  }
+  return {caller.at + path.latency + (path.far ? far_latency_ : no_time) + queue, queue};
 }
 
-L2::Reply L2::update(const Caller& caller, std::uint64_t line, unsigned sectors, const Update& update) {
-  const Path path = path_to(caller, line);
-  const unsigned count = sector_count(sectors);
+Reply L2::update(const Caller& caller, std::uint32_t side, const Update& update) {
+  const auto [line, sectors, floating, returns] = update;
+  if (caller.past_l2) {
+    counts_.updated_past += sectors.bytes();
+    write_past(caller, line, sectors);
+    return read_past(caller, line, sectors);
+  }
+  const Path path = path_to(caller.sm, side, line);
   ++counts_.requests;
-  counts_.sectors_updated += count;
-  Tick queue = path.near->serve(caller.now, writes_[count]);
-  if (path.far) queue = std::max(queue, cross(path, caller.now, count, writes_[count]));
+  counts_.updated += sectors.bytes();
+  Tick queue = path.near->serve(caller.now, writes_[sectors.count()]);
+  if (path.far) queue = std::max(queue, cross(path, caller.now, sectors, writes_[sectors.count()]));
   const TagArray::Place home = obtain(path.home_side, caller.now, line, path.salt, queue);
-  const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : 0);
-  const unsigned missing = sectors & ~home.line().valid;
-  queue = std::max(queue, serialise(caller.now, update, missing != 0));
-  const Tick done = missing == 0 ? std::max(hit_time + queue, home.line().ready())
-                                 : fetch(home.line(), caller.now, missing, hit_time, queue);
-  return {done, std::max(queue, soil(path.home_side, home, caller.now, sectors, 0))};
+  const Tick hit_time = caller.at + path.latency + (path.far ? far_latency_ : no_time);
+  const Sectors missing = sectors.without(home.line().valid);
+  queue = std::max(queue, atomics_.serialise(caller.now, update, missing.any()));
+  const Tick done = missing.any() ? fetch(caller, home.line(), fetched_for_[missing.mask()].without(home.line().valid),
+                                          hit_time, queue)
+                                  : std::max(hit_time + queue, home.line().ready());
+  return {done, std::max(queue, soil(caller, path.home_side, home, sectors, 0))};
 }
 
-L2::Reply L2::bypass(const Caller& caller, std::uint64_t line, unsigned sectors, bool write) {
-  const unsigned count = sector_count(sectors);
-  if (write) {
-    const Tick queue = dram_.write(caller.now, line, count, 0, dram_.note_written(caller.now, line)).queue;
-    return {caller.at + latency_ + queue, queue};
-  }
-  const Dram::Delay delay = dram_.read(caller.now, line, count);
-  return {caller.at + latency_ + dram_latency_ + delay.queue + delay.service, delay.queue};
+// The line is reached through the SM's own partition, and through its home.
+void L2::foresee(std::uint32_t side, LineId line, bool written, bool near) {
+  if (!present()) return;
+  const std::uint32_t salt = page_salt(line);
+  partitions_[side].foresee(line, salt, written, near);
+  if (const std::uint32_t home = home_of(line) >= slices_a_side_ ? 1 : 0; home != side)
+    partitions_[home].foresee(line, salt, written, near);
 }
 
-void L2::upload(Tick now, std::uint64_t line) {
-  const Path path = path_to({}, line);
-  Tick queue = 0;
-  obtain(path.home_side, now, line, path.salt, queue).line().valid = 15;
+void L2::upload(Tick now, LineId line) {
+  const Path path = path_to(0, 0, line);
+  Tick queue;
+  obtain(path.home_side, now, line, path.salt, queue).line().valid = whole_line;
 }
 
 Tick L2::busiest_port() const {
-  Tick most = 0;
+  Tick most;
   for (const Slice& slice : slices_) most = std::max({most, slice.tags.busy(), slice.data.busy(), slice.fabric.busy()});
   return most;
 }
 
-Tick L2::busiest_atomic_unit() const {
-  Tick most = hottest_sector_;
-  for (const AtomicUnit& unit : atomic_units_) most = std::max(most, unit.port.busy());
-  return most;
+Reply L2::read_past(const Caller& caller, LineId line, Sectors sectors) {
+  caller.account->fetched += sectors.bytes();
+  counts_.fetched += sectors.bytes();
+  const Backing::Delay delay = dram_.read(caller.now, line, sectors.bytes());
+  return {caller.at + latency_ + dram_latency_ + delay.queue + delay.service, delay.queue};
+}
+
+Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
+  caller.account->dirtied += sectors.bytes();
+  counts_.dirtied += sectors.bytes();
+  counts_.cleaned += sectors.bytes();
+  const Tick queue = dram_.write(caller.now, line, sectors.bytes(), {}, dram_.note_written(caller.now, line)).queue;
+  return {caller.at + latency_ + queue, queue};
 }
 
 [[gnu::always_inline]] inline void L2::note_work(Tick now, Work work) {
   work_ += std::max(work.tags, work.data);
   if (now - window_start_ < crossbar_window) return;
-  const Tick available = (now - window_start_) * static_cast<Tick>(slices_.size());
-  crossbar_wait_ = loaded_latency_ * std::min(work_, available) / available;
+  const Tick available = (now - window_start_) * slices_.size();
+  crossbar_wait_ = loaded_latency_ * std::min(work_, available).steps() / available.steps();
   window_start_ = now;
-  work_ = 0;
+  work_ = no_time;
 }
 
-[[gnu::always_inline]] inline L2::Path L2::path_to(const Caller& caller, std::uint64_t line) {
+[[gnu::always_inline]] inline L2::Path L2::path_to(std::uint32_t sm, std::uint32_t side, LineId line) {
   const std::uint32_t home = home_of(line);
   const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
-  const std::uint32_t near = home + (caller.side - home_side) * slices_a_side_;
-  const Tick distance = (near * 0x9E3779B9U + caller.sm * 0x6A09E667U) >> 24;
-  const Tick remoteness = (caller.sm * 0x9E3779B9U + 0x80000000U) >> 24;
+  const std::uint32_t near = home + (side - home_side) * slices_a_side_;
+  const auto distance = static_cast<int>((near * 0x9E3779B9U + sm * 0x6A09E667U) >> 24);
+  const auto remoteness = static_cast<int>((sm * 0x9E3779B9U + 0x80000000U) >> 24);
   return {&slices_[near],
           &slices_[home],
           home_side,
           page_salt(line),
           latency_ + crossbar_wait_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,
-          home_side != caller.side};
+          home_side != side};
 }
 
-// A slice of the GPU has all the atomic units, each as much slower as there are slices. A line that only its own SMs
-// update takes turns among that many of them.
-Tick L2::serialise(Tick now, const Update& update, bool misses) {
-  const auto units = static_cast<std::uint32_t>(atomic_units_.size());
-  const std::uint64_t turn = update.crowded ? 0 : counts_.requests % static_cast<std::uint64_t>(machines_);
-  AtomicUnit& unit = atomic_units_[(atomic_homes_(update.line >> interleave_shift_) + turn) % units];
-  const Tick least = std::exchange(unit.line, update.line) == update.line ? 0 : least_atomic_;
-  const Tick work = (atomic_interval_ + (update.returns ? atomic_return_ : 0)) * sector_count(update.sectors);
-  Tick queue = unit.port.queue(now, std::max(least, work) + (misses ? atomic_miss_ : 0));
-  for (unsigned rest = update.floating ? update.sectors : 0; rest != 0; rest &= rest - 1) {
-    const std::uint64_t sector = update.line * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
-    HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
-    if (hot.sector != sector && hot.port.free_at() > now + latency_) continue;
-    if (hot.sector != sector) hot = {sector, {}};
-    queue = std::max(queue, hot.port.queue(now, same_address_interval_ * (update.crowded ? machines_ : 1)));
-    hottest_sector_ = std::max(hottest_sector_, hot.port.busy());
-  }
-  return queue;
-}
-
-[[gnu::always_inline]] inline Tick L2::cross(const Path& path, Tick now, unsigned count, Work work) {
-  counts_.fabric_sectors += count;
-  return std::max(path.home->fabric.queue(now, fabric_sector_ * count), path.home->serve(now, work));
+[[gnu::always_inline]] inline Tick L2::cross(const Path& path, Tick now, Sectors sectors, Work work) {
+  counts_.fabric += sectors.bytes();
+  return std::max(path.home->fabric.queue(now, fabric_sector_ * sectors.count()), path.home->serve(now, work));
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
-[[gnu::always_inline]] inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, std::uint64_t line,
-                                                         std::uint32_t salt, Tick& queue) {
+[[gnu::always_inline]] inline TagArray::Place L2::obtain(std::uint32_t side, Tick now, LineId line, std::uint32_t salt,
+                                                         Tick& queue) {
   TagArray& tags = partitions_[side];
   TagArray::Place place = tags.find(line, salt);
   if (place.found()) {
@@ -219,14 +235,17 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
     return place;
   }
   tags.choose_victim(place);
+  if (hinted_) choose_victim_by_hints(tags, place);
   if ((place.set->dirty >> place.way & 1) != 0) queue = std::max(queue, clean(*place.set, place.lines, place.way, now));
   TagArray::install(place, line);
   return place;
 }
 
-[[gnu::always_inline]] inline Tick L2::fetch(Line& line, Tick now, unsigned missing, Tick hit_time, Tick& queue) {
-  const unsigned fetched = fetched_for_[missing] & ~line.valid;
-  const Dram::Delay delay = dram_.read(now, line.number(), sector_count(fetched));
+[[gnu::always_inline]] inline Tick L2::fetch(const Caller& caller, Line& line, Sectors fetched, Tick hit_time,
+                                             Tick& queue) {
+  caller.account->fetched += fetched.bytes();
+  counts_.fetched += fetched.bytes();
+  const Backing::Delay delay = dram_.read(caller.now, line.id(), fetched.bytes());
   queue = std::max(queue, delay.queue);
   const Tick done = hit_time + dram_latency_ + queue + delay.service;
   line.valid |= fetched;
@@ -234,27 +253,59 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
   return done;
 }
 
+// A cold L2 is not empty but full of other data, so a line marked evict_first goes even before an empty way is used.
+// Those marked evict_last are passed over while the set has no more than its share of them.
+void L2::choose_victim_by_hints(const TagArray& tags, TagArray::Place& place) const {
+  if (const unsigned doomed = TagArray::doomed_lines(place); doomed != 0)
+    place.way = tags.oldest_of(*place.set, doomed);
+  if (place.set->doomed != 0 || !place.line().kept) return;
+  unsigned kept = 0;
+  for (unsigned way = 0; way < tags.ways(); ++way) kept |= unsigned{place.lines[way].kept} << way;
+  const unsigned others = ((1U << tags.ways()) - 1) & ~kept;
+  if (way_count(static_cast<std::uint16_t>(kept)) <= kept_ways_ && others != 0)
+    place.way = tags.oldest_of(*place.set, others);
+}
+
+// The copy of a line on the other side is never kept.
+[[gnu::always_inline]] inline void L2::heed(const Caller& caller, const TagArray::Place& place, bool home) {
+  const Retention retention = caller.account->use.retention;
+  if (retention == Retention::normal && !hinted_) return;
+  hinted_ = true;
+  if (retention == Retention::evict_first) {
+    TagArray::doom(place);
+  } else {
+    TagArray::spare(place);
+  }
+  if (retention != Retention::normal) place.line().kept = home && retention == Retention::evict_last;
+}
+
 // Marks sectors dirty, and keeps the set within its share of dirty and of partly written lines.
-[[gnu::always_inline]] inline Tick L2::soil(std::uint32_t side, const TagArray::Place& place, Tick now,
-                                            unsigned sectors, std::uint32_t words) {
+[[gnu::always_inline]] inline Tick L2::soil(const Caller& caller, std::uint32_t side, const TagArray::Place& place,
+                                            Sectors sectors, std::uint32_t words) {
   TagArray::Set& set = *place.set;
   Line& line = place.line();
   const auto bit = static_cast<std::uint16_t>(1U << place.way);
-  const bool fresh = line.dirty == 0;
-  if (fresh) line.row_turn = std::min(dram_.note_written(now, line.number()), 15U);
+  heed(caller, place, true);
+  const bool fresh = !line.dirty.any();
+  const Sectors dirtied = sectors.without(line.dirty);
+  if (fresh) line.row_turn = std::min(dram_.note_written(caller.now, line.id()), 15U);
   line.words |= words;
   line.dirty |= sectors;
-  line.valid |= whole_sectors(line.words);
+  line.valid |= Sectors::filled_by(line.words);
+  counts_.dirtied += dirtied.bytes();
+  caller.account->dirtied += dirtied.bytes();
+  caller.account->partly += dirtied.without(line.valid).bytes();
   set.dirty |= bit;
-  set.partial = static_cast<std::uint16_t>((line.dirty & ~line.valid) != 0 ? set.partial | bit : set.partial & ~bit);
-  if (!fresh) return 0;
+  set.partial =
+      static_cast<std::uint16_t>(line.dirty.without(line.valid).any() ? set.partial | bit : set.partial & ~bit);
+  if (!fresh) return no_time;
 
   const unsigned dither = place.index & 15;
-  Tick queue = 0;
+  Tick queue;
   if (set.partial != 0 && way_count(set.partial) > (partial_ways_ + dither) / 16)
-    queue = clean(set, place.lines, partitions_[side].oldest_of(set, set.partial), now);
+    queue = clean(set, place.lines, partitions_[side].oldest_of(set, set.partial), caller.now);
   if (way_count(set.dirty) > (dirty_ways_ + dither) / 16)
-    queue = std::max(queue, clean(set, place.lines, partitions_[side].oldest_of(set, set.dirty), now));
+    queue = std::max(queue, clean(set, place.lines, partitions_[side].oldest_of(set, set.dirty), caller.now));
   return queue;
 }
 
@@ -262,12 +313,13 @@ Tick L2::serialise(Tick now, const Update& update, bool misses) {
 // up the line's slice too.
 Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
-  const unsigned partial = sector_count(line.dirty & ~line.valid);
-  const Dram::Delay delay = dram_.write(now, line.number(), sector_count(line.dirty), partial, line.row_turn);
-  if (partial != 0)
-    slices_[home_of(line.number())].data.reserve(now, delay.service * completion_hold_ / ticks_per_cycle);
+  const Sectors partial = line.dirty.without(line.valid);
+  counts_.cleaned += line.dirty.bytes();
+  counts_.completed += partial.bytes();
+  const Backing::Delay delay = dram_.write(now, line.id(), line.dirty.bytes(), partial.bytes(), line.row_turn);
+  if (partial.any()) slices_[home_of(line.id())].data.reserve(now, for_each_cycle(delay.service, completion_hold_));
   line.valid |= line.dirty;
-  line.dirty = 0;
+  line.dirty = {};
   set.dirty &= static_cast<std::uint16_t>(~(1U << way));
   set.partial &= static_cast<std::uint16_t>(~(1U << way));
   return delay.queue;

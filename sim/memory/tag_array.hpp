@@ -13,22 +13,24 @@
 #include "sim/core/hashing.hpp"
 #include "sim/core/host_memory.hpp"
 #include "sim/core/time.hpp"
+#include "sim/core/units.hpp"
 
 namespace warpcast {
 
 // What changes has bytes of its own: the host stalls on reading a word of which it has just written a part.
 struct Line {
   std::uint32_t number_low;
-  std::uint16_t number_high : 12;
+  std::uint16_t number_high : 11;
+  std::uint16_t kept : 1;      // marked evict_last
   std::uint16_t row_turn : 4;  // how many lines of its DRAM row were written just before it
-  std::uint8_t valid, dirty;   // a bit a sector; a dirty one that is not valid is partly written
+  Sectors valid, dirty;        // a dirty one that is not valid is partly written
   std::uint32_t words;         // written so far
   std::uint32_t coarse_ready;
 
-  [[nodiscard]] std::uint64_t number() const { return std::uint64_t{number_high} << 32 | number_low; }
+  [[nodiscard]] LineId id() const { return LineId{std::uint64_t{number_high} << 32 | number_low}; }
   // When the data that is on its way arrives. Kept to 16 cycles, so that a line fits 16 bytes.
-  [[nodiscard]] Tick ready() const { return Tick{coarse_ready} << 12; }
-  void arrives(Tick time) { coarse_ready = std::max(coarse_ready, static_cast<std::uint32_t>(time >> 12)); }
+  [[nodiscard]] Tick ready() const { return Tick{std::int64_t{coarse_ready} << 12}; }
+  void arrives(Tick time) { coarse_ready = std::max(coarse_ready, static_cast<std::uint32_t>(time.steps() >> 12)); }
 };
 
 class TagArray {
@@ -65,21 +67,21 @@ class TagArray {
   void clear();
 
   // `salt` moves the line to another set, as a physical page's place does.
-  [[nodiscard, gnu::always_inline]] Place find(std::uint64_t number, std::uint32_t salt = 0) {
-    Place place = locate(number, salt);
+  [[nodiscard, gnu::always_inline]] Place find(LineId line, std::uint32_t salt = 0) {
+    Place place = locate(line, salt);
     for (unsigned same = marked(place); same != 0; same &= same - 1) {
       const int way = std::countr_zero(same);
-      if (place.lines[way].number() != number) continue;
+      if (place.lines[way].id() != line) continue;
       place.way = way;
       break;
     }
     return place;
   }
 
-  // Hints to the host: first for the line's set, and once that is there, for the way that a look-up would go to.
-  void prefetch_set(std::uint64_t number, std::uint32_t salt = 0) { hint_host(locate(number, salt).set); }
-  void prefetch_way(std::uint64_t number, std::uint32_t salt, bool written) {
-    const Place place = locate(number, salt);
+  // Hints to the host: first for the line's set, and once that is there and the look-up is `near`, for its way.
+  void foresee(LineId line, std::uint32_t salt, bool written, bool near) {
+    const Place place = locate(line, salt);
+    if (!near) return hint_host(place.set);
     const unsigned same = marked(place);
     hint_host(place.lines + (same != 0 ? std::countr_zero(same) : victim(place)));
     // A new dirty line pushes an old one out.
@@ -98,9 +100,16 @@ class TagArray {
   // Points `place` at the way that a new line would take. What is there is still in it if occupied().
   void choose_victim(Place& place) const { place.way = victim(place); }
 
+  // A bit for each way that is doomed, and not merely empty.
+  [[nodiscard]] static unsigned doomed_lines(Place place) {
+    place.mark = 0;
+    return place.set->doomed & ~marked(place);
+  }
+
   [[nodiscard]] static bool occupied(const Place& place) { return place.set->marks[place.way] != 0; }
 
-  [[gnu::always_inline]] static void install(const Place& place, std::uint64_t number) {
+  [[gnu::always_inline]] static void install(const Place& place, LineId line) {
+    const std::uint64_t number = number_of(line);
     place.set->marks[place.way] = static_cast<std::uint8_t>(place.mark);
     ++place.set->installs;
     place.set->doomed &= static_cast<std::uint16_t>(~(1U << place.way));
@@ -123,7 +132,8 @@ class TagArray {
   }
 
  private:
-  Place locate(std::uint64_t number, std::uint32_t salt) {
+  Place locate(LineId line, std::uint32_t salt) {
+    const std::uint64_t number = number_of(line);
     const auto folded = static_cast<std::uint32_t>(number + (number >> 32) * 40503 + salt);
     const std::uint32_t index = remainder_of(folded, set_count_, inverse_);
     return {&sets_[index], &lines_[std::size_t{index} * ways_], index,

@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "sim/core/units.hpp"
 #include "traces/record/trace.hpp"
 
 namespace warpcast {
-
-inline constexpr unsigned sector_bytes = 32, line_bytes = 128, sectors_per_line = line_bytes / sector_bytes;
 
 struct LineRequest {
   std::uint64_t line = 0;    // the address over line_bytes

@@ -18,6 +18,12 @@ struct Route {
   bool l2 = true;             // false: straight to DRAM
 };
 
+// A streaming access leaves L2 first as well as L1, unless it says otherwise.
+[[nodiscard]] inline Retention retention_of(const Instruction& instruction) {
+  const bool streams = instruction.hint == CacheHint::streaming && instruction.retention == Retention::normal;
+  return streams ? Retention::evict_first : instruction.retention;
+}
+
 // For global, local, texture and surface accesses.
 [[nodiscard]] Route route_of(Space space, Op op, const Instruction& instruction, const GpuModel& gpu);
 

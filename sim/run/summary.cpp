@@ -56,27 +56,46 @@ double sectors_hit(const Amounts<Count>& counts) {
   return std::max(0.0, counts[Count::bytes_moved] / sector_bytes - counts[Count::missed]);
 }
 
+// Write-backs, and the reads that complete them, come long after the stores. They are shared out among the sites by
+// what each made dirty; or, where all of it was dirty before, by what each brought in to push it out.
+std::vector<double> dram_sectors_of(const Totals& totals) {
+  Amounts<Count> all;
+  for (const SiteTotals& site : totals.sites) all.add(site.counts);
+  const auto share_of = [&](const SiteTotals& site, std::initializer_list<Count> causes) {
+    for (const Count cause : causes)
+      if (all[cause] > 0) return site.counts[cause] / all[cause];
+    return 0.0;
+  };
+  const double written = totals.flows[Flow::dram_writes] - totals.flows[Flow::written_by_copies];
+  std::vector<double> sectors;
+  for (const SiteTotals& site : totals.sites) {
+    sectors.push_back(site.counts[Count::fetched] +
+                      written * share_of(site, {Count::dirtied, Count::fetched, Count::l2}) +
+                      totals.flows[Flow::completions] *
+                          share_of(site, {Count::partly_dirtied, Count::dirtied, Count::fetched, Count::l2}));
+  }
+  return sectors;
+}
+
 // Roughly the cycles of the whole GPU that the site's work takes, summed over the units that it passes.
-double work_of(const SiteTotals& site, const Totals& totals, const GpuModel& gpu) {
+double work_of(const SiteTotals& site, double dram_sectors, const Totals& totals, const GpuModel& gpu) {
   const Amounts<Count>& counts = site.counts;
   const double sector_cycles = sector_bytes * gpu.sm.clock_mhz / 1000;
   const double wavefront = site.site.space == Space::constant ? gpu.constant.interval : gpu.shared.wavefront_interval;
   const double on_sm =
       counts[Count::wavefronts] * wavefront + std::max(counts[Count::tag_passes], counts[Count::data_passes]);
-  double work = on_sm / gpu.sm.count + counts[Count::l2] * sector_cycles / gpu.l2.bandwidth_gbs;
-  if (site.site.op == Op::load) return work + counts[Count::dram] * sector_cycles / gpu.dram.bandwidth_gbs;
-  const double changed =
-      std::max({1.0, totals.flows[Flow::l2_writes] + totals.flows[Flow::l2_updates], totals.flows[Flow::dram_writes]});
-  work += totals.flows[Flow::dram_writes] * counts[Count::l2] / changed * sector_cycles / gpu.dram.bandwidth_gbs;
-  if (site.site.op == Op::atomic)
-    work += totals.busy[Busy::atomic] * counts[Count::l2] / std::max(1.0, totals.flows[Flow::l2_updates]);
-  return work;
+  const double work = on_sm / gpu.sm.count + counts[Count::l2] * sector_cycles / gpu.l2.bandwidth_gbs +
+                      dram_sectors * sector_cycles / gpu.dram.bandwidth_gbs;
+  if (site.site.op != Op::atomic) return work;
+  return work + totals.busy[Busy::atomic] * counts[Count::l2] / std::max(1.0, totals.flows[Flow::l2_updates]);
 }
 
 std::vector<SiteCost> site_costs(const Totals& totals, const GpuModel& gpu) {
   std::vector<SiteCost> costs;
+  const std::vector<double> dram = dram_sectors_of(totals);
   double all_work = 0;
   for (const SiteTotals& site : totals.sites) {
+    const double dram_sectors = dram[costs.size()];
     const Amounts<Count>& counts = site.counts;
     SiteCost& cost = costs.emplace_back(SiteCost{.site = site.site, .array = site.array, .width = site.width});
     cost.instructions = whole(counts[Count::instructions]);
@@ -89,10 +108,10 @@ std::vector<SiteCost> site_costs(const Totals& totals, const GpuModel& gpu) {
     cost.ideal_wavefronts = whole(counts[Count::ideal_wavefronts]);
     cost.partial_sectors = whole(counts[Count::partial_sectors]);
     cost.l2_bytes = whole(counts[Count::l2] * sector_bytes);
-    cost.dram_bytes = whole(counts[Count::dram] * sector_bytes);
+    cost.dram_bytes = whole(dram_sectors * sector_bytes);
     if (site.site.op == Op::load && goes_through_l1(site.site))
       cost.l1_hit_rate = sectors_hit(counts) * sector_bytes / std::max(1.0, counts[Count::bytes_moved]);
-    all_work += cost.cost_share = work_of(site, totals, gpu);
+    all_work += cost.cost_share = work_of(site, dram_sectors, totals, gpu);
   }
   for (SiteCost& cost : costs) cost.cost_share = all_work > 0 ? cost.cost_share / all_work : 0;
   return costs;

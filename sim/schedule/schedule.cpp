@@ -12,7 +12,7 @@ namespace {
 
 // A longer run would hold a scheduler against the other warps for too long at a stretch.
 constexpr unsigned most_instructions_a_stage = 32;
-constexpr Tick longest_stage = Tick{1} << 30;
+constexpr Tick longest_stage{1 << 30};
 
 Action action_of(Unit unit) {
   switch (unit) {
@@ -99,13 +99,13 @@ double crowding(const Segment& segment, const GpuModel& gpu) {
 void mark_bursts(std::vector<Stage>& stages, Tick longest_gap) {
   constexpr unsigned longest_burst = 16;
   for (std::size_t i = 1, length = 1; i < stages.size(); ++i) {
-    const bool joins = stages[i].action == Action::memory && stages[i].writes == 0 && stages[i].alone <= longest_gap &&
-                       stages[i - 1].writes == 0 && length < longest_burst;
+    const bool joins = stages[i].action == Action::memory && stages[i].writes == 0 &&
+                       Tick{stages[i].alone} <= longest_gap && stages[i - 1].writes == 0 && length < longest_burst;
     stages[i - 1].store_follows = joins;
     stages[i - 1].load_follows =
-        stages[i - 1].loads() && stages[i].loads() && stages[i].reads == 0 && stages[i].alone <= 2 * longest_gap;
+        stages[i - 1].loads() && stages[i].loads() && stages[i].reads == 0 && Tick{stages[i].alone} <= longest_gap * 2;
     stages[i].in_burst = (joins && stages[i - 1].action == Action::memory) ||
-                         (stages[i - 1].load_follows && stages[i].alone <= longest_gap);
+                         (stages[i - 1].load_follows && Tick{stages[i].alone} <= longest_gap);
     length = joins ? length + 1 : 1;
   }
 }
@@ -132,7 +132,7 @@ class Scheduler {
 
  private:
   struct Ready {
-    Tick for_arithmetic = 0, for_branch = 0;
+    Tick for_arithmetic, for_branch;
   };
 
   Tick earliest_issue(const Instruction& instruction, const Cost& cost) const {
@@ -206,16 +206,16 @@ class Scheduler {
     stage_ = {};
     pipe_work_ = {};
     instructions_ = 0;
-    issue_work_ = 0;
+    issue_work_ = no_time;
     stage_start_ = clock_;
   }
 
   [[nodiscard]] std::int32_t crowded(Tick time) const {
-    return bounded(std::llround(static_cast<double>(time) * crowding_));
+    return bounded(Tick{std::llround(static_cast<double>(time.steps()) * crowding_)});
   }
 
   [[nodiscard]] std::int32_t bounded(Tick time) const {
-    return static_cast<std::int32_t>(std::min(static_cast<Tick>(static_cast<double>(time) * stretch_), longest_stage));
+    return static_cast<std::int32_t>(std::min(stretched(time, stretch_), longest_stage).steps());
   }
 
   const GpuModel& gpu_;
@@ -225,7 +225,7 @@ class Scheduler {
   Schedule result_;
   Stage stage_;
   unsigned instructions_ = 0;
-  Tick clock_ = 0, stage_start_ = 0, memory_free_ = 0, issue_work_ = 0;
+  Tick clock_, stage_start_, memory_free_, issue_work_;
   std::array<Tick, pipe_count> pipe_free_{}, pipe_work_{};
   std::unordered_map<Register, Ready> ready_;
   std::set<Register> settled_;  // known to hold their value by now

@@ -10,11 +10,12 @@ namespace warpcast {
 namespace {
 
 // A warp may run this far ahead of the clock before it goes back into the queue.
-constexpr Tick slack = 2 * Wheel::bucket_width;
+constexpr Tick slack = Wheel::bucket_width * 2;
 // So many requests, or lines of theirs, wait while the host fetches their tags.
 constexpr std::size_t most_hinted = 16, most_hinted_lines = 64;
 // The host is asked for a warp's state so many events before its turn.
 constexpr std::size_t lead = 5;
+constexpr std::size_t events_between_reports = 1 << 12;
 constexpr std::uint32_t block_event = 1U << 31;
 // Over this long a scheduler's load is averaged.
 constexpr Tick scheduler_window = ticks(256);
@@ -22,7 +23,7 @@ constexpr Tick scheduler_window = ticks(256);
 double others_share(const Engine::Setting& setting) {
   const SmSpec& sm = setting.gpu.sm;
   const std::uint64_t blocks =
-      std::min<std::uint64_t>(setting.blocks_per_sm, (setting.plan.blocks() - 1) / sm.count + 1);
+      std::min<std::uint64_t>(setting.blocks_per_sm, (setting.plan.size() - 1) / setting.plan.sms() + 1);
   return std::max(0.0, 1 - sm.schedulers / static_cast<double>(blocks * setting.trace.info().warps_per_block()));
 }
 
@@ -35,33 +36,35 @@ Engine::Engine(const Setting& setting)
       feeder_(setting.feeder),
       memory_(setting.memory),
       wheel_(setting.wheel),
+      sm_count_(plan_.sms()),
       warps_per_block_(trace_.info().warps_per_block()),
       barrier_latency_(ticks(gpu_.issue.barrier_latency)),
       warp_interval_(ticks(gpu_.launch.warp_interval)),
       write_latency_(ticks(gpu_.l2.latency + gpu_.l2.far_latency)),
       contention_(ticks(gpu_.issue.contention)),
       others_share_(others_share(setting)),
-      blocks_(std::min(plan_.blocks(), std::uint64_t{setting.blocks_per_sm} * gpu_.sm.count)),
+      blocks_(std::min(plan_.size(), std::uint64_t{setting.blocks_per_sm} * sm_count_)),
       warps_(blocks_.size() * warps_per_block_, &arena_),
-      schedulers_(std::size_t{gpu_.sm.count} * gpu_.sm.schedulers, &arena_),
-      warp_starters_(gpu_.sm.count),
-      barrier_counters_(gpu_.sm.count),
-      blocks_had_(gpu_.sm.count) {
+      schedulers_(std::size_t{sm_count_} * gpu_.sm.schedulers, &arena_),
+      warp_starters_(sm_count_),
+      barrier_counters_(sm_count_),
+      blocks_had_(sm_count_) {
   for (std::uint32_t slot = 0; slot < warps_.size(); ++slot) {
     Warp& warp = warps_[slot];
     warp.block = slot / warps_per_block_;
     warp.index = static_cast<std::uint8_t>(slot % warps_per_block_);
-    warp.sm = static_cast<std::uint16_t>(blocks_[warp.block].sm = warp.block % gpu_.sm.count);
-    const std::uint32_t on_sm = warp.block / gpu_.sm.count * warps_per_block_ + warp.index;
+    warp.sm = static_cast<std::uint16_t>(blocks_[warp.block].sm = warp.block % sm_count_);
+    const std::uint32_t on_sm = warp.block / sm_count_ * warps_per_block_ + warp.index;
     warp.scheduler = static_cast<std::uint16_t>(warp.sm * gpu_.sm.schedulers + on_sm % gpu_.sm.schedulers);
   }
 }
 
-Tick Engine::run(Tick start, const BlockEnded& block_ended) {
+Tick Engine::run(Tick start, const Progress& progress) {
   wheel_.move_to(start - Wheel::bucket_width);
   end_ = start;
   // The first blocks' way to their SMs is part of the launch overhead.
-  for (std::uint32_t slot = 0; slot < blocks_.size(); ++slot) start_block(slot, start, 0);
+  for (std::uint32_t slot = 0; slot < blocks_.size(); ++slot) start_block(slot, start, no_time);
+  std::size_t events = 0;
   while (!wheel_.empty()) {
     const std::vector<std::uint32_t>& due = wheel_.advance();
     for (std::size_t i = 0; i < std::min(2 * lead, due.size()); ++i) hint_warp(due[i]);
@@ -72,13 +75,17 @@ Tick Engine::run(Tick start, const BlockEnded& block_ended) {
       if (due[i] < block_event) {
         run_warp(due[i]);
       } else {
-        end_block(due[i] - block_event, block_ended);
+        end_block(due[i] - block_event);
       }
       if (hinted_.size() >= most_hinted || hinted_lines_ >= most_hinted_lines) run_hinted();
     }
     while (!hinted_.empty()) run_hinted();
+    if (events += due.size(); events >= events_between_reports) {
+      events = 0;
+      progress(ended_blocks_);
+    }
   }
-  if (ended_blocks_ != plan_.blocks()) report_deadlock();
+  if (ended_blocks_ != plan_.size()) report_deadlock();
   return end_;
 }
 
@@ -95,11 +102,11 @@ inline void Engine::hint_stage(std::uint32_t event) const {
   hint_host(scoreboard_.data() + event * scoreboard_width_ + awaited);
   hint_host(&schedulers_[warp.scheduler]);
   hint_host(&schedulers_[warp.scheduler].pipes[static_cast<int>(Pipe::fma)]);
-  memory_.hint_sm(warp.sm);
+  memory_.l1().foresee(warp.sm);
 }
 
 Tick Engine::busiest_scheduler() const {
-  Tick most = 0;
+  Tick most;
   for (const Scheduler& scheduler : schedulers_) {
     most = std::max(most, scheduler.issue.busy());
     for (const Port& pipe : scheduler.pipes) most = std::max(most, pipe.busy());
@@ -113,33 +120,34 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
   Block& block = blocks_[slot];
   block.ordinal = next_ordinal_++;
   block.number = chunk.block;
-  block.run = static_cast<std::uint32_t>(plan_.run_of(block.ordinal));
+  block.gang = plan_.gang(block.ordinal);
   block.live_warps = warps_per_block_;
-  block.stages = 0;
   block.ended = false;
   ++blocks_had_[block.sm];
   for (Barrier& barrier : block.barriers) barrier.arrived = 0;
   const Tick interval = ticks(gpu_.launch.block_interval_ns * gpu_.sm.clock_mhz / 1000 * 64) / 64;
-  block.start = block.end = dispatcher_.reserve(time, interval) - interval + latency;
+  // A gang takes as long to dispatch as its blocks would, and starts with the middle one.
+  const std::uint32_t members = plan_.members(block.ordinal);
+  block.start = block.end = dispatcher_.reserve(time, interval * members) - interval * (members / 2 + 1) + latency;
   for (std::uint32_t i = 0; i < warps_per_block_; ++i) {
     Warp& warp = warps_[slot * warps_per_block_ + i];
     warp.chunk = &chunk;
     warp.cursor = chunk.words.data() + chunk.starts[i];
-    warp.stages = 0;
     warp.time = warp_starters_[block.sm].reserve(block.end, warp_interval_) - warp_interval_;
     wheel_.post(warp.time, slot * warps_per_block_ + i);
   }
 }
 
-void Engine::end_block(std::uint32_t slot, const BlockEnded& block_ended) {
+void Engine::end_block(std::uint32_t slot) {
   Block& block = blocks_[slot];
   if (block.end > wheel_.now() + slack) return wheel_.post(block.end, block_event + slot);
   if (!std::exchange(block.ended, true)) {
     end_ = std::max(end_, block.end);
     ++ended_blocks_;
-    block_ended(block.ordinal, block.stages);
+    ended_members_ += plan_.members(block.ordinal);
+    sum_of_ends_ += cycles_of(block.end) * plan_.members(block.ordinal);
   }
-  if (next_ordinal_ == plan_.blocks()) return;
+  if (next_ordinal_ == plan_.size()) return;
   if (const Tick vacant = block.end + stagger(block); vacant > wheel_.now() + slack)
     return wheel_.post(vacant, block_event + slot);
   start_block(slot, wheel_.now(), ticks(gpu_.launch.block_latency));
@@ -148,15 +156,15 @@ void Engine::end_block(std::uint32_t slot, const BlockEnded& block_ended) {
 // Here an SM's blocks share it evenly and end together. Real schedulers favour the oldest, so places fall free one by
 // one, and an SM that is only a little ahead does not take more than its share of the last blocks.
 Tick Engine::stagger(const Block& block) const {
-  const std::uint64_t share = (plan_.blocks() - 1) / gpu_.sm.count + 1,
-                      places = (blocks_.size() - 1) / gpu_.sm.count + 1;
-  if (blocks_had_[block.sm] < share || plan_.blocks() - next_ordinal_ > blocks_.size()) return 0;
+  const std::uint64_t share = (plan_.size() - 1) / sm_count_ + 1, places = (blocks_.size() - 1) / sm_count_ + 1;
+  if (blocks_had_[block.sm] < share || plan_.size() - next_ordinal_ > blocks_.size()) return no_time;
   const std::uint64_t beyond = std::min(blocks_had_[block.sm] - share, places - 1);
-  return (block.end - block.start) * static_cast<Tick>(2 * beyond + 1) / static_cast<Tick>(2 * places);
+  return (block.end - block.start) * (2 * beyond + 1) / (2 * places);
 }
 
 void Engine::take_chunk(const Chunk& chunk) {
-  memory_.count_sites(chunk.site_count);
+  if (chunk.use_count > memory_.accounts().size())
+    memory_.open_accounts(feeder_.uses().from(memory_.accounts().size()));
   if (chunk.slot_count <= scoreboard_width_) return;
   const std::size_t width = std::max<std::size_t>(chunk.slot_count, 2 * scoreboard_width_);
   std::pmr::vector<Tick> wider(warps_.size() * width, &arena_);
@@ -175,7 +183,7 @@ inline void Engine::run_warp(std::uint32_t slot) {
     if (!warp.issued) {
       const Tick* ready = scoreboard_.data() + slot * scoreboard_width_;
       for (unsigned i = 0; i < stage.reads; ++i)
-        warp.time = std::max(warp.time, ready[stage.slots[i].slot] - stage.slots[i].lead);
+        warp.time = std::max(warp.time, ready[stage.slots[i].slot] - Tick{stage.slots[i].lead});
       if (warp.time > horizon) break;
       issue(warp, stage, now);
     }
@@ -189,9 +197,9 @@ inline void Engine::run_warp(std::uint32_t slot) {
       return;
     }
     if (stage.action == Action::memory && !std::exchange(warp.hinted, stage.store_follows) &&
-        memory_.hint_sets(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1)) {
+        memory_.foresee_sets(warp.sm, slot, std::bit_cast<WarpRequest>(*warp.cursor), warp.cursor + 1)) {
       warp.hinted = warp.issued = true;
-      hinted_lines_ += std::bit_cast<Request>(*warp.cursor).lines;
+      hinted_lines_ += std::bit_cast<WarpRequest>(*warp.cursor).lines;
       return hinted_.push_back(slot);
     }
     warp.stage = stage.last ? nullptr : &stage + 1;
@@ -206,7 +214,7 @@ void Engine::run_hinted() {
   hinted_lines_ = 0;
   for (const std::uint32_t slot : running_) {
     const Warp& warp = warps_[slot];
-    memory_.hint_ways(warp.sm, slot, std::bit_cast<Request>(*warp.cursor), warp.cursor + 1);
+    memory_.foresee_ways(warp.sm, slot, std::bit_cast<WarpRequest>(*warp.cursor), warp.cursor + 1);
   }
   for (const std::uint32_t slot : running_) run_warp(slot);
 }
@@ -236,7 +244,6 @@ void Engine::end_warp(Warp& warp) {
   block.end = std::max({block.end, warp.time, warp.released});
   // The launch overhead covers a last write's way to an idle L2.
   end_ = std::max(end_, warp.answered - write_latency_);
-  block.stages += warp.stages;
   if (--block.live_warps == 0) return wheel_.post(block.end, block_event + warp.block);
   for (Barrier& barrier : block.barriers) release_if_complete(block, barrier);
 }
@@ -244,33 +251,32 @@ void Engine::end_warp(Warp& warp) {
 // The stage ends when its own dependencies allow, or when the scheduler has got through its backlog and this work.
 inline void Engine::issue(Warp& warp, const Stage& stage, Tick now) {
   Scheduler& scheduler = schedulers_[warp.scheduler];
-  const Tick issued = scheduler.issue.reserve(now, stage.issue);
-  Tick served = issued, started = issued - stage.issue;
+  const Tick issued = scheduler.issue.reserve(now, Tick{stage.issue});
+  Tick served = issued, started = issued - Tick{stage.issue};
   if (stage.alu != 0) {
-    const Tick alu = scheduler.pipes[static_cast<int>(Pipe::alu)].reserve(now, stage.alu);
+    const Tick alu = scheduler.pipes[static_cast<int>(Pipe::alu)].reserve(now, Tick{stage.alu});
     served = std::max(served, alu);
-    started = std::max(started, alu - stage.alu);
+    started = std::max(started, alu - Tick{stage.alu});
   }
   if (stage.other != 0) {
-    const Tick other = scheduler.pipes[static_cast<int>(stage.other_pipe)].reserve(now, stage.other);
+    const Tick other = scheduler.pipes[static_cast<int>(stage.other_pipe)].reserve(now, Tick{stage.other});
     served = std::max(served, other);
-    started = std::max(started, other - stage.other);
+    started = std::max(started, other - Tick{stage.other});
   }
   if (now - scheduler.window_start >= scheduler_window) measure_load(scheduler, now);
-  Tick delay = std::max((started - warp.time) * contention_ / ticks_per_cycle, stage.stalls * scheduler.stall_wait);
+  Tick delay = std::max(for_each_cycle(started - warp.time, contention_), scheduler.stall_wait * stage.stalls);
   if (stage.parameters != 0)
-    delay = std::max(delay, memory_.read_parameters(warp.sm, now, stage.parameters) - warp.time);
-  warp.time = stage.in_burst ? warp.time + stage.alone : std::max(warp.time + stage.alone + delay, served);
-  ++warp.stages;
-  ++stages_run_;
+    delay = std::max(delay, memory_.constants().read_parameters(warp.sm, now, stage.parameters) - warp.time);
+  warp.time += Tick{stage.alone};
+  if (!stage.in_burst) warp.time = std::max(warp.time + delay, served);
 }
 
 // A warp that comes back from a stall queues behind those that came back before it.
 void Engine::measure_load(Scheduler& scheduler, Tick now) const {
   constexpr double most_load = 0.8;  // past this the backlog itself holds warps up
   const Tick work = std::max(scheduler.issue.busy(), scheduler.pipes[static_cast<int>(Pipe::alu)].busy());
-  const double load = std::min(most_load, others_share_ * static_cast<double>(work - scheduler.window_work) /
-                                              static_cast<double>(now - scheduler.window_start));
+  const double load = std::min(
+      most_load, others_share_ * cycles_of(work - scheduler.window_work) / cycles_of(now - scheduler.window_start));
   scheduler.stall_wait = ticks(gpu_.issue.stall_wait * load / (1 - load));
   scheduler.window_start = now;
   scheduler.window_work = work;
@@ -282,15 +288,14 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
     case Action::memory: return access_memory(slot, warp, stage);
     case Action::barrier: return arrive(slot, warp, stage);
     case Action::shuffle: {
-      const MemorySystem::Answer answer =
-          memory_.shuffle({wheel_.now(), warp.time, warp.sm}, 1 + std::min(stage.amount, 63U));
+      const Answer answer = memory_.l1().shuffle({wheel_.now(), warp.time, warp.sm}, shuffle_passes(stage.amount));
       fill_slots(slot, stage, answer.done);
       warp.time = answer.accepted;
       break;
     }
     case Action::fence:
       // Beyond the block, a fence also makes a round trip to L2.
-      warp.time = stage.amount == 0 ? std::max(warp.time, memory_.banks_free_at(warp.sm)) + ticks(gpu_.l1.latency)
+      warp.time = stage.amount == 0 ? std::max(warp.time, memory_.l1().banks_free_at(warp.sm)) + ticks(gpu_.l1.latency)
                                     : std::max(warp.time, warp.answered) + ticks(gpu_.l2.latency);
       break;
     case Action::sleep: warp.time += ticks(std::min(stage.amount, 1'000'000U) * gpu_.sm.clock_mhz / 1000); break;
@@ -299,60 +304,58 @@ inline bool Engine::act(std::uint32_t slot, Warp& warp, const Stage& stage) {
   return true;
 }
 
+inline Answer Engine::make_request(const Requester& who, WarpRequest request, Warp& warp, const Stage& stage) {
+  switch (request.kind) {
+    case WarpRequest::none: return {no_time, memory_.l1().idle(who)};
+    case WarpRequest::shared:
+    case WarpRequest::shared_atomic: return memory_.l1().shared(who, request);
+    case WarpRequest::constant: return memory_.constants().load(who, request, warp.cursor);
+    default: break;
+  }
+  const Gang* gang = blocks_[warp.block].gang;
+  return request.kind == WarpRequest::load    ? memory_.load(who, gang, request, warp.cursor)
+         : request.kind == WarpRequest::store ? memory_.store(who, gang, request, warp.cursor)
+                                              : memory_.atomic(who, gang, request, warp.cursor, stage.writes != 0);
+}
+
 inline bool Engine::access_memory(std::uint32_t slot, Warp& warp, const Stage& stage) {
-  auto request = std::bit_cast<Request>(*warp.cursor);
+  auto request = std::bit_cast<WarpRequest>(*warp.cursor);
   Scheduler& scheduler = schedulers_[warp.scheduler];
   const Tick asked = warp.time;
-  for (; request.waits; request = std::bit_cast<Request>(*(warp.cursor += 3))) {
-    if (!may_proceed(slot, warp, request)) {
+  for (; request.waits; request = std::bit_cast<WarpRequest>(*(warp.cursor += 3))) {
+    if (!may_proceed(slot, warp)) {
       if (scheduler.favourite == slot) end_turn(scheduler, asked);
       warp.stage = &stage;
       warp.issued = true;
       return false;
     }
     // A wait for several warps is led by a request with no lanes for each.
-    if (request.kind != Request::none || !request.continued) break;
+    if (request.kind != WarpRequest::none || !request.continued) break;
   }
-  Tick done = 0;
+  Tick done;
   do {
-    request = std::bit_cast<Request>(*warp.cursor);
+    request = std::bit_cast<WarpRequest>(*warp.cursor);
     warp.cursor += request.waits ? 3 : 1;
-    MemorySystem::Requester who{wheel_.now(), warp.time, warp.sm, slot};
-    MemorySystem::Answer answer{0, warp.time};
-    if (request.kind == Request::shared || request.kind == Request::shared_atomic) {
-      answer = memory_.shared(who, request);
-    } else if (request.kind == Request::constant) {
-      answer = memory_.constant(who, request, warp.cursor);
-    } else if (request.kind == Request::none) {
-      answer.accepted = memory_.idle(who);
-    } else {
-      if (plan_.runs() > 1) {
-        who.block = {blocks_[warp.block].run, static_cast<std::uint32_t>(blocks_[warp.block].ordinal)};
-        who.first_wave = blocks_[warp.block].ordinal < blocks_.size();
-      }
-      answer = request.kind == Request::load    ? memory_.load(who, request, warp.cursor)
-               : request.kind == Request::store ? memory_.store(who, request, warp.cursor)
-                                                : memory_.atomic(who, request, warp.cursor, stage.writes != 0);
-    }
+    const Answer answer = make_request({wheel_.now(), warp.time, warp.sm, slot}, request, warp, stage);
     if (request.signals) {
       // A write can be seen half way to its acknowledgement, and an arrival once the copies before it have landed.
-      const Tick seen =
-          std::max((warp.time + std::max(warp.time, answer.done)) / 2, stage.asynchronous ? copies_of(slot)[0] : 0);
+      const Tick seen = std::max((warp.time + std::max(warp.time, answer.done)) / 2,
+                                 stage.asynchronous ? copies_of(slot)[0] : no_time);
       signals_.signal(blocks_[warp.block].number, warp.index, seen,
                       [&](std::uint32_t waiter) { wheel_.post(seen, waiter); });
     }
     done = std::max(done, answer.done);
     // A block's place is free once its writes have left the SM.
-    warp.released = std::max(warp.released, answer.sent != 0 && stage.writes == 0 ? answer.sent : answer.done);
-    if (!stage.store_follows || request.kind != Request::store) warp.time = answer.accepted;
+    warp.released = std::max(warp.released, answer.sent != no_time && stage.writes == 0 ? answer.sent : answer.done);
+    if (!stage.store_follows || request.kind != WarpRequest::store) warp.time = answer.accepted;
   } while (request.continued);
   // A greedy scheduler stays with one warp for as long as it can, so a run of loads meets its own lines in L1.
-  if (stage.load_follows && warp.time > asked && request.kind == Request::load && gpu_.issue.greedy)
+  if (stage.load_follows && warp.time > asked && request.kind == WarpRequest::load && gpu_.issue.greedy)
     scheduler.favourite = slot;
   if (!stage.load_follows && scheduler.favourite == slot) end_turn(scheduler, warp.time);
   warp.answered = std::max(warp.answered, done);
   if (stage.asynchronous) copies_of(slot)[0] = std::max(copies_of(slot)[0], done);
-  if (done != 0) fill_slots(slot, stage, done);
+  if (done != no_time) fill_slots(slot, stage, done);
   return true;
 }
 
@@ -365,12 +368,12 @@ void Engine::end_turn(Scheduler& scheduler, Tick time) {
   scheduler.passed_over.clear();
 }
 
-bool Engine::may_proceed(std::uint32_t slot, Warp& warp, Request request) {
+bool Engine::may_proceed(std::uint32_t slot, Warp& warp) {
   const Word writer = warp.cursor[1], signal = warp.cursor[2];
-  const Wait wait{writer / most_sites, static_cast<std::uint32_t>(signal >> 32), static_cast<std::uint32_t>(signal),
+  const Wait wait{writer / most_sites, static_cast<std::uint8_t>(signal >> 32), static_cast<std::uint32_t>(signal),
                   static_cast<SiteId>(writer % most_sites)};
   const std::optional<Tick> written =
-      signals_.await({slot, blocks_[warp.block].number, static_cast<SiteId>(request.site), wait});
+      signals_.await({slot, blocks_[warp.block].number, static_cast<SiteId>(signal >> 40), wait});
   if (!written) return false;
   warp.time = std::max(warp.time, *written);
   if (warp.time <= wheel_.now() + slack) return true;
@@ -394,7 +397,7 @@ bool Engine::arrive(std::uint32_t slot, Warp& warp, const Stage& stage) {
   const Tick interval = ticks(gpu_.issue.barrier_interval);
   barrier.counted = std::max(barrier_counters_[warp.sm].reserve(wheel_.now(), interval),
                              std::max(barrier.counted, warp.time) + interval);
-  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.arrive(warp.sm, wheel_.now())});
+  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.l1().arrive(warp.sm, wheel_.now())});
   const bool waits = stage.amount == 0;
   if (waits) barrier.waiting.push_back(slot);
   release_if_complete(block, barrier);

@@ -9,8 +9,8 @@
 #include "sim/core/wheel.hpp"
 #include "sim/feed/feeder.hpp"
 #include "sim/schedule/schedule.hpp"
-#include "sim/sm/memory_system.hpp"
 #include "sim/sm/signals.hpp"
+#include "sim/sm/sm_memory.hpp"
 
 namespace warpcast {
 
@@ -22,34 +22,34 @@ class Engine {
     KernelTrace& trace;
     const BlockPlan& plan;
     Feeder& feeder;
-    MemorySystem& memory;
+    SmMemory& memory;
     Wheel& wheel;
     std::uint32_t blocks_per_sm;
   };
 
-  // Told of each block that ends: its number in the plan, and the stages that it ran.
-  using BlockEnded = std::function<void(std::uint64_t ordinal, std::uint64_t stages)>;
+  // Told now and then how many of the plan's blocks have ended.
+  using Progress = std::function<void(std::uint64_t ended)>;
 
   explicit Engine(const Setting& setting);
 
   // Returns when the last block ends. Throws InputError on a deadlock.
-  Tick run(Tick start, const BlockEnded& block_ended);
+  Tick run(Tick start, const Progress& progress);
 
   [[nodiscard]] Tick busiest_scheduler() const;
   [[nodiscard]] Tick dispatch_time() const { return dispatcher_.busy(); }
+  // When a block ends, on average, in cycles of the simulation's clock.
+  [[nodiscard]] double mean_end() const { return sum_of_ends_ / static_cast<double>(ended_members_); }
   [[nodiscard]] const Signals& signals() const { return signals_; }
-  [[nodiscard]] std::uint64_t stages_run() const { return stages_run_; }
-  [[nodiscard]] std::uint64_t blocks_started() const { return next_ordinal_; }
 
  private:
   struct alignas(64) Warp {
     const Word* cursor = nullptr;
     const Stage* stage = nullptr;  // null between segments
     Chunk* chunk = nullptr;
-    Tick time = 0;
-    Tick answered = 0;  // when all its requests so far are
-    Tick released = 0;  // the same, but of a write only until it has left the SM
-    std::uint32_t block = 0, stages = 0;
+    Tick time;
+    Tick answered;  // when all its requests so far are
+    Tick released;  // the same, but of a write only until it has left the SM
+    std::uint32_t block = 0;
     std::uint16_t sm = 0, scheduler = 0;
     std::uint8_t index = 0;  // within its block
     bool issued = false;     // the stage's arithmetic is done, and its action is next
@@ -61,14 +61,15 @@ class Engine {
 
   struct Barrier {
     std::uint32_t arrived = 0, expected = 0;  // 0 expects every warp that has not ended
-    Tick counted = 0, latest = 0;
+    Tick counted, latest;
     std::vector<std::uint32_t> waiting;
   };
 
   struct Block {
-    std::uint64_t ordinal = 0, number = 0, stages = 0;
-    std::uint32_t sm = 0, run = 0, live_warps = 0;
-    Tick start = 0, end = 0;
+    std::uint64_t ordinal = 0, number = 0;
+    std::uint32_t sm = 0, live_warps = 0;
+    const Gang* gang = nullptr;
+    Tick start, end;
     bool ended = false;
     std::vector<Barrier> barriers;
   };
@@ -77,8 +78,8 @@ class Engine {
 
   struct alignas(64) Scheduler {
     Port issue;
-    Tick stall_wait = 0;  // at its recent load
-    Tick window_start = 0, window_work = 0;
+    Tick stall_wait;  // at its recent load
+    Tick window_start, window_work;
     std::uint32_t favourite = nobody;  // the warp whose run of loads it is issuing into a full queue
     std::array<Port, pipe_count> pipes;
     std::vector<std::pair<std::uint64_t, std::uint32_t>> passed_over;  // each warp's block, in the plan, and its slot
@@ -87,7 +88,7 @@ class Engine {
   void hint_warp(std::uint32_t event) const;
   void hint_stage(std::uint32_t event) const;
   void start_block(std::uint32_t slot, Tick time, Tick latency);
-  void end_block(std::uint32_t slot, const BlockEnded& block_ended);
+  void end_block(std::uint32_t slot);
   [[nodiscard]] Tick stagger(const Block& block) const;
   void take_chunk(const Chunk& chunk);
   void run_warp(std::uint32_t slot);
@@ -97,9 +98,10 @@ class Engine {
   void issue(Warp& warp, const Stage& stage, Tick now);
   void measure_load(Scheduler& scheduler, Tick now) const;
   bool act(std::uint32_t slot, Warp& warp, const Stage& stage);
+  Answer make_request(const Requester& who, WarpRequest request, Warp& warp, const Stage& stage);
   bool access_memory(std::uint32_t slot, Warp& warp, const Stage& stage);
   void end_turn(Scheduler& scheduler, Tick time);
-  bool may_proceed(std::uint32_t slot, Warp& warp, Request request);
+  bool may_proceed(std::uint32_t slot, Warp& warp);
   void fill_slots(std::uint32_t slot, const Stage& stage, Tick time);
   bool arrive(std::uint32_t slot, Warp& warp, const Stage& stage);
   void release_if_complete(Block& block, Barrier& barrier);
@@ -111,9 +113,9 @@ class Engine {
   KernelTrace& trace_;
   const BlockPlan& plan_;
   Feeder& feeder_;
-  MemorySystem& memory_;
+  SmMemory& memory_;
   Wheel& wheel_;
-  const std::uint32_t warps_per_block_;
+  const std::uint32_t sm_count_, warps_per_block_;
   const Tick barrier_latency_, warp_interval_, write_latency_, contention_;
   const double others_share_;  // of a scheduler's work, as one of its warps sees it
 
@@ -130,8 +132,9 @@ class Engine {
   std::size_t hinted_lines_ = 0;
   Signals signals_;
   Port dispatcher_;
-  std::uint64_t next_ordinal_ = 0, ended_blocks_ = 0, stages_run_ = 0;
-  Tick end_ = 0;
+  std::uint64_t next_ordinal_ = 0, ended_blocks_ = 0, ended_members_ = 0;
+  double sum_of_ends_ = 0;
+  Tick end_;
 };
 
 }  // namespace warpcast

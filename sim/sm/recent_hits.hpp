@@ -16,8 +16,8 @@ class RecentHits {
   // A line that was just used outlives the next few that the cache takes in.
   explicit RecentHits(std::uint64_t cache_lines) : life_(cache_lines / 8) {}
 
-  [[nodiscard]] static std::uint64_t signature(std::uint64_t first_line, const Word* word, const Word* end) {
-    std::uint64_t sum = first_line;
+  [[nodiscard]] static std::uint64_t signature(std::uint64_t frame, const Word* word, const Word* end) {
+    std::uint64_t sum = frame;
     for (; word != end; ++word) sum += (*word ^ *word >> 13) * (*word | 1);
     return (sum ^ sum >> 31) * 0x9E3779B97F4A7C15 | 1;
   }

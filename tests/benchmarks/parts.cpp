@@ -4,6 +4,7 @@
 #include <random>
 
 #include "models/catalog.hpp"
+#include "sim/memory/dram.hpp"
 #include "sim/memory/l2.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
@@ -48,13 +49,15 @@ BENCHMARK(banks);
 
 void l2_and_dram(benchmark::State& state) {
   const GpuModel gpu = load_model("h100");
-  L2 l2(gpu, gpu);
+  Dram dram(gpu);
+  L2 l2(gpu, dram);
+  Account account;
   const auto lines = static_cast<std::uint64_t>(state.range(0)) * 8192;
-  Tick now = 0;
+  Tick now;
   std::uint64_t i = 0;
   for (auto _ : state) {
     now += ticks(0.1);
-    benchmark::DoNotOptimize(l2.read({now, now, 0, static_cast<std::uint32_t>(i / 32 % 2)}, i % lines, 15));
+    benchmark::DoNotOptimize(l2.read({now, now, 0, false, &account}, i / 32 % 2, LineId{i % lines}, whole_line));
     ++i;
   }
   state.SetItemsProcessed(state.iterations());

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "models/catalog.hpp"
-#include "tests/helpers/paths.hpp"
 #include "traces/input.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
@@ -148,51 +147,6 @@ TEST(Simulate, ThreadsNeverChangeAResult) {
       EXPECT_EQ(helped.counters, alone.counters) << sketch;
     }
   }
-}
-
-void expect_sample_agrees(const std::string& sketch, bool sampled, double tolerance = 0.05) {
-  const Prediction exact = run(sketch), quick = run(sketch, {});
-  EXPECT_FALSE(exact.sampled);
-  EXPECT_EQ(quick.sampled, sampled) << sketch;
-  EXPECT_NEAR(quick.time_us / exact.time_us, 1, tolerance) << sketch;
-  EXPECT_NEAR(static_cast<double>(quick.warp_instructions) / static_cast<double>(exact.warp_instructions), 1, 0.01);
-}
-
-TEST(Sampling, AgreesWithEveryBlockOnAStream) { expect_sample_agrees(copy_of(32768), true); }
-
-TEST(Sampling, ExtrapolatesAVeryLongGrid) {
-  expect_sample_agrees("grid 160000; block 256; global f32x2 a[160000 * 256], b[160000 * 256]; b[tid] = a[tid]", true);
-}
-
-// The sample has few of the longest blocks, which end the launch on a half-empty GPU.
-TEST(Sampling, FollowsATriangle) {
-  expect_sample_agrees(
-      "grid 6000; block 128; global f32 a[6000][6000]\n"
-      "for i in threadIdx.x .. blockIdx.x step 128 { load a[blockIdx.x][i]; flops 4 }",
-      true, 0.08);
-}
-
-TEST(Sampling, KeepsTheQueueAtOneAddress) {
-  expect_sample_agrees("grid 20000; block 256; global f32 sum[1]; if lane == 0 { atomic sum[0] }; sync; flops 90",
-                       true);
-}
-
-TEST(Sampling, LeavesASmallGridAlone) { expect_sample_agrees(copy_of(100), false); }
-
-TEST(Sampling, InterpolatesALongSeriesOfLaunches) {
-  const testing::ScratchFolder folder;
-  folder.write("row.sketch",
-               "param n = 1; grid n; block 64; global f32 a[600][600]\n"
-               "for i in threadIdx.x .. blockIdx.x step 64 { load a[blockIdx.x][i]; flops 2 }");
-  const auto file = folder.write(
-      "rows.toml", "source = 'row.sketch'\n[[case]]\nname = 'rows'\n[[case.launch]]\nfor = 'n in 1 .. 601'\n");
-  const LoadedCase rows = Input::from_file(file).load();
-  const Prediction exact = simulate(*rows.workload(), load_model("h100"), {.exact = true});
-  const Prediction quick = simulate(*rows.workload(), load_model("h100"));
-  EXPECT_TRUE(quick.sampled);
-  EXPECT_EQ(quick.launches.size(), 600U);
-  EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.03);
-  EXPECT_NEAR(static_cast<double>(quick.warp_instructions) / static_cast<double>(exact.warp_instructions), 1, 0.01);
 }
 
 std::string relay(int blocks, const char* awaited) {

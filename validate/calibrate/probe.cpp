@@ -1,8 +1,8 @@
 #include "validate/calibrate/probe.hpp"
 
+#include <cmath>
 #include <stdexcept>
 
-#include "sim/run/sampling.hpp"
 #include "traces/exec/executor.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/support/embedded.hpp"
@@ -29,6 +29,30 @@ std::shared_ptr<const ptx::Module> module_with(const std::string& kernel) {
   for (const auto& module : modules)
     if (module->find(kernel) != nullptr) return module;
   throw std::logic_error("no probe kernel is called " + kernel);
+}
+
+std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
+  return unit * std::max(1U, static_cast<std::uint32_t>(std::lround(count * share / unit)));
+}
+
+// A few SMs, with their share of everything else.
+GpuModel slice_of(const GpuModel& gpu) {
+  constexpr std::uint32_t slice_sms = 12;
+  GpuModel slice = gpu;
+  slice.provenance.clear();
+  slice.sm.count = std::min(gpu.sm.count, slice_sms);
+  const double share = static_cast<double>(slice.sm.count) / gpu.sm.count;
+  slice.sm.groups = part_of(gpu.sm.groups, share, gpu.l2.partitions);
+  slice.launch.block_interval_ns /= share;
+  slice.l2.size = static_cast<std::uint64_t>(static_cast<double>(gpu.l2.size) * share);
+  slice.l2.slices = part_of(gpu.l2.slices, share, gpu.l2.partitions);
+  for (double* rate : {&slice.l2.requests_per_ns, &slice.l2.bandwidth_gbs, &slice.l2.write_gbs, &slice.l2.fabric_gbs,
+                       &slice.dram.bandwidth_gbs})
+    *rate *= share;
+  slice.dram.channels = part_of(gpu.dram.channels, share, 1);
+  for (double* time : {&slice.dram.activate_ns, &slice.dram.write_activate_ns, &slice.dram.turnaround_ns})
+    *time *= slice.dram.channels / (gpu.dram.channels * share);
+  return slice;
 }
 
 }  // namespace

@@ -1,0 +1,48 @@
+#include "sim/memory/atomic_units.hpp"
+
+#include <bit>
+#include <utility>
+
+namespace warpcast {
+namespace {
+
+constexpr std::uint32_t hot_sectors_tracked = 4096;
+
+}  // namespace
+
+AtomicUnits::AtomicUnits(const L2Spec& l2)
+    : units_(l2.slices),
+      hot_sectors_(hot_sectors_tracked),
+      homes_(l2.slices),
+      interleave_shift_(static_cast<unsigned>(std::bit_width(l2.interleave / line_bytes)) - 1),
+      interval_(ticks(l2.atomic_interval)),
+      least_(ticks(l2.least_atomic_interval)),
+      return_(ticks(l2.atomic_return_interval)),
+      miss_(ticks(l2.atomic_miss_interval)),
+      same_address_(ticks(l2.same_address_interval)),
+      latency_(ticks(l2.latency)) {}
+
+Tick AtomicUnits::serialise(Tick now, const Update& update, bool misses) {
+  AtomicUnit& unit = units_[homes_(number_of(update.line) >> interleave_shift_)];
+  const Tick least = std::exchange(unit.line, update.line) == update.line ? no_time : least_;
+  const Tick work = (interval_ + (update.returns ? return_ : no_time)) * update.sectors.count();
+  Tick queue = unit.port.queue(now, std::max(least, work) + (misses ? miss_ : no_time));
+  for (unsigned rest = update.floating ? update.sectors.mask() : 0; rest != 0; rest &= rest - 1) {
+    const std::uint64_t sector =
+        number_of(update.line) * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
+    HotSector& hot = hot_sectors_[deal(sector, hot_sectors_tracked)];
+    if (hot.sector != sector && hot.port.free_at() > now + latency_) continue;
+    if (hot.sector != sector) hot = {sector, {}};
+    queue = std::max(queue, hot.port.queue(now, same_address_));
+    hottest_ = std::max(hottest_, hot.port.busy());
+  }
+  return queue;
+}
+
+Tick AtomicUnits::busiest() const {
+  Tick most = hottest_;
+  for (const AtomicUnit& unit : units_) most = std::max(most, unit.port.busy());
+  return most;
+}
+
+}  // namespace warpcast

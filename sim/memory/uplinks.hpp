@@ -1,0 +1,54 @@
+// Each SM's ports to the crossbar, and the buffer in which its stores merge.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "models/gpu_model.hpp"
+#include "sim/memory/interfaces.hpp"
+
+namespace warpcast {
+
+class Uplinks final : public Link {
+ public:
+  struct Counts {
+    Bytes fetched, stored, updated;
+  };
+
+  Uplinks(const GpuModel& gpu, Network& network);
+  void connect(Network& network) { network_ = &network; }
+
+  Tick fetch(const Caller& caller, LineId line, Sectors sectors) override;
+  unsigned merging_reach(const Caller& caller, unsigned lines) override;
+  Reply store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned reach) override;
+  Reply update(const Caller& caller, const Update& update) override;
+  [[nodiscard]] Tick drained_at(std::uint32_t sm) const override { return sms_[sm].stores.free_at(); }
+
+  [[nodiscard]] const Counts& counts() const { return counts_; }
+  // How long each of the SM's ports has worked.
+  [[nodiscard]] std::array<Tick, 3> busy(std::uint32_t sm) const {
+    return {sms_[sm].misses.busy(), sms_[sm].fills.busy(), sms_[sm].stores.busy()};
+  }
+
+ private:
+  struct PendingStore {
+    LineId line{};
+    Tick leaves, done;
+    Sectors sectors;
+  };
+
+  struct alignas(64) Sm {
+    Port misses, fills, stores;
+    std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
+    std::uint32_t next_store = 0;
+    std::array<PendingStore, 16> pending{};
+  };
+
+  Network* network_;
+  std::vector<Sm> sms_;
+  Counts counts_;
+  std::uint32_t merged_lines_, schedulers_, stores_made_ = 0;
+  Tick miss_, fill_sector_, store_sector_, merge_window_, crowding_;
+};
+
+}  // namespace warpcast

@@ -1,0 +1,86 @@
+#include "sim/run/launcher.hpp"
+
+#include "sim/rules/occupancy.hpp"
+#include "sim/sampling/trust.hpp"
+#include "sim/schedule/lacking.hpp"
+#include "traces/support/parallel.hpp"
+
+#include <future>
+
+namespace warpcast {
+namespace {
+
+// Of a launch's progress in the default mode, the census's part.
+constexpr double census_share = 0.3;
+
+}  // namespace
+
+std::optional<Totals> Launcher::launch(KernelTrace& trace) {
+  std::optional<Totals> totals = time_launch({trace, occupancy_of(trace.info(), gpu_)});
+  if (!totals) return std::nullopt;
+  totals->notes = trace.finish();
+  for (std::string& note : lacking_notes(*trace.program(), gpu_)) totals->notes.push_back(std::move(note));
+  if (totals->sampled)
+    totals->notes.emplace_back(
+        "sampled: every block was run and checked, and of those shown to do the same, one in a few was timed; --exact "
+        "times them all");
+  return totals;
+}
+
+std::optional<Totals> Launcher::time_launch(const Launch& launch) {
+  const std::optional<Sample> sample =
+      options_.exact ? std::nullopt
+                     : choose_sample(launch.trace, gpu_, launch.occupancy.blocks_per_sm, reporting(0, census_share));
+  if (sample && !machine_) {
+    if (std::optional<Totals> totals = try_from_cold(launch, *sample)) return totals;
+  } else if (sample && (machine_->memory().one_in() != 1 || passes_trial(launch, *sample, {}))) {
+    Totals totals = time_plan(launch, sample->plan, {});
+    return holds(*sample, totals) ? std::optional(std::move(totals)) : std::nullopt;
+  }
+  return time_plan(launch, {{0, launch.trace.info().grid.count()}, gpu_.sm.count}, {});
+}
+
+// With nothing in L2 to lose, the trial can run beside the sample.
+std::optional<Totals> Launcher::try_from_cold(const Launch& launch, const Sample& sample) {
+  const Sieve sieve = alone_ && may_sieve(launch.trace, sample) ? Sieve(gpu_) : Sieve();
+  const bool beside = sample.trial && (options_.threads != 0 ? options_.threads : usable_cores()) > 1;
+  if (!beside && !passes_trial(launch, sample, sieve)) return std::nullopt;
+  std::future<bool> passed = std::async(beside ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                                        [&] { return !beside || passes_trial(launch, sample, sieve); });
+  Totals totals = time_plan(launch, sample.plan, sieve);
+  if (passed.get() && holds(sample, totals)) return totals;
+  machine_.reset();
+  return std::nullopt;
+}
+
+Totals Launcher::time_plan(const Launch& launch, const BlockPlan& plan, Sieve sieve) {
+  return machine(sieve).launch(launch.trace, launch.occupancy, plan, reporting(options_.exact ? 0 : census_share, 1));
+}
+
+bool Launcher::passes_trial(const Launch& launch, const Sample& sample, Sieve sieve) const {
+  if (!sample.trial) return true;
+  const auto time = [&](const BlockPlan& plan, Sieve own) {
+    return Machine(gpu_, own, nullptr).launch(launch.trace, launch.occupancy, plan, {.threads = 1});
+  };
+  return trial_agrees(
+      time(sample.trial->whole, {}), time(sample.trial->ganged, sieve),
+      static_cast<double>(sample.trial->whole.size()) / static_cast<double>(launch.trace.info().grid.count()));
+}
+
+bool Launcher::holds(const Sample& sample, const Totals& totals) const {
+  return sample_holds({sample, totals, machine_->memory(), machine_->sm_memory(), gpu_});
+}
+
+// `sieve` counts only for the first step.
+Machine& Launcher::machine(Sieve sieve) {
+  if (!machine_) machine_.emplace(gpu_, sieve, options_.observer);
+  return *machine_;
+}
+
+SimulationOptions Launcher::reporting(double from, double to) const {
+  SimulationOptions options = options_;
+  if (options.progress) options.progress = [=, this](double part) { options_.progress(from + (to - from) * part); };
+  return options;
+}
+
+}  // namespace warpcast

@@ -1,0 +1,42 @@
+// Runs each launch as a sample where that can be trusted, and else whole.
+#pragma once
+
+#include <optional>
+
+#include "sim/run/machine.hpp"
+#include "sim/sampling/sample.hpp"
+
+namespace warpcast {
+
+class Launcher {
+ public:
+  // `alone` says that there is one launch and no other step, so that L2's contents may be sampled too.
+  Launcher(const GpuModel& gpu, const SimulationOptions& options, bool alone)
+      : gpu_(gpu), options_(options), alone_(alone) {}
+
+  // Empty if a sample failed after it had changed what earlier steps left in L2. The launcher is then of no further
+  // use.
+  std::optional<Totals> launch(KernelTrace& trace);
+  Totals transfer(const Transfer& transfer) { return machine({}).transfer(transfer); }
+
+ private:
+  struct Launch {
+    KernelTrace& trace;
+    Occupancy occupancy;
+  };
+
+  std::optional<Totals> time_launch(const Launch& launch);
+  std::optional<Totals> try_from_cold(const Launch& launch, const Sample& sample);
+  Totals time_plan(const Launch& launch, const BlockPlan& plan, Sieve sieve);
+  [[nodiscard]] bool passes_trial(const Launch& launch, const Sample& sample, Sieve sieve) const;
+  [[nodiscard]] bool holds(const Sample& sample, const Totals& totals) const;
+  Machine& machine(Sieve sieve);
+  [[nodiscard]] SimulationOptions reporting(double from, double to) const;
+
+  const GpuModel& gpu_;
+  const SimulationOptions& options_;
+  bool alone_;
+  std::optional<Machine> machine_;  // made for the first step
+};
+
+}  // namespace warpcast

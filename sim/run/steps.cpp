@@ -1,0 +1,68 @@
+#include "sim/run/steps.hpp"
+
+#include "sim/run/launcher.hpp"
+#include "sim/run/summary.hpp"
+
+namespace warpcast {
+namespace {
+
+KernelTrace* launch_in(std::optional<Step>& step) {
+  const auto* trace = step ? std::get_if<std::unique_ptr<KernelTrace>>(&*step) : nullptr;
+  return trace != nullptr ? trace->get() : nullptr;
+}
+
+bool is_one_launch_worth_sampling(Workload& workload) {
+  workload.rewind();
+  std::optional<Step> step = workload.next();
+  if (launch_in(step) == nullptr || !launch_in(step)->worth_sampling()) return false;
+  step.reset();
+  return !workload.next();
+}
+
+// Returns false if it had to stop, because a sample did not stand for its launch.
+bool run_once(Workload& workload, Launcher& launcher, const StepWatcher& sink) {
+  workload.rewind();
+  while (std::optional<Step> step = workload.next()) {
+    if (KernelTrace* trace = launch_in(step)) {
+      const std::optional<Totals> totals = launcher.launch(*trace);
+      if (!totals) return false;
+      sink(*totals);
+    } else if (const Totals totals = launcher.transfer(std::get<Transfer>(*step)); std::get<Transfer>(*step).from) {
+      sink(totals);
+    }
+  }
+  return true;
+}
+
+std::optional<std::vector<Prediction>> run_from_start(Workload& workload, const GpuModel& gpu,
+                                                      const SimulationOptions& options, bool each_apart,
+                                                      const StepWatcher& watcher) {
+  Launcher launcher(gpu, options, !options.exact && is_one_launch_worth_sampling(workload));
+  if (options.cache == CacheState::warm && !run_once(workload, launcher, [](const Totals&) {})) return std::nullopt;
+  std::vector<Prediction> predictions;
+  std::vector<Prediction::Part> parts;
+  TotalsSum all(workload.name());
+  const auto take = [&](const Totals& step) {
+    if (watcher) watcher(step);
+    if (each_apart) return predictions.push_back(summarise(step, gpu));
+    all.add(step);
+    parts.push_back(summarise_part(step, gpu));
+  };
+  if (!run_once(workload, launcher, take)) return std::nullopt;
+  if (each_apart) return predictions;
+  Prediction& whole = predictions.emplace_back(summarise(all.sum(), gpu));
+  if (parts.size() > 1) whole.launches = std::move(parts);
+  return predictions;
+}
+
+}  // namespace
+
+std::vector<Prediction> run_steps(Workload& workload, const GpuModel& gpu, SimulationOptions options, bool each_apart,
+                                  const StepWatcher& watcher) {
+  workload.target(gpu.compute_capability);
+  options.exact |= options.observer != nullptr;
+  for (;; options.exact = true)
+    if (auto predictions = run_from_start(workload, gpu, options, each_apart, watcher)) return std::move(*predictions);
+}
+
+}  // namespace warpcast

@@ -1,0 +1,124 @@
+#include "sim/sampling/trust.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "sim/rules/arrays.hpp"
+
+namespace warpcast {
+namespace {
+
+// A shared array of this size stays in L1, and asks little of L2.
+constexpr std::uint64_t small_array = 32 << 10;
+constexpr double most_unshifted = 0.1;
+constexpr double most_trial_time_error = 0.025, most_trial_dram_error = 0.05, most_disagreement = 0.1;
+// A site may be this far from its share of what passes the sieve, relative to its own requests, or to all.
+constexpr double most_unfairness = 0.04, most_unfairness_of_all = 0.001;
+// A slice is crowded with this many times the mean, if that may keep it busy for this much of the launch.
+constexpr double crowded_ratio = 1.15, crowded_share = 0.7;
+// Below these shares of the time, L2's queues are short however the requests bunch, and DRAM's misses cost little.
+constexpr double light_l2_load = 0.8, light_shared_load = 0.5, light_dram_load = 0.35;
+// So much of L2 holds data in any order of access, with a copy on each side and all of it dirty.
+constexpr double safe_l2_share = 0.35;
+
+double running_cycles(const Totals& totals) { return totals.busy[Busy::elapsed] - totals.busy[Busy::overhead]; }
+double dram_sectors(const Totals& totals) { return totals.flows[Flow::dram_reads] + totals.flows[Flow::dram_writes]; }
+
+// Whether the blocks that were not timed waited about as long for their data as those that were.
+bool followers_kept_step(const TimedSample& timed) {
+  const BlockPlan& plan = timed.sample.plan;
+  const Totals& totals = timed.totals;
+  const std::uint64_t blocks =
+      std::min<std::uint64_t>(totals.occupancy.blocks_per_sm, (plan.size() - 1) / plan.sms() + 1);
+  const auto warps = static_cast<std::uint32_t>(blocks * totals.launch.warps_per_block());
+  return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <= most_disagreement;
+}
+
+// Whether it let through its share of each site's requests, and hid no crowded slice.
+bool sieve_was_fair(const TimedSample& timed) {
+  const unsigned one_in = timed.memory.one_in();
+  if (one_in == 1) return true;
+  const L2Spec& l2 = timed.gpu.l2;
+  const auto [most, mean] = timed.memory.followers().slice_requests();
+  const double request = l2.slices * timed.gpu.sm.clock_mhz / 1000 *
+                         std::max(1 / l2.requests_per_ns, line_bytes / std::min(l2.bandwidth_gbs, l2.write_gbs));
+  const double budget = crowded_share * running_cycles(timed.totals);
+  if (most > crowded_ratio * mean && most * request > budget) return false;
+  // So few requests could not hold up the launch even if they were all for one address.
+  const double harmless =
+      std::min(std::max(most_unfairness_of_all * mean * l2.slices, 4.0 * timed.gpu.sm.count * one_in),
+               budget / std::max(request, l2.same_address_interval));
+  return std::ranges::all_of(timed.sm_memory.accounts(), [&](const std::unique_ptr<Account>& account) {
+    const auto offered = static_cast<double>(account->offered);
+    const double miss = std::abs(static_cast<double>(account->passed * one_in) - offered);
+    return miss <= std::max(most_unfairness * offered, harmless);
+  });
+}
+
+// Reads of shared data merge more often between blocks that keep in step, so they count here as if none did.
+bool l2_is_lightly_loaded(const TimedSample& timed) {
+  double shared_ns = 0;
+  for (const std::unique_ptr<Account>& account : timed.sm_memory.accounts())
+    if (timed.sample.shared[account->use.array])
+      shared_ns += std::max(static_cast<double>(account->l2.count()) / timed.gpu.l2.bandwidth_gbs,
+                            static_cast<double>(account->offered) / timed.gpu.l2.requests_per_ns);
+  const double cycles = running_cycles(timed.totals);
+  return shared_ns * timed.gpu.sm.clock_mhz / 1000 <= light_shared_load * cycles &&
+         timed.totals.busy[Busy::l2] <= light_l2_load * cycles;
+}
+
+// The order of the blocks' accesses decides little of DRAM's traffic if L2 holds all of the data, or if none is used
+// twice.
+bool dram_ignores_order(const TimedSample& timed) {
+  const Totals& totals = timed.totals;
+  std::set<std::uint32_t> arrays;
+  double written = 0, dirtied = 0, bytes = 0;
+  for (const std::unique_ptr<Account>& account : timed.sm_memory.accounts())
+    if (account->offered != 0) arrays.insert(account->use.array);
+  for (const std::uint32_t array : arrays)
+    bytes += array < totals.launch.regions.size() && is_device_memory(totals.launch.regions[array].space)
+                 ? static_cast<double>(totals.launch.regions[array].bytes)
+                 : HUGE_VAL;
+  if (bytes <= safe_l2_share * static_cast<double>(timed.gpu.l2.size)) return true;
+  for (const SiteTotals& site : totals.sites) {
+    if (site.site.op != Op::load) written += site.counts[Count::l2];
+    dirtied += site.counts[Count::dirtied];
+  }
+  const bool used_once = totals.flows[Flow::l2_hits] <= 0.03 * totals.flows[Flow::l2_reads] &&
+                         dirtied >= 0.97 * written &&
+                         std::max(totals.flows[Flow::dram_reads], dirtied) * sector_bytes <= 1.02 * bytes;
+  return (used_once && std::isfinite(bytes)) ||
+         (timed.memory.one_in() == 1 && totals.busy[Busy::dram] <= light_dram_load * running_cycles(totals));
+}
+
+}  // namespace
+
+bool may_sieve(const KernelTrace& trace, const Sample& sample) {
+  const std::vector<Region>& regions = trace.info().regions;
+  for (std::size_t array = 0; array < sample.shared.size(); ++array)
+    if (most_unshifted * static_cast<double>(trace.info().grid.count()) <
+            static_cast<double>(sample.plan.unshifted_followers(array)) &&
+        (array == regions.size() || regions[array].bytes > small_array))
+      return false;
+  return std::ranges::none_of(trace.program()->sites,
+                              [](const Site& site) { return site.op == Op::atomic && site.space != Space::shared; });
+}
+
+bool trial_agrees(const Totals& whole, const Totals& ganged, double share) {
+  const auto error = [&](const auto& figure_of, double slack) {
+    return std::max(0.0, std::abs(figure_of(ganged) - figure_of(whole)) - slack) / std::max(1.0, figure_of(whole));
+  };
+  const auto pace = [](const Totals& totals) { return totals.busy[Busy::until_mean_end]; };
+  // A sieve counts a few small arrays only roughly.
+  constexpr double few_sectors = 1000;
+  // What the last few blocks add comes once in the launch, as it does in the trial.
+  return error(pace, 0) <= most_trial_time_error && share * error(running_cycles, 0) <= most_trial_time_error &&
+         error(dram_sectors, few_sectors) <= most_trial_dram_error;
+}
+
+bool sample_holds(const TimedSample& timed) {
+  return sieve_was_fair(timed) && followers_kept_step(timed) &&
+         (timed.sample.trial || (l2_is_lightly_loaded(timed) && dram_ignores_order(timed)));
+}
+
+}  // namespace warpcast

@@ -1,0 +1,28 @@
+// What a census cannot show: whether blocks that keep in step fare in L2 and DRAM as they would on their own.
+#pragma once
+
+#include "sim/core/totals.hpp"
+#include "sim/sampling/sample.hpp"
+#include "sim/sm/sm_memory.hpp"
+
+namespace warpcast {
+
+// An atomic's cost may hang on one address, and a line that a gang shares passes a sieve for all its blocks or for
+// none.
+[[nodiscard]] bool may_sieve(const KernelTrace& trace, const Sample& sample);
+
+// `share` is the trial's part of the launch's blocks.
+[[nodiscard]] bool trial_agrees(const Totals& whole, const Totals& ganged, double share);
+
+// A sample, just after it was timed.
+struct TimedSample {
+  const Sample& sample;
+  const Totals& totals;
+  const MemorySystem& memory;
+  const SmMemory& sm_memory;
+  const GpuModel& gpu;
+};
+
+[[nodiscard]] bool sample_holds(const TimedSample& timed);
+
+}  // namespace warpcast

@@ -1,0 +1,45 @@
+#include "sim/sm/constant_caches.hpp"
+
+namespace warpcast {
+namespace {
+
+constexpr unsigned constant_ways = 4;
+
+}  // namespace
+
+ConstantCaches::ConstantCaches(const GpuModel& gpu)
+    : sms_(gpu.sm.count),
+      interval_(ticks(gpu.constant.interval)),
+      latency_(ticks(gpu.constant.latency) - interval_),
+      miss_latency_(ticks(gpu.constant.miss_latency)),
+      miss_interval_(ticks(gpu.constant.miss_interval)),
+      queue_depth_(ticks(gpu.l1.queue_depth)) {
+  for (Sm& sm : sms_) sm.tags = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways, arena_);
+}
+
+void ConstantCaches::begin_launch() {
+  for (Sm& sm : sms_) sm.tags.clear();
+}
+
+Answer ConstantCaches::load(const Requester& who, WarpRequest request, const Word*& lines) {
+  Sm& sm = sms_[who.sm];
+  const Tick time = interval_ * request.data_passes;
+  Tick passed = std::max(sm.port.reserve(who.now, time), who.at + time), done;
+  for (unsigned i = 0; i < request.lines; ++i) {
+    const LineId line = line_of(*lines++);
+    TagArray::Place place = sm.tags.find(line);
+    if (place.found()) {
+      TagArray::touch(place);
+    } else {
+      sm.tags.choose_victim(place);
+      TagArray::install(place, line);
+      place.line().arrives(passed + latency_ + miss_latency_);
+    }
+    // A line that is still on its way is a miss too.
+    if (place.line().ready() > who.at + latency_) passed = std::max(passed, sm.port.reserve(who.now, miss_interval_));
+    done = std::max(done, place.line().ready());
+  }
+  return {std::max(done, passed + latency_), std::max(who.at, passed - queue_depth_)};
+}
+
+}  // namespace warpcast

@@ -1,0 +1,37 @@
+// Each SM's constant cache, which also serves kernel parameters.
+#pragma once
+
+#include <vector>
+
+#include "models/gpu_model.hpp"
+#include "sim/memory/tag_array.hpp"
+#include "sim/sm/requests.hpp"
+
+namespace warpcast {
+
+class ConstantCaches {
+ public:
+  explicit ConstantCaches(const GpuModel& gpu);
+  void begin_launch();
+
+  // Consumes the request's lines, which are as long as this cache's.
+  Answer load(const Requester& who, WarpRequest request, const Word*& lines);
+  // Returns when the cache gets to them.
+  Tick read_parameters(std::uint32_t sm, Tick now, unsigned count) {
+    return now + sms_[sm].port.queue(now, interval_ * count);
+  }
+
+  [[nodiscard]] Tick busy(std::uint32_t sm) const { return sms_[sm].port.busy(); }
+
+ private:
+  struct Sm {
+    Port port;
+    TagArray tags;
+  };
+
+  Arena arena_;
+  std::vector<Sm> sms_;
+  Tick interval_, latency_, miss_latency_, miss_interval_, queue_depth_;
+};
+
+}  // namespace warpcast

@@ -1,0 +1,34 @@
+#include "sim/sm/texture_path.hpp"
+
+namespace warpcast {
+
+TexturePath::TexturePath(const GpuModel& gpu, L1& l1)
+    : l1_(l1),
+      clusters_((gpu.sm.count + gpu.texture.sms_per_cache - 1) / gpu.texture.sms_per_cache),
+      shares_tags_(gpu.l1.pooled && gpu.texture.size == 0),
+      quad_(ticks(gpu.texture.quad_interval)),
+      latency_(ticks(gpu.texture.latency)),
+      array_latency_(ticks(gpu.texture.array_latency)),
+      miss_delay_(ticks(gpu.texture.miss_latency)),
+      queue_depth_(ticks(gpu.l1.queue_depth)) {
+  const TextureSpec& spec = gpu.texture;
+  for (std::uint32_t sm = 0; sm < gpu.sm.count; ++sm) cluster_of_.push_back(sm / spec.sms_per_cache);
+  for (std::uint32_t i = 0; i < clusters_.size() && spec.size != 0; ++i)
+    clusters_[i].cache = {TagArray(spec.size / line_bytes, spec.ways, spec.ways, arena_), gpu.sm.count + i};
+}
+
+void TexturePath::begin_launch() {
+  for (Cluster& cluster : clusters_)
+    if (cluster.cache.present()) cluster.cache.clear();
+}
+
+Answer TexturePath::pass(const Requester& who, WarpRequest request) {
+  const Tick time = quad_ * request.data_passes;
+  Tick passed = std::max(clusters_[cluster_of_[who.sm]].unit.reserve(who.now, time), who.at + time);
+  // In one cache with global data, fetches take turns at its tags, but have their own way out of the banks.
+  if (shares_tags_) passed = std::max(passed, l1_.lend_tags(who, time));
+  return {passed - quad_ + latency_ + (request.array ? array_latency_ : no_time),
+          std::max(who.at, passed - queue_depth_)};
+}
+
+}  // namespace warpcast
