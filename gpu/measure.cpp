@@ -133,7 +133,9 @@ void time_cases(Cases cases, const MeasureOptions& options, Measurement& result)
 class CounterReader {
  public:
   CounterReader(const Device& device, const MeasureOptions& options)
-      : options_(options), context_(options.device), profiler_(library_, context_, device.l2_bytes) {}
+      : options_(options),
+        context_(options.device, gpu::Context::Modules::keep_all),
+        profiler_(library_, context_, device.l2_bytes) {}
 
   gpu::Counters operator()(const Case& work) {
     gpu::DeviceCase loaded(context_, work);

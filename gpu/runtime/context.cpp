@@ -100,14 +100,14 @@ Context::Primary::Primary(unsigned ordinal) : device(find_device(ordinal)) {
 
 Context::Primary::~Primary() { driver().context_release(device); }
 
-Context::Context(unsigned ordinal)
-    : ordinal_(ordinal), primary_(ordinal), architecture_(architecture_of(primary_.device)) {}
+Context::Context(unsigned ordinal, Modules kept)
+    : ordinal_(ordinal), kept_(kept), primary_(ordinal), architecture_(architecture_of(primary_.device)) {}
 
 std::shared_ptr<CachedModule> Context::module(const ptx::Module& source) {
   if (const auto known = modules_.find(source.text); known != modules_.end()) return known->second;
   // A sweep brings a new module with each point.
   constexpr std::size_t most_kept = 32;
-  if (modules_.size() >= most_kept)
+  if (kept_ == Modules::keep_recent && modules_.size() >= most_kept)
     std::erase_if(modules_, [](const auto& kept) { return kept.second.use_count() == 1; });
   return modules_.emplace(source.text, std::make_shared<CachedModule>(source, architecture_)).first->second;
 }

@@ -77,7 +77,10 @@ struct CachedModule {
 
 class Context {
  public:
-  explicit Context(unsigned ordinal);
+  // CUPTI holds on to each kernel that it has patched, and crashes in a later launch if its module was unloaded.
+  enum class Modules : std::uint8_t { keep_recent, keep_all };
+
+  explicit Context(unsigned ordinal, Modules kept = Modules::keep_recent);
 
   [[nodiscard]] unsigned ordinal() const { return ordinal_; }
   [[nodiscard]] Handle handle() const { return primary_.context; }
@@ -95,6 +98,7 @@ class Context {
   };
 
   unsigned ordinal_;
+  Modules kept_;
   Primary primary_;
   toolkit::Architecture architecture_;
   std::map<std::string, std::shared_ptr<CachedModule>> modules_;  // by their text

@@ -186,12 +186,24 @@ TEST_F(Measuring, ForbiddenOrMissingCountersLeaveTheTimes) {
   EXPECT_THAT(run({with_buffers({launch("idle")})}).notes, ElementsAre(HasSubstr("CUPTI was not found")));
 }
 
-TEST_F(Measuring, ACaseThatCrashesTheProfilerAfterOthersStillGetsItsCounters) {
+TEST_F(Measuring, OneWorkerCountsAnyNumberOfModules) {
   gpu.set("FAKE_GPU_COUNTERS");
+  options.counters = true;
+  std::vector<Case> cases;
+  for (std::size_t n = 0; n < 150; ++n) {
+    Launch own = launch("idle");
+    own.module = std::make_shared<const ptx::Module>(ptx::parse(kernels + std::string(n, ' '), "kernels.ptx"));
+    cases.push_back(with_buffers({own}));
+  }
+  EXPECT_EQ(run(cases).cases.back().counters.at("dram__bytes_read.sum"), 150);
+}
+
+TEST_F(Measuring, ACaseThatCrashesTheProfilerAfterOthersStillGetsItsCounters) {
+  gpu.set("FAKE_GPU_COUNTERS", "flaky");
   options.counters = true;
   const Measurement measured = run(std::vector<Case>(7, with_buffers({launch("idle")})));
   EXPECT_THAT(measured.notes, ::testing::IsEmpty());
-  for (const CaseMeasurement& one : measured.cases) EXPECT_EQ(one.counters.at("dram__bytes_read.sum"), 5);
+  for (const CaseMeasurement& one : measured.cases) EXPECT_TRUE(one.counters.contains("dram__bytes_read.sum"));
 }
 
 TEST_F(Measuring, ABusyThrottledOrPartitionedGpuIsNamed) {

@@ -30,7 +30,7 @@ struct Function {
 using Array = std::vector<char>;
 
 double now_us = 0;
-bool flushed = false;
+bool flushed = false, unloaded = false;
 int fault = 0, cases_counted = 0;
 
 template <class Type = void>
@@ -118,7 +118,7 @@ int cuModuleLoadDataEx(Handle* module, const void* text, unsigned, JitOption*, v
   give_text(static_cast<char*>(values[0]), "line 5; error: rejected\nfatal");
   return 218;
 }
-int cuModuleUnload(Handle) { return 0; }
+int cuModuleUnload(Handle) { return give(&unloaded, true); }
 int cuModuleGetFunction(Handle* function, Handle module, const char* name) {
   return give(function, new Function{static_cast<Module*>(module), name});
 }
@@ -198,7 +198,8 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void*, unsigned long long* bits) {
 }
 int nvmlDeviceGetMigMode(void*, unsigned* current, unsigned*) { return give(current, troubled()); }
 
-// Forbidden unless FAKE_GPU_COUNTERS is set. Every counter is then 5, and the third case of a process crashes it.
+// Forbidden unless FAKE_GPU_COUNTERS is set. Every counter is then the number of cases that this process has counted.
+// Like the real one it crashes once a module was unloaded; with the value `flaky`, also in each third case.
 int cuptiProfilerInitialize(void*) {
   return std::getenv("FAKE_GPU_COUNTERS") != nullptr ? 0 : cupti::insufficient_privileges;
 }
@@ -217,11 +218,12 @@ int cuptiRangeProfilerPushRange(void*) { return 0; }
 int cuptiRangeProfilerPopRange(void*) { return 0; }
 int cuptiRangeProfilerStop(cupti::Stop* call) { return give(&call->all_passes_done, 1); }
 int cuptiRangeProfilerDecodeData(void*) {
-  if (++cases_counted == 3) std::abort();
+  if (++cases_counted == 3 && std::getenv("FAKE_GPU_COUNTERS") == std::string("flaky")) std::abort();
+  if (unloaded) std::abort();
   return 0;
 }
 int cuptiProfilerHostEvaluateToGpuValues(cupti::Evaluate* call) {
-  return std::fill_n(call->values, call->count, 5.0), 0;
+  return std::fill_n(call->values, call->count, cases_counted), 0;
 }
 }
 // NOLINTEND(readability-identifier-naming)
