@@ -142,7 +142,6 @@ TEST(Digests, TheExecutorLeavesWhatTheGpuLeft) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
   const std::vector<InputCase> cases = digest_cases();
   if (std::getenv("WARPCAST_UPDATE") != nullptr) record(cases);
-  if (!std::filesystem::exists(record_path())) GTEST_SKIP() << "no GPU has recorded the digests; see docs/measuring.md";
   const json file = json::parse(read_text_file(record_path()));
   const json& records = file.at("cases");
   std::atomic<std::size_t> found = 0, compared = 0;
