@@ -8,6 +8,8 @@
 namespace warpcast {
 namespace {
 
+const Place nowhere;
+
 // Callers only read through these.
 std::vector<Field> fields_to_read(const GpuModel& gpu) { return fields_of(const_cast<GpuModel&>(gpu)); }
 
@@ -85,7 +87,7 @@ bool is_model_key(std::string_view key) {
 
 ModelValue model_value(const GpuModel& gpu, std::string_view key) {
   const auto fields = fields_to_read(gpu);
-  return describe(find_field(fields, key, {}), gpu);
+  return describe(find_field(fields, key, nowhere), gpu);
 }
 
 double model_number(const GpuModel& gpu, std::string_view key) {
@@ -96,14 +98,14 @@ double model_number(const GpuModel& gpu, std::string_view key) {
 
 void set_model_number(GpuModel& gpu, std::string_view key, double number, Provenance provenance) {
   const auto fields = fields_of(gpu);
-  const Field& field = find_field(fields, key, {});
+  const Field& field = find_field(fields, key, nowhere);
   field.set_number(number, {});
   record_change(gpu, field.key, std::move(provenance));
 }
 
 void set_model_text(GpuModel& gpu, std::string_view key, std::string_view text, Provenance provenance) {
   const auto fields = fields_of(gpu);
-  const Field& field = find_field(fields, key, {});
+  const Field& field = find_field(fields, key, nowhere);
   field.set_text(text, {});
   record_change(gpu, field.key, std::move(provenance));
 }

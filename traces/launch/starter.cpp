@@ -202,8 +202,8 @@ std::string starter_cases(const Sources& sources, const InputOptions& options) {
   if (!options.kernel) cases += template_hints(source);
   if (cases.empty()) {
     const std::string& instance = built->compiled.instance;
-    const ptx::Function& kernel =
-        find_kernel(module, {instance.empty() ? options.kernel.value_or("") : instance, spec.place});
+    const Text name{instance.empty() ? options.kernel.value_or("") : instance, spec.place};
+    const ptx::Function& kernel = find_kernel(module, name);
     cases = case_text(module, kernel, source, instance.empty() ? short_name(module, kernel) : request.instance);
   }
   return "params = { n = 1048576 }\n" + symbol_lines(module) + cases;

@@ -124,7 +124,8 @@ class KernelStep {
   void set_symbols(Launch& launch, const Scope& scope) {
     std::size_t number = settings_.arguments ? settings_.arguments->size() : 0;
     for (const NamedText& symbol : settings_.symbols) {
-      const ptx::Variable& variable = find_symbol(*launch.module, {symbol.name, symbol.value.place});
+      const Text name{symbol.name, symbol.value.place};
+      const ptx::Variable& variable = find_symbol(*launch.module, name);
       const Given given =
           context_.arguments.read(symbol.value, origin_of(step_, symbol.value, symbol.name, number++), scope);
       std::erase_if(launch.symbols, [&](const Symbol& earlier) { return earlier.name == variable.name; });

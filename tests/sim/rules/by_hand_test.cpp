@@ -5,6 +5,8 @@
 #include <random>
 #include <set>
 
+#include <algorithm>
+
 #include "models/catalog.hpp"
 #include "sim/rules/banks.hpp"
 #include "sim/rules/coalescer.hpp"
