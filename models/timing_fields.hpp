@@ -92,6 +92,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("tensor.b1", gpu.tensor.b1, 0, 1024, "The same for single bits");
   visit("tensor.f64_macs", gpu.tensor.f64_macs, 0, 1e6,
         "Multiply-adds of doubles a cycle in a scheduler's tensor core; 0 if it lacks them");
+  visit("tensor.f64_interval", gpu.tensor.f64_interval, 0, 1e4, "Fewest cycles that a product of doubles holds it");
   visit("shared.carveouts", gpu.shared.carveouts, 0, 16777216, "The sizes that an SM's shared memory can take");
   visit("shared.carveouts_on_request", gpu.shared.carveouts_on_request, 0, 16777216,
         "Those of them that the driver passes over unless a launch states its carve-out");

@@ -37,7 +37,7 @@ struct IssueSpec {
 // lacking.
 struct TensorSpec {
   double f16_sum_f16 = 0, bf16 = 0, tf32 = 0, f8 = 0, f8_sum_f16 = 0, i8 = 0, i4 = 0, b1 = 0;
-  double f64_macs = 0;  // not a multiple: doubles have hardware of their own
+  double f64_macs = 0, f64_interval = 0;  // not multiples: doubles have hardware of their own
 };
 
 struct SharedSpec {

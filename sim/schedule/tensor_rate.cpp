@@ -1,5 +1,7 @@
 #include "sim/schedule/tensor_rate.hpp"
 
+#include <algorithm>
+
 #include "traces/record/trace.hpp"
 
 namespace warpcast {
@@ -36,8 +38,10 @@ double macs_a_cycle(const Instruction& product, const GpuModel& gpu) {
 TensorCost tensor_cost(const Instruction& product, const GpuModel& gpu) {
   const IssueSpec& issue = gpu.issue;
   const double macs = 16.0 * product.amount / tensor_formats[static_cast<int>(product.tensor_input)].bits;
-  if (const double rate = macs_a_cycle(product, gpu); rate > 0) return {Unit::tensor, macs / rate};
-  if (product.tensor_input == TensorType::f64) return {Unit::fp64, macs / warp_size * issue.fp64_interval, false};
+  const bool doubles = product.tensor_input == TensorType::f64;
+  if (const double rate = macs_a_cycle(product, gpu); rate > 0)
+    return {Unit::tensor, std::max(macs / rate, doubles ? gpu.tensor.f64_interval : 0)};
+  if (doubles) return {Unit::fp64, macs / warp_size * issue.fp64_interval, false};
   if (issue.tensor_macs <= 0) return {Unit::fma, macs / warp_size * issue.fma_interval, false};
   return {Unit::tensor, product.amount / issue.tensor_macs, false};
 }
