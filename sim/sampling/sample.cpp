@@ -58,7 +58,7 @@ double last_end(const BlockPlan& plan, std::uint32_t blocks_per_sm, const Demand
   const std::uint64_t first_wave = std::min(plan.size(), std::uint64_t{plan.sms()} * blocks_per_sm);
   for (std::uint64_t place = 0; place < first_wave; ++place) loads[place % plan.sms()] += demand_of(plan.block(place));
   double last = *std::ranges::max_element(loads);
-  std::priority_queue least(std::greater{}, std::move(loads));
+  std::priority_queue least(std::greater<>{}, std::move(loads));
   for (std::uint64_t place = first_wave; place < plan.size(); ++place) {
     const double load = least.top() + demand_of(plan.block(place));
     least.pop();
