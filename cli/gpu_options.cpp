@@ -21,7 +21,7 @@ GpuChoice gpu_choice(const Arguments& arguments) { return {arguments.values("gpu
 OptionGroup simulation_group() {
   return {"Simulation",
           {{"cache", "cold|warm", "L2 empty at the start (default), or as the same launch left it"},
-           {"exact", "", "Simulate every block; without it a large grid may be sampled"},
+           {"exact", "", "Time every block; without it one may stand for others that do the same"},
            {"threads", "N", "Host threads (default: all cores); the result never depends on it"}}};
 }
 

@@ -42,9 +42,11 @@ void add_warps(CaseReport& one, Workload& workload, std::uint64_t launch, const 
   try {
     workload.rewind();
     const std::vector<CapturedAccess> accesses = capture_accesses(workload, {launch});
-    for (const SiteCost* cost : report::costliest_sites(one.prediction))
-      if (const CapturedAccess* access = access_of(*cost, accesses); access != nullptr && one.warps.size() < most_warps)
+    for (const SiteCost* cost : report::costliest_sites(one.prediction)) {
+      if (one.warps.size() == most_warps) break;
+      if (const CapturedAccess* access = access_of(*cost, accesses))
         one.warps.push_back(report::explain_site(*access, {&gpu, 1}));
+    }
   } catch (const InputError& error) {
     one.no_warps = std::string("No warp is drawn: ") + error.what();
   }

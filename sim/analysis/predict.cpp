@@ -48,17 +48,18 @@ bool any_load_is_cached(const Results& results) {
   });
 }
 
-void add_cache_reports(Workload& workload, const GpuModel& gpu, SimulationOptions options, Results& results) {
+void add_cache_reports(Workload& workload, const GpuModel& gpu, const SimulationOptions& options, Results& results) {
   if (!any_load_is_cached(results)) return;
-  options.progress = nullptr;
   std::vector<CacheReport> reports = classify_misses(workload, gpu, options);
   for (std::size_t launch = 0; launch < reports.size(); ++launch) {
     if (reports[launch].total.lookups() != 0) result_of(results, launch).caches = std::move(reports[launch]);
   }
 }
 
-void add_hazards(Workload& workload, const Survey& survey, const UnwrittenReads& unwritten, Results& results) {
-  std::vector<Hazard> hazards = find_stale_reads(workload, {survey.suspect_launches(), workload.reports_each_launch()});
+void add_hazards(Workload& workload, const Survey& survey, const UnwrittenReads& unwritten,
+                 const SimulationOptions& options, Results& results) {
+  std::vector<Hazard> hazards =
+      find_stale_reads(workload, {survey.suspect_launches(), workload.reports_each_launch(), options.progress});
   std::ranges::move(unwritten.hazards(), std::back_inserter(hazards));
   for (Hazard& hazard : hazards) result_of(results, hazard.launch).findings.push_back(std::move(hazard.finding));
 }
@@ -160,7 +161,7 @@ std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu
     results.push_back({std::move(result)});
   }
   if (results.empty()) return results;
-  if (watched) add_hazards(workload, survey, unwritten, results);
+  if (watched) add_hazards(workload, survey, unwritten, options.simulation, results);
 
   // Findings draw on the classes of misses just where the run is tiny, whatever the report is to show.
   const bool tiny = is_tiny(results);

@@ -13,7 +13,7 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned lines_a_page = 8;
+constexpr unsigned lines_a_page = 8, blocks_between_reports = 64;
 constexpr std::size_t most_pages = 1 << 21;  // 2 GiB of written memory, in about 400 MB
 
 // The bytes that each launch writes, and for each line the first site to write it.
@@ -124,7 +124,12 @@ class StaleReadFinder {
           (this->*note)({launch, trace.info(), program, warp}, access, instruction);
         });
       };
-      for (std::uint64_t block = 0; block < trace.info().grid.count(); ++block) for_each_chunk(trace, block, visit);
+      const std::uint64_t grid = trace.info().grid.count();
+      for (std::uint64_t block = 0; block < grid; ++block) {
+        if (search_.progress && block % blocks_between_reports == 0)
+          search_.progress(static_cast<double>(block) / static_cast<double>(grid));
+        for_each_chunk(trace, block, visit);
+      }
       return launch != *search_.launches.rbegin();
     });
   }

@@ -1,6 +1,7 @@
 // `stale-texture-read`: incoherent loads of memory that the same launch writes.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Hazard {
 struct StaleReadSearch {
   std::set<std::uint64_t> launches;
   bool each_launch_apart = false;
+  std::function<void(double fraction)> progress;
 };
 
 // Runs the workload twice: for the bytes that each launch writes, then for the reads of them.

@@ -33,6 +33,7 @@ class MemorySystem {
 
   // The counts of L2 and DRAM cover only one line in so many.
   [[nodiscard]] unsigned one_in() const { return sieve_.one_in(); }
+  [[nodiscard]] Sieve sieve() const { return sieve_; }
   [[nodiscard]] Link& link() { return uplinks_; }
   [[nodiscard]] const Uplinks& uplinks() const { return uplinks_; }
   [[nodiscard]] const Followers& followers() const { return followers_; }

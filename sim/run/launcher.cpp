@@ -1,7 +1,6 @@
 #include "sim/run/launcher.hpp"
 
 #include "sim/rules/occupancy.hpp"
-#include "sim/sampling/trust.hpp"
 #include "sim/schedule/lacking.hpp"
 #include "traces/support/parallel.hpp"
 
@@ -33,22 +32,27 @@ std::optional<Totals> Launcher::time_launch(const Launch& launch) {
                      : choose_sample(launch.trace, gpu_, launch.occupancy.blocks_per_sm, reporting(0, census_share));
   if (sample && !machine_) {
     if (std::optional<Totals> totals = try_from_cold(launch, *sample)) return totals;
-  } else if (sample && (machine_->memory().one_in() != 1 || passes_trial(launch, *sample, {}))) {
-    Totals totals = time_plan(launch, sample->plan, {});
-    return holds(*sample, totals) ? std::optional(std::move(totals)) : std::nullopt;
+  } else if (sample) {
+    // Only a warm run's second pass finds a sieve in place.
+    const TrialVerdict trial = run_trial(launch, *sample, machine_->memory().sieve());
+    if (trial != TrialVerdict::differs) {
+      Totals totals = time_plan(launch, sample->plan, {});
+      return holds(*sample, totals, trial) ? std::optional(std::move(totals)) : std::nullopt;
+    }
   }
   return time_plan(launch, {{0, launch.trace.info().grid.count()}, gpu_.sm.count}, {});
 }
 
 // With nothing in L2 to lose, the trial can run beside the sample.
 std::optional<Totals> Launcher::try_from_cold(const Launch& launch, const Sample& sample) {
-  const Sieve sieve = alone_ && may_sieve(launch.trace, sample) ? Sieve(gpu_) : Sieve();
+  const Sieve sieve = alone_ && may_sieve(launch.trace, sample, gpu_, options_.cache) ? Sieve(gpu_) : Sieve();
   const bool beside = sample.trial && (options_.threads != 0 ? options_.threads : usable_cores()) > 1;
-  if (!beside && !passes_trial(launch, sample, sieve)) return std::nullopt;
-  std::future<bool> passed = std::async(beside ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                                        [&] { return !beside || passes_trial(launch, sample, sieve); });
+  const std::shared_future<TrialVerdict> trial =
+      std::async(beside ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                 [&] { return run_trial(launch, sample, sieve); });
+  if (!beside && trial.get() == TrialVerdict::differs) return std::nullopt;
   Totals totals = time_plan(launch, sample.plan, sieve);
-  if (passed.get() && holds(sample, totals)) return totals;
+  if (holds(sample, totals, trial.get())) return totals;
   machine_.reset();
   return std::nullopt;
 }
@@ -57,18 +61,16 @@ Totals Launcher::time_plan(const Launch& launch, const BlockPlan& plan, Sieve si
   return machine(sieve).launch(launch.trace, launch.occupancy, plan, reporting(options_.exact ? 0 : census_share, 1));
 }
 
-bool Launcher::passes_trial(const Launch& launch, const Sample& sample, Sieve sieve) const {
-  if (!sample.trial) return true;
+TrialVerdict Launcher::run_trial(const Launch& launch, const Sample& sample, Sieve sieve) const {
+  if (!sample.trial) return TrialVerdict::agrees;
   const auto time = [&](const BlockPlan& plan, Sieve own) {
     return Machine(gpu_, own, nullptr).launch(launch.trace, launch.occupancy, plan, {.threads = 1});
   };
-  return trial_agrees(
-      time(sample.trial->whole, {}), time(sample.trial->ganged, sieve),
-      static_cast<double>(sample.trial->whole.size()) / static_cast<double>(launch.trace.info().grid.count()));
+  return verdict_of(time(sample.trial->whole, {}), time(sample.trial->ganged, sieve));
 }
 
-bool Launcher::holds(const Sample& sample, const Totals& totals) const {
-  return sample_holds({sample, totals, machine_->memory(), machine_->sm_memory(), gpu_});
+bool Launcher::holds(const Sample& sample, const Totals& totals, TrialVerdict trial) const {
+  return sample_holds({sample, totals, machine_->memory(), machine_->sm_memory(), gpu_}, trial);
 }
 
 // `sieve` counts only for the first step.

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "sim/run/machine.hpp"
-#include "sim/sampling/sample.hpp"
+#include "sim/sampling/trust.hpp"
 
 namespace warpcast {
 
@@ -28,8 +28,8 @@ class Launcher {
   std::optional<Totals> time_launch(const Launch& launch);
   std::optional<Totals> try_from_cold(const Launch& launch, const Sample& sample);
   Totals time_plan(const Launch& launch, const BlockPlan& plan, Sieve sieve);
-  [[nodiscard]] bool passes_trial(const Launch& launch, const Sample& sample, Sieve sieve) const;
-  [[nodiscard]] bool holds(const Sample& sample, const Totals& totals) const;
+  [[nodiscard]] TrialVerdict run_trial(const Launch& launch, const Sample& sample, Sieve sieve) const;
+  [[nodiscard]] bool holds(const Sample& sample, const Totals& totals, TrialVerdict trial) const;
   Machine& machine(Sieve sieve);
   [[nodiscard]] SimulationOptions reporting(double from, double to) const;
 

@@ -11,7 +11,8 @@ namespace {
 // A shared array of this size stays in L1, and asks little of L2.
 constexpr std::uint64_t small_array = 32 << 10;
 constexpr double most_unshifted = 0.1;
-constexpr double most_trial_time_error = 0.025, most_trial_dram_error = 0.05, most_disagreement = 0.1;
+constexpr double most_trial_time_error = 0.02, most_trial_dram_error = 0.03, most_disagreement = 0.08;
+constexpr double most_merged = 0.05, saturated = 0.96;
 // A site may be this far from its share of what passes the sieve, relative to its own requests, or to all.
 constexpr double most_unfairness = 0.04, most_unfairness_of_all = 0.001;
 // A slice is crowded with this many times the mean, if that may keep it busy for this much of the launch.
@@ -31,7 +32,7 @@ bool followers_kept_step(const TimedSample& timed) {
   const std::uint64_t blocks =
       std::min<std::uint64_t>(totals.occupancy.blocks_per_sm, (plan.size() - 1) / plan.sms() + 1);
   const auto warps = static_cast<std::uint32_t>(blocks * totals.launch.warps_per_block());
-  return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <= most_disagreement;
+  return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <= (timed.sample.trial ? 2 : 1) * most_disagreement;
 }
 
 // Whether it let through its share of each site's requests, and hid no crowded slice.
@@ -53,6 +54,18 @@ bool sieve_was_fair(const TimedSample& timed) {
     const double miss = std::abs(static_cast<double>(account->passed * one_in) - offered);
     return miss <= std::max(most_unfairness * offered, harmless);
   });
+}
+
+// How many stores merge in an SM depends on how L2's queues hold up each of its warps.
+bool hangs_on_merged_stores(const Totals& totals) {
+  double stored = 0, sent = 0;
+  for (const SiteTotals& site : totals.sites) {
+    if (site.site.op != Op::store || !is_device_memory(site.site.space)) continue;
+    stored += site.counts[Count::bytes_moved] / sector_bytes;
+    sent += site.counts[Count::l2];
+  }
+  return stored - sent > most_merged * (totals.flows[Flow::l2_reads] + sent) &&
+         totals.busy[Busy::l2] > light_l2_load * running_cycles(totals);
 }
 
 // Reads of shared data merge more often between blocks that keep in step, so they count here as if none did.
@@ -93,8 +106,15 @@ bool dram_ignores_order(const TimedSample& timed) {
 
 }  // namespace
 
-bool may_sieve(const KernelTrace& trace, const Sample& sample) {
+bool may_sieve(const KernelTrace& trace, const Sample& sample, const GpuModel& gpu, CacheState cache) {
   const std::vector<Region>& regions = trace.info().regions;
+  double bytes = 0;
+  for (const Region& region : regions) bytes += is_device_memory(region.space) ? static_cast<double>(region.bytes) : 0;
+  // Whether data of about L2's size is still there hangs on the very sets that its lines fall in.
+  const double sizes = bytes / static_cast<double>(std::max<std::uint64_t>(gpu.l2.size, 1));
+  if (cache == CacheState::warm && sizes > safe_l2_share && sizes < 2) return false;
+  // Behind a sieve no SM keeps its own distance from L2, and in a short launch the farthest one decides.
+  if (!sample.trial && sizes < 2) return false;
   for (std::size_t array = 0; array < sample.shared.size(); ++array)
     if (most_unshifted * static_cast<double>(trace.info().grid.count()) <
             static_cast<double>(sample.plan.unshifted_followers(array)) &&
@@ -104,21 +124,25 @@ bool may_sieve(const KernelTrace& trace, const Sample& sample) {
                               [](const Site& site) { return site.op == Op::atomic && site.space != Space::shared; });
 }
 
-bool trial_agrees(const Totals& whole, const Totals& ganged, double share) {
-  const auto error = [&](const auto& figure_of, double slack) {
-    return std::max(0.0, std::abs(figure_of(ganged) - figure_of(whole)) - slack) / std::max(1.0, figure_of(whole));
-  };
-  const auto pace = [](const Totals& totals) { return totals.busy[Busy::until_mean_end]; };
-  // A sieve counts a few small arrays only roughly.
+// The blocks' mean end is moved by how the first wave spreads out, and the last end by chance. Another pace moves both.
+TrialVerdict verdict_of(const Totals& whole, const Totals& ganged) {
+  const auto [low, high] = std::minmax({ganged.busy[Busy::until_mean_end] / whole.busy[Busy::until_mean_end] - 1,
+                                        running_cycles(ganged) / running_cycles(whole) - 1});
+  // A sieve counts small arrays only roughly, and write-backs may only just have begun.
   constexpr double few_sectors = 1000;
-  // What the last few blocks add comes once in the launch, as it does in the trial.
-  return error(pace, 0) <= most_trial_time_error && share * error(running_cycles, 0) <= most_trial_time_error &&
-         error(dram_sectors, few_sectors) <= most_trial_dram_error;
+  const double dram_slack = most_trial_dram_error * (dram_sectors(whole) + whole.flows[Flow::l2_writes]) + few_sectors;
+  if (high < -most_trial_time_error || std::abs(dram_sectors(ganged) - dram_sectors(whole)) > dram_slack)
+    return TrialVerdict::differs;
+  if (low <= most_trial_time_error) return TrialVerdict::agrees;
+  const double dram_error = std::abs(ganged.busy[Busy::dram] - whole.busy[Busy::dram]);
+  return dram_error <= most_trial_time_error * whole.busy[Busy::dram] ? TrialVerdict::slower : TrialVerdict::differs;
 }
 
-bool sample_holds(const TimedSample& timed) {
-  return sieve_was_fair(timed) && followers_kept_step(timed) &&
-         (timed.sample.trial || (l2_is_lightly_loaded(timed) && dram_ignores_order(timed)));
+bool sample_holds(const TimedSample& timed, TrialVerdict trial) {
+  const bool at_dram_bound = timed.totals.busy[Busy::dram] >= saturated * running_cycles(timed.totals);
+  if (trial == TrialVerdict::differs || (trial == TrialVerdict::slower && !at_dram_bound)) return false;
+  if (!sieve_was_fair(timed) || !followers_kept_step(timed) || hangs_on_merged_stores(timed.totals)) return false;
+  return timed.sample.trial || (l2_is_lightly_loaded(timed) && dram_ignores_order(timed));
 }
 
 }  // namespace warpcast

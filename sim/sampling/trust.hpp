@@ -9,10 +9,12 @@ namespace warpcast {
 
 // An atomic's cost may hang on one address, and a line that a gang shares passes a sieve for all its blocks or for
 // none.
-[[nodiscard]] bool may_sieve(const KernelTrace& trace, const Sample& sample);
+[[nodiscard]] bool may_sieve(const KernelTrace& trace, const Sample& sample, const GpuModel& gpu, CacheState cache);
 
-// `share` is the trial's part of the launch's blocks.
-[[nodiscard]] bool trial_agrees(const Totals& whole, const Totals& ganged, double share);
+// How the gangs did in a trial. If they were `slower`, they asked the same of DRAM.
+enum class TrialVerdict : std::uint8_t { agrees, slower, differs };
+
+[[nodiscard]] TrialVerdict verdict_of(const Totals& whole, const Totals& ganged);
 
 // A sample, just after it was timed.
 struct TimedSample {
@@ -23,6 +25,6 @@ struct TimedSample {
   const GpuModel& gpu;
 };
 
-[[nodiscard]] bool sample_holds(const TimedSample& timed);
+[[nodiscard]] bool sample_holds(const TimedSample& timed, TrialVerdict trial);
 
 }  // namespace warpcast

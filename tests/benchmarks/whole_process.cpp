@@ -90,7 +90,7 @@ void copy_sampled(benchmark::State& state) {
       state, {"predict", "-e",
               text_of("grid {0}; block 256; global f32 a[{0} * 256], b[{0} * 256]; b[tid] = a[tid]", state.range(0))});
 }
-BENCHMARK(copy_sampled)->Arg(65536)->Arg(6553600)->UseRealTime()->MinTime(2)->Unit(benchmark::kMillisecond);
+BENCHMARK(copy_sampled)->Arg(65536)->Arg(655360)->UseRealTime()->MinTime(2)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace warpcast
