@@ -12,6 +12,9 @@ namespace {
 // Of a launch's progress in the default mode, the census's part.
 constexpr double census_share = 0.3;
 
+// Ends the timing of a sample that is already known not to hold.
+struct SampleFailed {};
+
 }  // namespace
 
 std::optional<Totals> Launcher::launch(KernelTrace& trace) {
@@ -36,11 +39,11 @@ std::optional<Totals> Launcher::time_launch(const Launch& launch) {
     // Only a warm run's second pass finds a sieve in place.
     const TrialVerdict trial = run_trial(launch, *sample, machine_->memory().sieve());
     if (trial != TrialVerdict::differs) {
-      Totals totals = time_plan(launch, sample->plan, {});
+      Totals totals = time_plan(launch, sample->plan);
       return holds(*sample, totals, trial) ? std::optional(std::move(totals)) : std::nullopt;
     }
   }
-  return time_plan(launch, {{0, launch.trace.info().grid.count()}, gpu_.sm.count}, {});
+  return time_plan(launch, {{0, launch.trace.info().grid.count()}, gpu_.sm.count});
 }
 
 // With nothing in L2 to lose, the trial can run beside the sample.
@@ -51,14 +54,27 @@ std::optional<Totals> Launcher::try_from_cold(const Launch& launch, const Sample
       std::async(beside ? std::launch::async | std::launch::deferred : std::launch::deferred,
                  [&] { return run_trial(launch, sample, sieve); });
   if (!beside && trial.get() == TrialVerdict::differs) return std::nullopt;
-  Totals totals = time_plan(launch, sample.plan, sieve);
-  if (holds(sample, totals, trial.get())) return totals;
+  Machine& own = machine(sieve);
+  SimulationOptions options = reporting(census_share, 1);
+  options.progress = [&, report = std::move(options.progress)](double fraction) {
+    if (report) report(fraction);
+    const bool judged = trial.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (sample.trial ? judged && trial.get() == TrialVerdict::differs
+                     : thrashes_l2(launch.trace.info(), own.memory(), own.sm_memory(), gpu_, own.now()))
+      throw SampleFailed{};
+  };
+  try {
+    Totals totals = own.launch(launch.trace, launch.occupancy, sample.plan, options);
+    if (holds(sample, totals, trial.get())) return totals;
+  } catch (const SampleFailed&) {
+    trial.wait();
+  }
   machine_.reset();
   return std::nullopt;
 }
 
-Totals Launcher::time_plan(const Launch& launch, const BlockPlan& plan, Sieve sieve) {
-  return machine(sieve).launch(launch.trace, launch.occupancy, plan, reporting(options_.exact ? 0 : census_share, 1));
+Totals Launcher::time_plan(const Launch& launch, const BlockPlan& plan) {
+  return machine({}).launch(launch.trace, launch.occupancy, plan, reporting(options_.exact ? 0 : census_share, 1));
 }
 
 TrialVerdict Launcher::run_trial(const Launch& launch, const Sample& sample, Sieve sieve) const {

@@ -27,7 +27,7 @@ class Launcher {
 
   std::optional<Totals> time_launch(const Launch& launch);
   std::optional<Totals> try_from_cold(const Launch& launch, const Sample& sample);
-  Totals time_plan(const Launch& launch, const BlockPlan& plan, Sieve sieve);
+  Totals time_plan(const Launch& launch, const BlockPlan& plan);
   [[nodiscard]] TrialVerdict run_trial(const Launch& launch, const Sample& sample, Sieve sieve) const;
   [[nodiscard]] bool holds(const Sample& sample, const Totals& totals, TrialVerdict trial) const;
   Machine& machine(Sieve sieve);

@@ -20,7 +20,7 @@ class Machine {
                 const SimulationOptions& options);
   Totals transfer(const Transfer& transfer);
 
-  // As the latest launch left them.
+  [[nodiscard]] Tick now() const { return wheel_.now(); }
   [[nodiscard]] const MemorySystem& memory() const { return memory_; }
   [[nodiscard]] const SmMemory& sm_memory() const { return sm_memory_; }
 

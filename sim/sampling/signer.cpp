@@ -96,15 +96,17 @@ const Signature& Signer::sign(std::uint64_t block, const std::function<void()>& 
   if (instruction.unit == Unit::barrier) return mixed(access.base, static_cast<std::uint32_t>(access.stride));
   if (access.form == Access::Form::texels) return mixed(manner, hash_of_texels(access, warp, instruction));
   const Address first = first_address(access, warp.words.data(), launch_), address = first & address_mask;
-  const std::uint64_t pattern = mixed(manner, hash_of_spread(access, warp.words.data(), first));
-  if (!is_device_memory(program_->sites[access.site].space)) return mixed(pattern, address);
+  const std::uint64_t spread = hash_of_spread(access, warp.words.data(), first);
+  const std::uint64_t pattern =
+      (manner ^ manner >> 29) * 0xBF58476D1CE4E5B9 + (spread ^ spread >> 31) * 0x94D049BB133111EB;
+  if (!is_device_memory(program_->sites[access.site].space)) return pattern + address;
   const bool strided = access.form == Access::Form::strided;
   const Address last =
       access.base + static_cast<Address>(std::int64_t{access.stride} * (31 - std::countl_zero(access.active)));
   const bool one_sector = strided ? (first ^ last) < sector_bytes : std::has_single_bit(access.active);
   signature_.events +=
       strided ? std::min<Address>(std::max(first, last) - std::min(first, last), 4096) / line_bytes / 2 : 2;
-  return mixed(pattern, from_anchor(access.site, address, address, one_sector));
+  return pattern + from_anchor(access.site, address, address, one_sector);
 }
 
 std::uint64_t Signer::hash_of(const WarpTrace& warp) {

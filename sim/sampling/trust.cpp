@@ -18,9 +18,11 @@ constexpr double most_unfairness = 0.04, most_unfairness_of_all = 0.001;
 // A slice is crowded with this many times the mean, if that may keep it busy for this much of the launch.
 constexpr double crowded_ratio = 1.15, crowded_share = 0.7;
 // Below these shares of the time, L2's queues are short however the requests bunch, and DRAM's misses cost little.
-constexpr double light_l2_load = 0.8, light_shared_load = 0.5, light_dram_load = 0.35;
+constexpr double light_l2_load = 0.8, light_shared_load = 0.6, light_dram_load = 0.35;
 // So much of L2 holds data in any order of access, with a copy on each side and all of it dirty.
 constexpr double safe_l2_share = 0.35;
+// In sizes of L2, and of the arrays.
+constexpr double beyond_l2 = 2, refetched = 1.02;
 
 double running_cycles(const Totals& totals) { return totals.busy[Busy::elapsed] - totals.busy[Busy::overhead]; }
 double dram_sectors(const Totals& totals) { return totals.flows[Flow::dram_reads] + totals.flows[Flow::dram_writes]; }
@@ -32,7 +34,8 @@ bool followers_kept_step(const TimedSample& timed) {
   const std::uint64_t blocks =
       std::min<std::uint64_t>(totals.occupancy.blocks_per_sm, (plan.size() - 1) / plan.sms() + 1);
   const auto warps = static_cast<std::uint32_t>(blocks * totals.launch.warps_per_block());
-  return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <= (timed.sample.trial ? 2 : 1) * most_disagreement;
+  return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <=
+         (timed.sample.trial ? 2 : 1) * most_disagreement;
 }
 
 // Whether it let through its share of each site's requests, and hid no crowded slice.
@@ -80,27 +83,36 @@ bool l2_is_lightly_loaded(const TimedSample& timed) {
          timed.totals.busy[Busy::l2] <= light_l2_load * cycles;
 }
 
-// The order of the blocks' accesses decides little of DRAM's traffic if L2 holds all of the data, or if none is used
-// twice.
+// Of those that have been touched so far; infinite if one has no known size.
+double bytes_of_arrays(const LaunchInfo& launch, const SmMemory& sm_memory) {
+  std::set<std::uint32_t> arrays;
+  for (const std::unique_ptr<Account>& account : sm_memory.accounts())
+    if (account->offered != 0) arrays.insert(account->use.array);
+  double bytes = 0;
+  for (const std::uint32_t array : arrays)
+    bytes += array < launch.regions.size() && is_device_memory(launch.regions[array].space)
+                 ? static_cast<double>(launch.regions[array].bytes)
+                 : HUGE_VAL;
+  return bytes;
+}
+
+// The order of the blocks' accesses decides little of DRAM's traffic if L2 holds all of the data, or none of it for
+// long enough.
 bool dram_ignores_order(const TimedSample& timed) {
   const Totals& totals = timed.totals;
-  std::set<std::uint32_t> arrays;
-  double written = 0, dirtied = 0, bytes = 0;
-  for (const std::unique_ptr<Account>& account : timed.sm_memory.accounts())
-    if (account->offered != 0) arrays.insert(account->use.array);
-  for (const std::uint32_t array : arrays)
-    bytes += array < totals.launch.regions.size() && is_device_memory(totals.launch.regions[array].space)
-                 ? static_cast<double>(totals.launch.regions[array].bytes)
-                 : HUGE_VAL;
+  const double bytes = bytes_of_arrays(totals.launch, timed.sm_memory);
+  double written = 0, dirtied = 0;
   if (bytes <= safe_l2_share * static_cast<double>(timed.gpu.l2.size)) return true;
   for (const SiteTotals& site : totals.sites) {
     if (site.site.op != Op::load) written += site.counts[Count::l2];
     dirtied += site.counts[Count::dirtied];
   }
-  const bool used_once = totals.flows[Flow::l2_hits] <= 0.03 * totals.flows[Flow::l2_reads] &&
-                         dirtied >= 0.97 * written &&
-                         std::max(totals.flows[Flow::dram_reads], dirtied) * sector_bytes <= 1.02 * bytes;
-  return (used_once && std::isfinite(bytes)) ||
+  const bool never_hits =
+      totals.flows[Flow::l2_hits] <= 0.03 * totals.flows[Flow::l2_reads] && dirtied >= 0.97 * written;
+  const bool used_once = std::max(totals.flows[Flow::dram_reads], dirtied) * sector_bytes <= refetched * bytes;
+  const bool out_of_reach =
+      bytes >= beyond_l2 * static_cast<double>(timed.gpu.l2.size) && dirtied <= 0.03 * dram_sectors(totals);
+  return (never_hits && (used_once || out_of_reach) && std::isfinite(bytes)) ||
          (timed.memory.one_in() == 1 && totals.busy[Busy::dram] <= light_dram_load * running_cycles(totals));
 }
 
@@ -112,9 +124,9 @@ bool may_sieve(const KernelTrace& trace, const Sample& sample, const GpuModel& g
   for (const Region& region : regions) bytes += is_device_memory(region.space) ? static_cast<double>(region.bytes) : 0;
   // Whether data of about L2's size is still there hangs on the very sets that its lines fall in.
   const double sizes = bytes / static_cast<double>(std::max<std::uint64_t>(gpu.l2.size, 1));
-  if (cache == CacheState::warm && sizes > safe_l2_share && sizes < 2) return false;
+  if (cache == CacheState::warm && sizes > safe_l2_share && sizes < beyond_l2) return false;
   // Behind a sieve no SM keeps its own distance from L2, and in a short launch the farthest one decides.
-  if (!sample.trial && sizes < 2) return false;
+  if (!sample.trial && sizes < beyond_l2) return false;
   for (std::size_t array = 0; array < sample.shared.size(); ++array)
     if (most_unshifted * static_cast<double>(trace.info().grid.count()) <
             static_cast<double>(sample.plan.unshifted_followers(array)) &&
@@ -136,6 +148,14 @@ TrialVerdict verdict_of(const Totals& whole, const Totals& ganged) {
   if (low <= most_trial_time_error) return TrialVerdict::agrees;
   const double dram_error = std::abs(ganged.busy[Busy::dram] - whole.busy[Busy::dram]);
   return dram_error <= most_trial_time_error * whole.busy[Busy::dram] ? TrialVerdict::slower : TrialVerdict::differs;
+}
+
+bool thrashes_l2(const LaunchInfo& launch, const MemorySystem& memory, const SmMemory& sm_memory, const GpuModel& gpu,
+                 Tick elapsed) {
+  if (memory.dram().busy() <= light_dram_load * cycles_of(elapsed)) return false;
+  const double bytes = bytes_of_arrays(launch, sm_memory);
+  return bytes < beyond_l2 * static_cast<double>(gpu.l2.size) &&
+         static_cast<double>(memory.dram().bytes_read().count()) > 2 * bytes;
 }
 
 bool sample_holds(const TimedSample& timed, TrialVerdict trial) {

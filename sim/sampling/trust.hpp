@@ -16,6 +16,10 @@ enum class TrialVerdict : std::uint8_t { agrees, slower, differs };
 
 [[nodiscard]] TrialVerdict verdict_of(const Totals& whole, const Totals& ganged);
 
+// Whether a first launch has already fetched arrays of about L2's size twice over. With no trial, it will not hold.
+[[nodiscard]] bool thrashes_l2(const LaunchInfo& launch, const MemorySystem& memory, const SmMemory& sm_memory,
+                               const GpuModel& gpu, Tick elapsed);
+
 // A sample, just after it was timed.
 struct TimedSample {
   const Sample& sample;

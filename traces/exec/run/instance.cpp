@@ -28,23 +28,34 @@ void compute_fixed(const std::vector<MicroOp>& ops, Context& context) {
   }
 }
 
+std::size_t thread_number() {
+  static std::atomic<std::size_t> threads = 0;
+  thread_local const std::size_t own = threads++;
+  return own;
+}
+
 }  // namespace
 
 BlockPool::BlockPool() = default;
 BlockPool::~BlockPool() = default;
 
 std::unique_ptr<Block> BlockPool::take() {
-  const std::lock_guard lock(mutex_);
-  if (blocks_.empty()) return std::make_unique<Block>();
-  std::unique_ptr<Block> block = std::move(blocks_.back());
-  blocks_.pop_back();
-  return block;
+  for (std::size_t i = 0; i < shelves_.size(); ++i) {
+    Shelf& shelf = shelves_[(thread_number() + i) % shelves_.size()];
+    const std::lock_guard lock(shelf.mutex);
+    if (shelf.blocks.empty()) continue;
+    std::unique_ptr<Block> block = std::move(shelf.blocks.back());
+    shelf.blocks.pop_back();
+    return block;
+  }
+  return std::make_unique<Block>();
 }
 
 void BlockPool::give_back(std::unique_ptr<Block> block) {
   block->stop();
-  const std::lock_guard lock(mutex_);
-  blocks_.push_back(std::move(block));
+  Shelf& shelf = shelves_[thread_number() % shelves_.size()];
+  const std::lock_guard lock(shelf.mutex);
+  shelf.blocks.push_back(std::move(block));
 }
 
 Instance::Instance(const Code& own_code, LaunchState& own_state, BlockPool& own_pool, Isa isa)

@@ -1,6 +1,7 @@
 // One launch of one Code: what all its blocks share.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -36,8 +37,13 @@ class BlockPool {
   Patterns patterns;
 
  private:
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Block>> blocks_;
+  // Each thread looks on a shelf of its own first, so that blocks do not wander between the host's cores.
+  struct alignas(64) Shelf {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Block>> blocks;
+  };
+
+  std::array<Shelf, 16> shelves_;
 };
 
 class Instance {
