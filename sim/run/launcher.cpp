@@ -1,10 +1,10 @@
 #include "sim/run/launcher.hpp"
 
+#include <future>
+
 #include "sim/rules/occupancy.hpp"
 #include "sim/schedule/lacking.hpp"
 #include "traces/support/parallel.hpp"
-
-#include <future>
 
 namespace warpcast {
 namespace {
@@ -30,9 +30,11 @@ std::optional<Totals> Launcher::launch(KernelTrace& trace) {
 }
 
 std::optional<Totals> Launcher::time_launch(const Launch& launch) {
+  // A warm run's second pass goes the way that its first did.
+  const bool whole = options_.exact || (alone_ && timed_whole_);
   const std::optional<Sample> sample =
-      options_.exact ? std::nullopt
-                     : choose_sample(launch.trace, gpu_, launch.occupancy.blocks_per_sm, reporting(0, census_share));
+      whole ? std::nullopt
+            : choose_sample(launch.trace, gpu_, launch.occupancy.blocks_per_sm, reporting(0, census_share));
   if (sample && !machine_) {
     if (std::optional<Totals> totals = try_from_cold(launch, *sample)) return totals;
   } else if (sample) {
@@ -43,6 +45,7 @@ std::optional<Totals> Launcher::time_launch(const Launch& launch) {
       return holds(*sample, totals, trial) ? std::optional(std::move(totals)) : std::nullopt;
     }
   }
+  timed_whole_ = true;
   return time_plan(launch, {{0, launch.trace.info().grid.count()}, gpu_.sm.count});
 }
 

@@ -35,7 +35,7 @@ class Launcher {
 
   const GpuModel& gpu_;
   const SimulationOptions& options_;
-  bool alone_;
+  bool alone_, timed_whole_ = false;
   std::optional<Machine> machine_;  // made for the first step
 };
 

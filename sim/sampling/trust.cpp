@@ -8,11 +8,16 @@
 namespace warpcast {
 namespace {
 
-// A shared array of this size stays in L1, and asks little of L2.
-constexpr std::uint64_t small_array = 32 << 10;
+// A sieve is no use for an array of which this share of the followers have their leader's part, unless it is so small
+// that it stays in L1.
 constexpr double most_unshifted = 0.1;
+constexpr std::uint64_t small_array = 32 << 10;
+// Relative to the same blocks timed whole; and, for followers, to the launch's time.
 constexpr double most_trial_time_error = 0.02, most_trial_dram_error = 0.03, most_disagreement = 0.08;
-constexpr double most_merged = 0.05, saturated = 0.96;
+// Of the traffic to L2, the shares that may be merged away, and that may hit in a stream.
+constexpr double most_merged = 0.05, stray_hits = 0.03;
+// DRAM that is busy for this share of the time sets it.
+constexpr double saturated = 0.96;
 // A site may be this far from its share of what passes the sieve, relative to its own requests, or to all.
 constexpr double most_unfairness = 0.04, most_unfairness_of_all = 0.001;
 // A slice is crowded with this many times the mean, if that may keep it busy for this much of the launch.
@@ -101,17 +106,22 @@ double bytes_of_arrays(const LaunchInfo& launch, const SmMemory& sm_memory) {
 bool dram_ignores_order(const TimedSample& timed) {
   const Totals& totals = timed.totals;
   const double bytes = bytes_of_arrays(totals.launch, timed.sm_memory);
-  double written = 0, dirtied = 0;
-  if (bytes <= safe_l2_share * static_cast<double>(timed.gpu.l2.size)) return true;
+  const auto l2_size = static_cast<double>(timed.gpu.l2.size);
+  if (bytes <= safe_l2_share * l2_size) return true;
+  double written = 0, dirtied = 0, hits = totals.flows[Flow::l2_hits];
   for (const SiteTotals& site : totals.sites) {
     if (site.site.op != Op::load) written += site.counts[Count::l2];
     dirtied += site.counts[Count::dirtied];
   }
-  const bool never_hits =
-      totals.flows[Flow::l2_hits] <= 0.03 * totals.flows[Flow::l2_reads] && dirtied >= 0.97 * written;
+  // A small table that all the blocks read stays in L2 beside any stream.
+  for (const std::unique_ptr<Account>& account : timed.sm_memory.accounts())
+    if (const std::uint32_t array = account->use.array;
+        timed.sample.shared[array] && array < totals.launch.regions.size() &&
+        static_cast<double>(totals.launch.regions[array].bytes) <= stray_hits * l2_size)
+      hits -= static_cast<double>(account->l2.sectors());
+  const bool never_hits = hits <= stray_hits * totals.flows[Flow::l2_reads] && dirtied >= (1 - stray_hits) * written;
   const bool used_once = std::max(totals.flows[Flow::dram_reads], dirtied) * sector_bytes <= refetched * bytes;
-  const bool out_of_reach =
-      bytes >= beyond_l2 * static_cast<double>(timed.gpu.l2.size) && dirtied <= 0.03 * dram_sectors(totals);
+  const bool out_of_reach = bytes >= beyond_l2 * l2_size && dirtied <= stray_hits * dram_sectors(totals);
   return (never_hits && (used_once || out_of_reach) && std::isfinite(bytes)) ||
          (timed.memory.one_in() == 1 && totals.busy[Busy::dram] <= light_dram_load * running_cycles(totals));
 }

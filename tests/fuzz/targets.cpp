@@ -55,7 +55,8 @@ void require_local(std::string_view text) {
 }
 
 void simulate_if_small(Workload& workload) {
-  static const GpuModel gpu = load_model("t4");
+  // It has every instruction, and is small enough to set up for each input.
+  static const GpuModel gpu = load_model("h100", std::vector<std::string>{"sm.count=8", "l2.size=1MiB"});
   bool small = true;
   while (const std::optional<Step> step = workload.next()) {
     const auto* launch = std::get_if<std::unique_ptr<KernelTrace>>(&*step);

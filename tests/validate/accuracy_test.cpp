@@ -42,6 +42,17 @@ TEST(Accuracy, StaysOnWhatSharesTheDataBanks) {
   expect_within({33, 2.5, 22}, {"gpu/probes/data_pipe.toml"}, "data_pipe-h100.json");
 }
 
+TEST(Accuracy, StaysOnEvictionHints) {
+  if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
+  Request request;
+  request.input.cases = {"keep_*_16mb_read_*", "keep_last_8mb_*", "fetch_*_sparse"};
+  const Validation result = validate({Input::from_file(project_root() / "gpu/probes/l2_hints.toml")},
+                                     read_recording(project_root() / "validate/recorded/l2_hints-h100.json"), request);
+  SCOPED_TRACE(to_text(result));
+  ASSERT_EQ(result.summary.compared, 11U);
+  EXPECT_LT(result.summary.mean_error_percent, 8);
+}
+
 // The model was never tuned on these. If this fails, look for the cause on other kernels, so that it stays so.
 TEST(Accuracy, StaysOnHeldOutKernels) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";

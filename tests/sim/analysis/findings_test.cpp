@@ -45,9 +45,10 @@ TEST(Findings, APlainCopyHasNoneAndIsSimulatedOnce) {
   int runs = 0;
   double last = 2;
   const auto progress = [&](double done) { runs += done < last ? 1 : 0, last = done; };
-  EXPECT_TRUE(predict_sketch(copy("grid 2048; block 256"), small_gpu(),
-                             {.simulation = {.exact = true, .progress = progress}, .cache_detail = CacheDetail::never})
-                  .findings.empty());
+  // A tiny run would be repeated, to class its misses.
+  const char* sketch = "grid 8192; block 256; global f32 in[1 << 21], out[1 << 21]; out[tid] = in[tid]";
+  EXPECT_TRUE(
+      predict_sketch(sketch, small_gpu(), {.simulation = {.exact = true, .progress = progress}}).findings.empty());
   EXPECT_EQ(runs, 1);
 }
 
