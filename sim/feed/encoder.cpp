@@ -113,13 +113,18 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
   }
 }
 
-inline std::uint32_t Encoder::use_of(SiteId site, const Instruction& instruction, Address address) {
+[[gnu::always_inline]] inline std::uint32_t Encoder::use_of(SiteId site, const Instruction& instruction,
+                                                            Address address) {
+  const LatestUse& latest = latest_uses_[site];
+  const bool same = address - latest.base < latest.bytes && treatment_of(instruction) == latest.treatment;
+  return same ? latest.use : change_use(site, instruction, address);
+}
+
+[[gnu::noinline]] std::uint32_t Encoder::change_use(SiteId site, const Instruction& instruction, Address address) {
   LatestUse& latest = latest_uses_[site];
-  const std::uint32_t treatment = treatment_of(instruction);
-  if (address - latest.base < latest.bytes && treatment == latest.treatment) return latest.use;
   const ArraySpan array = array_at(launch_, program_->sites[site].space, address);
   const bool incoherent = reads_incoherently(program_->sites[site], instruction);
-  latest = {array.base, array.bytes, treatment,
+  latest = {array.base, array.bytes, treatment_of(instruction),
             uses_.number_of({site, array.index, retention_of(instruction), instruction.l2_fetch_bytes, incoherent})};
   if (latest.use >= most_sites)
     throw InputError{
@@ -164,7 +169,7 @@ std::uint32_t Encoder::encode_access(const Access& access, const WarpTrace& warp
     tally.add(fresh_.tally, weight_);
   }
   std::uint64_t& first = shape->wasteful ? tally.first_wasteful_block : tally.first_block;
-  first = std::min(first, block_);
+  if (block_ < first) first = block_;
 
   WarpRequest request = shape->request;
   if (moved != 0 && shape->hashed) request.tag_passes = recount_tag_passes(*shape, moved);

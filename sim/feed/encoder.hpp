@@ -49,6 +49,7 @@ class Encoder {
   };
 
   std::uint32_t use_of(SiteId site, const Instruction& instruction, Address address);
+  std::uint32_t change_use(SiteId site, const Instruction& instruction, Address address);
   void encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out);
   // Returns its use.
   std::uint32_t encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,

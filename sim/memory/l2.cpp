@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "sim/core/checked.hpp"
+
 namespace warpcast {
 namespace {
 
@@ -61,34 +63,41 @@ Reply L2::read(const Caller& caller, std::uint32_t side, LineId line, Sectors se
     counts_.read_past += sectors.bytes();
     return read_past(caller, line, sectors);
   }
-  const unsigned fetch_bytes = caller.account->use.l2_fetch_bytes;
-  const Reply reply = read_line(caller, side, line, sectors, fetch_bytes >= line_bytes);
+  const SiteUse& use = caller.account->use;
+  if (hinted_ || use.l2_fetch_bytes != 0 || use.retention != Retention::normal)
+    return read_hinted(caller, side, line, sectors);
+  return read_line<false>(caller, side, line, sectors);
+}
+
+[[gnu::noinline]] Reply L2::read_hinted(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors) {
+  const Reply reply = read_line<true>(caller, side, line, sectors);
   // Only a request for the start of a line asks for its neighbour.
-  if (fetch_bytes > line_bytes && (sectors & Sectors(1)).any()) {
+  if (caller.account->use.l2_fetch_bytes > line_bytes && (sectors & Sectors(1)).any()) {
     counts_.read_ahead += Sectors(1).bytes();
-    read_line(caller, side, LineId{number_of(line) ^ 1}, Sectors(1), true);
+    read_line<true>(caller, side, LineId{number_of(line) ^ 1}, Sectors(1));
   }
   return reply;
 }
 
-[[gnu::always_inline]] inline Reply L2::read_line(const Caller& caller, std::uint32_t side, LineId line,
-                                                  Sectors sectors, bool whole) {
+template <bool Hinted>
+[[gnu::flatten]] inline Reply L2::read_line(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors) {
   const Path path = path_to(caller.sm, side, line);
   ++counts_.requests;
   counts_.read += sectors.bytes();
   note_work(caller.now, reads_[sectors.count()]);
   Tick queue = path.near->serve(caller.now, reads_[sectors.count()]), eviction;
   const TagArray::Place near_place = obtain(side, caller.now, line, path.salt, eviction);
-  heed(caller, near_place, !path.far);
+  if constexpr (Hinted) heed(caller, near_place, !path.far);
   Line& near = near_place.line();
   const Sectors missing = sectors.without(near.valid);
   counts_.hit += (sectors & near.valid).bytes();
   const Tick hit_time = caller.at + path.latency;
   if (!missing.any()) return {std::max(hit_time + queue, near.ready()), queue};
-  counts_.missed += missing.bytes();
+  if constexpr (checked_build) counts_.missed += missing.bytes();
   const auto fetched_for = [&](Sectors absent, const Line& into) {
-    const bool pairs = caller.account->use.l2_fetch_bytes != 0;
-    return (whole ? whole_line : fetched_for_[(pairs ? absent.in_pairs() : absent).mask()]).without(into.valid);
+    const unsigned bytes = Hinted ? caller.account->use.l2_fetch_bytes : 0;
+    const Sectors wanted = bytes >= line_bytes ? whole_line : bytes != 0 ? absent.in_pairs() : absent;
+    return fetched_for_[wanted.mask()].without(into.valid);
   };
   const Sectors asked = fetched_for(missing, near);
   if (!path.far) return {fetch(caller, near, asked, hit_time, queue), queue};
@@ -96,7 +105,7 @@ Reply L2::read(const Caller& caller, std::uint32_t side, LineId line, Sectors se
   near.valid |= asked;
   queue = std::max(queue, cross(path, caller.now, asked, reads_[asked.count()]));
   const TagArray::Place home_place = obtain(path.home_side, caller.now, line, path.salt, eviction);
-  heed(caller, home_place, true);
+  if constexpr (Hinted) heed(caller, home_place, true);
   Line& home = home_place.line();
   const Sectors absent = missing.without(home.valid);
   const Tick done = absent.any() ? fetch(caller, home, fetched_for(absent, home), hit_time + far_latency_ / 2, queue) +
@@ -106,7 +115,7 @@ Reply L2::read(const Caller& caller, std::uint32_t side, LineId line, Sectors se
   return {done, queue};
 }
 
-Reply L2::write(const Caller& caller, std::uint32_t side, const Write& write) {
+[[gnu::flatten]] Reply L2::write(const Caller& caller, std::uint32_t side, const Write& write) {
   const auto [line, words, sectors, sent, merged] = write;
   if (caller.past_l2) {
     counts_.written_past += sectors.bytes();
@@ -159,15 +168,6 @@ Reply L2::update(const Caller& caller, std::uint32_t side, const Update& update)
                                           hit_time, queue)
                                   : std::max(hit_time + queue, home.line().ready());
   return {done, std::max(queue, soil(caller, path.home_side, home, sectors, 0))};
-}
-
-// The line is reached through the SM's own partition, and through its home.
-void L2::foresee(std::uint32_t side, LineId line, bool written, bool near) {
-  if (!present()) return;
-  const std::uint32_t salt = page_salt(line);
-  partitions_[side].foresee(line, salt, written, near);
-  if (const std::uint32_t home = home_of(line) >= slices_a_side_ ? 1 : 0; home != side)
-    partitions_[home].foresee(line, salt, written, near);
 }
 
 void L2::upload(Tick now, LineId line) {
@@ -255,7 +255,7 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
 
 // A cold L2 is not empty but full of other data, so a line marked evict_first goes even before an empty way is used.
 // Those marked evict_last are passed over while the set has no more than its share of them.
-void L2::choose_victim_by_hints(const TagArray& tags, TagArray::Place& place) const {
+[[gnu::noinline]] void L2::choose_victim_by_hints(const TagArray& tags, TagArray::Place& place) const {
   if (const unsigned doomed = TagArray::doomed_lines(place); doomed != 0)
     place.way = tags.oldest_of(*place.set, doomed);
   if (place.set->doomed != 0 || !place.line().kept) return;
@@ -311,7 +311,7 @@ void L2::choose_victim_by_hints(const TagArray& tags, TagArray::Place& place) co
 
 // Error correction covers whole sectors, so the rest of a partly written one must be read first. That holds
 // up the line's slice too.
-Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
+[[gnu::noinline]] Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
   const Sectors partial = line.dirty.without(line.valid);
   counts_.cleaned += line.dirty.bytes();

@@ -17,7 +17,8 @@ class L2 final : public LastLevel {
  public:
   struct Counts {
     std::uint64_t requests = 0;
-    Bytes read, hit, missed, written, updated, fabric;
+    Bytes read, hit, written, updated, fabric;
+    Bytes missed;                                 // only in checked builds
     Bytes read_ahead;                             // of `read`, what hints asked for
     Bytes read_past, written_past, updated_past;  // on their way to DRAM, with no look-up
     Bytes fetched, dirtied, cleaned, completed;   // `completed` is read so that it can be written back whole
@@ -29,8 +30,13 @@ class L2 final : public LastLevel {
   Reply read(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors) override;
   Reply write(const Caller& caller, std::uint32_t side, const Write& write) override;
   Reply update(const Caller& caller, std::uint32_t side, const Update& update) override;
-  // Hints to the host, as TagArray::foresee does.
-  void foresee(std::uint32_t side, LineId line, bool written, bool near);
+  // Hints to the host, as TagArray::foresee does, for the SM's own partition and for the line's home.
+  [[gnu::always_inline]] void foresee(std::uint32_t side, LineId line, bool written, bool near) {
+    if (!present()) return;
+    const std::uint32_t salt = page_salt(line);
+    partitions_[side].foresee(line, salt, written, near);
+    partitions_[home_of(line) >= slices_a_side_ ? 1 : 0].foresee(line, salt, written, near);
+  }
   void upload(Tick now, LineId line);
 
   [[nodiscard]] bool present() const { return partition_count_ != 0; }
@@ -74,7 +80,9 @@ class L2 final : public LastLevel {
   TagArray::Place obtain(std::uint32_t side, Tick now, LineId line, std::uint32_t salt, Tick& queue);
   void choose_victim_by_hints(const TagArray& tags, TagArray::Place& place) const;
   void heed(const Caller& caller, const TagArray::Place& place, bool home);
-  Reply read_line(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors, bool whole);
+  Reply read_hinted(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors);
+  template <bool Hinted>
+  Reply read_line(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors);
   Tick fetch(const Caller& caller, Line& line, Sectors fetched, Tick hit_time, Tick& queue);
   Tick soil(const Caller& caller, std::uint32_t side, const TagArray::Place& place, Sectors sectors,
             std::uint32_t words);

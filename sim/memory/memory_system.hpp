@@ -23,10 +23,11 @@ class MemorySystem {
   Tick transfer(Tick now, const Transfer& transfer);
 
   // Hints to the host, for a request that is to come.
-  void foresee_tags(std::uint32_t sm, LineId line, bool written, bool near) {
+  [[gnu::always_inline]] void foresee_tags(std::uint32_t sm, LineId line, bool written, bool near) {
     l2_.foresee(crossbar_.side_of(sm), line, written, near);
   }
   void foresee_way_there(std::uint32_t sm, LineId line, bool written) {
+    uplinks_.foresee(sm);
     if (!written) crossbar_.foresee_read(sm, line);
     dram_.foresee(line, written);
   }

@@ -79,7 +79,7 @@ class TagArray {
   }
 
   // Hints to the host: first for the line's set, and once that is there and the look-up is `near`, for its way.
-  void foresee(LineId line, std::uint32_t salt, bool written, bool near) {
+  [[gnu::always_inline]] void foresee(LineId line, std::uint32_t salt, bool written, bool near) {
     const Place place = locate(line, salt);
     if (!near) return hint_host(place.set);
     const unsigned same = marked(place);

@@ -7,6 +7,7 @@ namespace warpcast {
 Uplinks::Uplinks(const GpuModel& gpu, Network& network)
     : network_(&network),
       sms_(gpu.sm.count),
+      pending_(gpu.sm.count),
       merged_lines_(gpu.l1.merged_store_lines),
       schedulers_(gpu.sm.schedulers),
       miss_(ticks(gpu.l1.miss_interval)),
@@ -39,9 +40,10 @@ unsigned Uplinks::merging_reach(const Caller& caller, unsigned lines) {
 
 Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned reach) {
   Sm& sm = sms_[caller.sm];
+  auto& buffer = pending_[caller.sm];
   PendingStore* joined = nullptr;
   for (unsigned age = 1; age <= reach && joined == nullptr; ++age) {
-    PendingStore& pending = sm.pending[(sm.next_store - age) % sm.pending.size()];
+    PendingStore& pending = buffer[(sm.next_store - age) % buffer.size()];
     if (pending.line == line && pending.leaves >= caller.at) joined = &pending;
   }
   const Sectors sent = joined != nullptr ? sectors.without(joined->sectors) : sectors;
@@ -60,8 +62,8 @@ Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::ui
   }
   reply.done += std::max(no_time, sending - reply.queue);
   reply.queue = std::max(reply.queue, sending);
-  sm.pending[sm.next_store++ % sm.pending.size()] = {line, std::max(caller.at, caller.now + sending) + merge_window_,
-                                                     reply.done, sectors};
+  buffer[sm.next_store++ % buffer.size()] = {line, std::max(caller.at, caller.now + sending) + merge_window_,
+                                             reply.done, sectors};
   return reply;
 }
 

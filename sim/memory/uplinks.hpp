@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
+#include "sim/core/host_memory.hpp"
 #include "sim/memory/interfaces.hpp"
 
 namespace warpcast {
@@ -24,6 +25,7 @@ class Uplinks final : public Link {
   Reply update(const Caller& caller, const Update& update) override;
   [[nodiscard]] Tick drained_at(std::uint32_t sm) const override { return sms_[sm].stores.free_at(); }
 
+  void foresee(std::uint32_t sm) const { hint_host(&sms_[sm]); }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   // How long each of the SM's ports has worked.
   [[nodiscard]] std::array<Tick, 3> busy(std::uint32_t sm) const {
@@ -41,11 +43,11 @@ class Uplinks final : public Link {
     Port misses, fills, stores;
     std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
     std::uint32_t next_store = 0;
-    std::array<PendingStore, 16> pending{};
   };
 
   Network* network_;
   std::vector<Sm> sms_;
+  std::vector<std::array<PendingStore, 16>> pending_;  // by SM; kept apart, so that the ports stay in the host's cache
   Counts counts_;
   std::uint32_t merged_lines_, schedulers_, stores_made_ = 0;
   Tick miss_, fill_sector_, store_sector_, merge_window_, crowding_;

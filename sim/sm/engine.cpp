@@ -312,7 +312,7 @@ inline Answer Engine::make_request(const Requester& who, WarpRequest request, Wa
     case WarpRequest::constant: return memory_.constants().load(who, request, warp.cursor);
     default: break;
   }
-  const Gang* gang = blocks_[warp.block].gang;
+  const Gang* gang = sm_count_ == gpu_.sm.count ? nullptr : blocks_[warp.block].gang;
   return request.kind == WarpRequest::load    ? memory_.load(who, gang, request, warp.cursor)
          : request.kind == WarpRequest::store ? memory_.store(who, gang, request, warp.cursor)
                                               : memory_.atomic(who, gang, request, warp.cursor, stage.writes != 0);

@@ -34,8 +34,9 @@ FirstLevelCache::Outcome FirstLevelCache::load(Surroundings& around, const Calle
     caller.account->recalled += request.lines;
     return outcome;
   }
-  Caller missing_at = caller;
-  missing_at.at = load.miss_time;
+  // Built field by field: the host stalls on copying in wide words what it has just stored in narrow ones.
+  const Caller missing_at{caller.now,     load.miss_time, caller.sm,
+                          caller.past_l2, caller.account, {caller.followers.data(), caller.followers.size()}};
   for (; word != end; ++word) {
     const LineId line = line_of(*word) + load.frame;
     const Sectors sectors = sectors_of(*word);

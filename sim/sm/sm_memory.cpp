@@ -56,7 +56,8 @@ void SmMemory::open_accounts(const std::vector<SiteUse>& uses) {
   return cache == Route::Cache::l1 ? l1_.cache(sm) : cache == Route::Cache::none ? no_cache_ : textures_.cache(sm);
 }
 
-Answer SmMemory::load(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines) {
+[[gnu::flatten]] Answer SmMemory::load(const Requester& who, const Gang* gang, WarpRequest request,
+                                       const Word*& lines) {
   Answer answer = first_stage(who, request);
   // A miss leaves for L2 once the request has been through the first stage's queue.
   const Tick miss_time = answer.done - l1_latency_ + (request.texture_unit ? textures_.miss_delay() : no_time);
@@ -70,7 +71,8 @@ Answer SmMemory::load(const Requester& who, const Gang* gang, WarpRequest reques
   return answer;
 }
 
-Answer SmMemory::store(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines) {
+[[gnu::flatten]] Answer SmMemory::store(const Requester& who, const Gang* gang, WarpRequest request,
+                                        const Word*& lines) {
   const Answer answer = first_stage(who, request);
   const FirstLevelCache::Sent sent =
       cache_for(who.sm, request)
@@ -106,7 +108,7 @@ inline Answer SmMemory::once_written(const Requester& who, Answer answer, Reply 
   const bool written = request.kind != WarpRequest::load, deep = 4 * account.l2.sectors() > account.lines;
   const std::uint64_t frame = frame_of(warp_slot, request);
   // The first line stands for a coalesced request's others.
-  if (near && deep && request.lines != 0) behind_->foresee_way_there(sm, line_of(*word) + frame, written);
+  if (near && request.lines != 0 && deep) behind_->foresee_way_there(sm, line_of(*word) + frame, written);
   for (unsigned i = 0; i < request.lines; ++i, word += (*word & partly_written) != 0 ? 2 : 1) {
     if (cache.present()) cache.foresee(line_of(*word) + frame, written, near);
     if (deep) behind_->foresee_tags(sm, line_of(*word) + frame, written, near);
