@@ -35,7 +35,7 @@ class L2 final : public LastLevel {
     if (!present()) return;
     const std::uint32_t salt = page_salt(line);
     partitions_[side].foresee(line, salt, written, near);
-    partitions_[home_of(line) >= slices_a_side_ ? 1 : 0].foresee(line, salt, written, near);
+    if (partition_count_ > 1) partitions_[home_of(line) >= slices_a_side_ ? 1 : 0].foresee(line, salt, written, near);
   }
   void upload(Tick now, LineId line);
 

@@ -14,7 +14,7 @@ constexpr Tick slack = Wheel::bucket_width * 2;
 // So many requests, or lines of theirs, wait while the host fetches their tags.
 constexpr std::size_t most_hinted = 16, most_hinted_lines = 64;
 // The host is asked for a warp's state so many events before its turn.
-constexpr std::size_t lead = 5;
+constexpr std::size_t lead = 10;
 constexpr std::size_t events_between_reports = 1 << 12;
 constexpr std::uint32_t block_event = 1U << 31;
 // Over this long a scheduler's load is averaged.
