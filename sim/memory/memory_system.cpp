@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "sim/core/checked.hpp"
+
 namespace warpcast {
 
 MemorySystem::MemorySystem(const GpuModel& gpu, Sieve sieve)
@@ -45,6 +47,7 @@ Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
 }
 
 void MemorySystem::check_conservation() const {
+  if (!checked_build) return;
   [[maybe_unused]] const Uplinks::Counts& sent = uplinks_.counts();
   [[maybe_unused]] const L2::Counts& l2 = l2_.counts();
   if (one_in() == 1) {

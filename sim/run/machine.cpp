@@ -4,6 +4,7 @@
 #include <cassert>
 #include <thread>
 
+#include "sim/core/checked.hpp"
 #include "sim/run/meters.hpp"
 #include "sim/sm/engine.hpp"
 
@@ -78,9 +79,10 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   const bool cold = std::ranges::find(kernels_run_, info.kernel) == kernels_run_.end();
   if (cold) kernels_run_.push_back(info.kernel);
   totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold, code);
-  assert(outlasts_every_unit(totals.busy, gpu_.l1.queue_depth + gpu_.l2.store_queue +
-                                              cycles_of(std::max(no_time, memory_.dram().idle_at() - clock_))) &&
-         "a launch takes at least as long as its busiest unit");
+  if (checked_build)
+    assert(outlasts_every_unit(totals.busy, gpu_.l1.queue_depth + gpu_.l2.store_queue +
+                                                cycles_of(std::max(no_time, memory_.dram().idle_at() - clock_))) &&
+           "a launch takes at least as long as its busiest unit");
   clock_ += ticks(totals.busy[Busy::overhead]);
   return totals;
 }

@@ -3,6 +3,8 @@
 #include <cassert>
 #include <numeric>
 
+#include "sim/core/checked.hpp"
+
 namespace warpcast {
 namespace {
 
@@ -134,6 +136,7 @@ double Meters::count_code(const TraceTally& tally, const Program& program, Total
   }
   count_sites(tally, sm_memory_, memory_.one_in(), program, totals);
 
+  if (!checked_build) return code;
   [[maybe_unused]] const Amounts<Flow>& flows = totals.flows;
   assert(sectors_in(sm_memory_.lookups().looked_up) == sectors_in(sm_memory_.lookups().hit) + flows[Flow::l1_fills] &&
          "a look-up in the first level hits, or is filled from L2");
