@@ -64,6 +64,12 @@ struct KernelResources {
   std::uint32_t registers = 0, stack_bytes = 0, spill_store_bytes = 0, spill_load_bytes = 0;
 };
 
+// A compiled module. `listing` is its disassembly, with the instructions' raw words and source lines.
+struct MachineCode {
+  std::string architecture;  // "sm_90a"
+  std::string cubin, listing;
+};
+
 struct Launch {
   Place place;
   std::shared_ptr<const ptx::Module> module;
@@ -75,7 +81,10 @@ struct Launch {
   std::vector<Argument> arguments;
   std::vector<Symbol> symbols;
   std::optional<KernelResources> resources;  // empty without ptxas
-  bool as_written = false;                   // a sketch: no access may be merged or dropped
+  // Without it, or where it has an opcode with no meaning yet, the PTX runs instead: unless it is required.
+  std::shared_ptr<const MachineCode> machine_code;
+  bool machine_code_required = false;
+  bool as_written = false;  // a sketch: no access may be merged or dropped
 };
 
 struct Copy {

@@ -13,8 +13,8 @@ std::string_view name_of(Unit unit) {
   constexpr std::string_view names[] = {
       "alu",        "fma",     "multiply",         "wide_multiply", "move",    "half",    "fp64",  "special",
       "tensor",     "uniform", "special_register", "parameter",     "shuffle", "control", "fence", "async_commit",
-      "async_wait", "sleep",   "barrier",          "memory",        "guard"};
-  static_assert(std::size(names) == static_cast<std::size_t>(Unit::guard) + 1);
+      "async_wait", "sleep",   "barrier",          "memory",        "guard",   "none"};
+  static_assert(std::size(names) == static_cast<std::size_t>(Unit::none) + 1);
   return names[static_cast<int>(unit)];
 }
 

@@ -1,7 +1,9 @@
 // The static half of a trace: the machine-like instructions of a kernel, in issue order. It knows no GPU.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +62,7 @@ enum class Unit : std::uint8_t {
   barrier,           // has an Access
   memory,            // has one Access or more
   guard,             // on the ALU, a comparison whose result switches other instructions on or off
+  none,              // takes a turn at issue and no pipe
 };
 
 enum class CacheHint : std::uint8_t {
@@ -81,10 +84,33 @@ enum class TensorType : std::uint8_t { f16, bf16, tf32, f32, f64, f8, i8, i4, b1
 // Decides how lanes on one address combine, and whether shared memory needs a compare-and-swap loop.
 enum class AtomicKind : std::uint8_t { integer, increment, floating, exchange, compare_swap };
 
+// What the compiler wrote into a real machine instruction for the warp scheduler. It holds for Program::architecture.
+struct Encoding {
+  static constexpr std::uint8_t no_counter = 7, no_register = 255;
+  static constexpr std::uint32_t no_constant = 0xFFFFFFFF, bytes = 16;
+
+  std::uint32_t address = 0;             // in the kernel's code; copies of a subroutine share theirs
+  std::uint32_t constant = no_constant;  // an operand at a fixed place in constant memory: bank << 16 | offset
+  std::uint8_t stall = 0;                // cycles until the warp may issue again
+  bool yields = false;
+  std::uint8_t waits = 0;  // a bit for each dependence counter that must be zero first
+  // Held until the result is written, and until the sources are read. An async_commit holds its write counter until
+  // its group has landed.
+  std::uint8_t write_counter = no_counter, read_counter = no_counter;
+  std::uint8_t awaited_counter = no_counter;  // of an async_wait: until it is at most `amount`
+  // Of arithmetic, by operand slot: the vector register, or the first of a pair.
+  std::array<std::uint8_t, 3> sources{no_register, no_register, no_register};
+  std::uint8_t pairs = 0, reuse = 0;  // a bit for each slot
+
+  bool operator==(const Encoding&) const = default;
+};
+
+inline constexpr std::uint32_t no_line = 0xFFFFFFFF;
+
 // One machine instruction. An input instruction becomes none, one or several of these.
 struct Instruction {
   Unit unit = Unit::alu;
-  std::vector<Register> reads, writes;
+  std::vector<Register> reads, writes;  // machine code's are the real ones: vector, uniform and predicate, kept apart
 
   // Memory instructions. An atomic that writes no register is a reduction.
   std::uint8_t width = 0;  // bytes a lane; for a texture fetch, the bytes of registers that it fills
@@ -105,6 +131,9 @@ struct Instruction {
   bool arrive_only = false;  // a barrier that does not wait
   std::uint32_t amount = 0;  // see Unit; for `tensor`, m * n * k * bits of an input element / 16
 
+  std::optional<Encoding> encoding;  // only in machine code
+  std::uint32_t line = no_line;      // into Program::lines
+
   bool operator==(const Instruction&) const = default;
 };
 
@@ -114,10 +143,24 @@ struct Segment {
   std::uint32_t input_instructions = 0;  // how many PTX instructions or trace lines this stands for
 };
 
+// A line of the user's source. Code from a library's headers belongs to the line that called it.
+struct ProgramLine {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string text;
+
+  [[nodiscard]] std::string source() const { return line == 0 ? file : file + ":" + std::to_string(line); }
+};
+
 // Append-only: a reader that meets new code adds to it as blocks are pulled.
 struct Program {
   std::vector<Segment> segments;
   std::vector<Site> sites;  // in program order
+  std::vector<ProgramLine> lines;
+
+  // Empty unless the instructions are real machine code.
+  std::string architecture;          // "sm_90a"
+  std::vector<std::string> listing;  // the text of each, by its address / Encoding::bytes
 };
 
 }  // namespace warpcast

@@ -49,7 +49,7 @@ void each_field(Archive& archive, T& value) {
 
 constexpr Space last_of(Space) { return Space::surface; }
 constexpr Op last_of(Op) { return Op::atomic; }
-constexpr Unit last_of(Unit) { return Unit::guard; }
+constexpr Unit last_of(Unit) { return Unit::none; }
 constexpr CacheHint last_of(CacheHint) { return CacheHint::keep; }
 constexpr AtomicKind last_of(AtomicKind) { return AtomicKind::compare_swap; }
 constexpr Retention last_of(Retention) { return Retention::evict_last; }
