@@ -17,7 +17,9 @@ target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-ve
 warpcast_library(exec FOLDERS exec exec/graph exec/decode USES ptx launch)
 target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 
-warpcast_library(launch FOLDERS language launch toolkit USES ptx)
+warpcast_library(sass FOLDERS sass USES ptx)
+
+warpcast_library(launch FOLDERS language launch toolkit USES ptx sass)
 # Fills make every byte that a kernel reads.
 set_source_files_properties(language/element.cpp language/fill.cpp language/formula.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>;$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")
