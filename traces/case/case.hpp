@@ -26,6 +26,7 @@ struct Reference {
   Kind kind = Kind::buffer;
   std::uint32_t index = 0;  // into Case::buffers or Case::textures
   std::uint64_t addend = 0;
+  bool starts_tensor_map = false;  // the pointer is the first field of one; see tensor_map.hpp
 };
 
 struct Buffer {
@@ -85,6 +86,7 @@ struct Launch {
   std::shared_ptr<const MachineCode> machine_code;
   bool machine_code_required = false;
   bool as_written = false;  // a sketch: no access may be merged or dropped
+  Dim3 cluster;
 };
 
 struct Copy {

@@ -84,6 +84,14 @@ enum class TensorType : std::uint8_t { f16, bf16, tf32, f32, f64, f8, i8, i4, b1
 // Decides how lanes on one address combine, and whether shared memory needs a compare-and-swap loop.
 enum class AtomicKind : std::uint8_t { integer, increment, floating, exchange, compare_swap };
 
+// Work that goes on beside a warp. Each kind has groups of its own, which async_commit closes and async_wait awaits.
+enum class Queue : std::uint8_t {
+  copies,      // cp.async, and every instruction that is not asynchronous
+  bulk,        // with Unit::memory, a bulk copy; `amount` is the rank of its tensor map, or 0 without one
+  bulk_reads,  // of an async_wait: the same groups, until they have read their source
+  products,    // with Unit::tensor, the warp's quarter of a warpgroup's product
+};
+
 // What the compiler wrote into a real machine instruction for the warp scheduler. It holds for Program::architecture.
 struct Encoding {
   static constexpr std::uint8_t no_counter = 7, no_register = 255;
@@ -117,9 +125,9 @@ struct Instruction {
   CacheHint hint = CacheHint::none;
   bool non_coherent = false;  // .nc, whatever the hint
   AtomicKind atomic = AtomicKind::integer;
-  bool asynchronous =
-      false;  // cp.async: a global load continued by a shared store. Or an arrival at an mbarrier, whose
-  // signal follows the warp's earlier copies
+  // cp.async: a global load continued by a shared store. Or an arrival at an mbarrier, whose signal follows the warp's
+  // earlier copies.
+  bool asynchronous = false;
   bool matrix = false;        // ldmatrix, stmatrix: each active lane names a 16-byte row
   bool prefetch = false;      // fills a cache and no register
   bool value_unused = false;  // a sketch's bare load, which is there only for its cost
@@ -130,6 +138,12 @@ struct Instruction {
 
   bool arrive_only = false;  // a barrier that does not wait
   std::uint32_t amount = 0;  // see Unit; for `tensor`, m * n * k * bits of an input element / 16
+
+  Queue queue = Queue::copies;
+  bool commits = false;            // a product that also closes its group
+  std::uint16_t shared_bytes = 0;  // of a product: what the whole warpgroup reads from shared memory
+  // A barrier of the whole cluster, which comes in two halves: one that only arrives, and one that only waits.
+  bool of_cluster = false;
 
   std::optional<Encoding> encoding;  // only in machine code
   std::uint32_t line = no_line;      // into Program::lines

@@ -32,6 +32,10 @@ struct Dim3 {
 
 // What one memory or barrier instruction did. With no active lane (predicated off) the other fields mean nothing.
 // A barrier keeps its number in `base` and its thread count in `stride` (0: the whole block).
+//
+// A bulk copy is a chain of continued Accesses with a `run`: its rows in global memory, a lane for each, and then one
+// lane for its place in shared memory, whose `stride` is the span of its swizzle. A prefetch has only the rows, and a
+// copy between two blocks only the place that it writes.
 struct Access {
   enum class Form : std::uint8_t {
     strided,  // lane n: base + n * stride
@@ -54,6 +58,8 @@ struct Access {
   std::uint32_t first_word = 0;
   Form form = Form::strided;
   std::uint8_t flags = 0;
+  std::uint16_t ranks = 0;  // a bit for each block of the cluster whose shared memory it reaches; 0 for its own alone
+  std::uint32_t run = 0;    // of a bulk copy: the bytes from each lane's address on, in place of Instruction::width
 };
 
 // A spin-wait is one event: it ends when that warp has made that signal.
@@ -116,11 +122,29 @@ struct LaunchInfo {
   bool cooperative = false;
   std::vector<Image> images;
   std::vector<Region> regions;
+  Dim3 cluster;  // in blocks; it divides the grid
 
   [[nodiscard]] std::uint32_t warps_per_block() const {
     return static_cast<std::uint32_t>((block.count() + warp_size - 1) / warp_size);
   }
+  [[nodiscard]] std::uint32_t cluster_size() const { return static_cast<std::uint32_t>(cluster.count()); }
+
+  // Blocks are numbered cluster after cluster, and by their rank within one. Both count x first.
+  [[nodiscard]] std::array<std::uint32_t, 3> block_index(std::uint64_t number) const {
+    const std::uint64_t rank = number % cluster.count(), whole = number / cluster.count();
+    const std::uint64_t across = grid.x / cluster.x, down = grid.y / cluster.y;
+    return {static_cast<std::uint32_t>(whole % across * cluster.x + rank % cluster.x),
+            static_cast<std::uint32_t>(whole / across % down * cluster.y + rank / cluster.x % cluster.y),
+            static_cast<std::uint32_t>(whole / across / down * cluster.z + rank / cluster.x / cluster.y)};
+  }
+  [[nodiscard]] std::uint64_t block_number(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
+    const std::uint64_t whole =
+        (z / cluster.z * (grid.y / cluster.y) + y / cluster.y) * (grid.x / cluster.x) + x / cluster.x;
+    return whole * cluster.count() + (z % cluster.z * cluster.y + y % cluster.y) * cluster.x + x % cluster.x;
+  }
 };
+
+inline constexpr std::uint32_t most_cluster_blocks = 16;
 
 // One block's warps, pulled in chunks so that a long kernel is never held whole.
 class BlockStream {
@@ -144,8 +168,8 @@ class KernelTrace {
   [[nodiscard]] virtual bool concurrent() const = 0;
   // Whether leaving blocks out saves their cost. A recorded trace says no, and is replayed whole.
   [[nodiscard]] virtual bool worth_sampling() const { return concurrent(); }
-  // Blocks count x first. Unless concurrent(), they are opened in rising order. Sampling leaves gaps: the source
-  // still does whatever later blocks or launches need of those. A block that the source lacks finishes at once.
+  // See LaunchInfo::block_index(). Unless concurrent(), they are opened in rising order. Sampling leaves gaps: the
+  // source still does whatever later blocks or launches need of those. A block that the source lacks finishes at once.
   [[nodiscard]] virtual std::unique_ptr<BlockStream> open(std::uint64_t block) = 0;
   // Call once, after the last stream is destroyed. Returns what was assumed or approximated, for the report.
   virtual std::vector<std::string> finish() = 0;

@@ -4,7 +4,7 @@ namespace warpcast {
 namespace {
 
 // An access starts with its form and a bit for each field that follows.
-enum Tag : unsigned { form_bits = 3, has_flags = 4, has_stride = 8, has_active = 16 };
+enum Tag : unsigned { form_bits = 3, has_flags = 4, has_stride = 8, has_active = 16, has_reach = 32 };
 
 // A chunk starts with the same for its parts, so that a warp with nothing to say takes one byte.
 enum Part : unsigned { is_last = 1, has_segments = 2, has_accesses = 4, has_words = 8, has_waits = 16 };
@@ -33,13 +33,15 @@ void ChunkCodec::write_access(const Access& access, std::uint32_t& first_word, c
   Previous& previous = previous_[access.site % previous_.size()];
   const unsigned tag = static_cast<unsigned>(access.form) | bit_if(access.flags != 0, has_flags) |
                        bit_if(access.stride != previous.stride, has_stride) |
-                       bit_if(access.active != previous.active, has_active);
+                       bit_if(access.active != previous.active, has_active) |
+                       bit_if(access.ranks != 0 || access.run != 0, has_reach);
   put_varint(out, tag);
   put_varint(out, access.site);
   put_varint(out, zigzag(access.base - previous.base));
   if ((tag & has_flags) != 0) put_varint(out, access.flags);
   if ((tag & has_stride) != 0) put_varint(out, zigzag(static_cast<std::uint32_t>(access.stride)));
   if ((tag & has_active) != 0) put_varint(out, access.active);
+  if ((tag & has_reach) != 0) put_varint(out, std::uint64_t{access.run} << 16 | access.ranks);
   if (access.form != Access::Form::strided) {
     put_varint(out, zigzag(access.first_word - first_word));
     first_word = access.first_word;
@@ -56,6 +58,9 @@ void ChunkCodec::read_access(ByteReader& in, std::uint32_t& first_word, Access& 
   if ((tag & has_flags) != 0) access.flags = static_cast<std::uint8_t>(in.varint());
   if ((tag & has_stride) != 0) previous.stride = static_cast<std::int32_t>(unzigzag(in.varint32()));
   if ((tag & has_active) != 0) previous.active = in.varint32();
+  const std::uint64_t reach = (tag & has_reach) != 0 ? in.varint() : 0;
+  access.ranks = static_cast<std::uint16_t>(reach);
+  access.run = static_cast<std::uint32_t>(reach >> 16);
   if (access.form != Access::Form::strided) access.first_word = first_word += unzigzag(in.varint32());
   access.stride = previous.stride;
   access.active = previous.active;
@@ -64,7 +69,7 @@ void ChunkCodec::read_access(ByteReader& in, std::uint32_t& first_word, Access& 
 void ChunkCodec::write(const WarpTrace& chunk, std::string& out) {
   const std::size_t start = out.size();
   out.resize(start + 48 + 5 * (chunk.segments.size() + chunk.words.size()) +
-             36 * (chunk.accesses.size() + chunk.waits.size()));
+             44 * (chunk.accesses.size() + chunk.waits.size()));
   char* at = out.data() + start;
   put_varint(at, bit_if(chunk.finished, is_last) | bit_if(!chunk.segments.empty(), has_segments) |
                      bit_if(!chunk.accesses.empty(), has_accesses) | bit_if(!chunk.words.empty(), has_words) |

@@ -9,7 +9,7 @@ namespace warpcast::wct {
 namespace {
 
 constexpr Register most_registers = 1 << 22;
-constexpr unsigned most_width = 32, barriers = 16, most_fetch_bytes = 256;
+constexpr unsigned most_width = 32, barriers = 16, most_fetch_bytes = 256, most_run_bytes = 1 << 20;
 
 bool is_sound(const Image& image) {
   return image.dimensions >= 1 && image.dimensions <= 3 && image.texel_bytes >= 1 && image.texel_bytes <= most_width &&
@@ -24,10 +24,20 @@ bool is_sound(const Instruction& instruction) {
          std::all_of(instruction.writes.begin(), instruction.writes.end(), fits);
 }
 
+bool has_whole_clusters(const LaunchInfo& launch) {
+  const auto divides = [](std::uint32_t part, std::uint32_t whole) {
+    return part != 0 && part <= most_cluster_blocks && whole % part == 0;
+  };
+  const Dim3 cluster = launch.cluster, grid = launch.grid;
+  return divides(cluster.x, grid.x) && divides(cluster.y, grid.y) && divides(cluster.z, grid.z) &&
+         cluster.count() <= most_cluster_blocks;
+}
+
 }  // namespace
 
 void check_launch(const LaunchRecord& launch, const ByteReader& place) {
   place.require(has_possible_shape(launch.info), "no GPU launches this grid and block");
+  place.require(has_whole_clusters(launch.info), "no GPU launches this grid in these clusters");
   place.require(launch.info.barriers <= barriers, "a block has more barriers than any GPU");
   for (const Image& image : launch.info.images) place.require(is_sound(image), "a texture has an impossible shape");
   std::uint64_t end = 0, offset = 0;
@@ -56,6 +66,7 @@ CheckedProgram::CheckedProgram(Program program, const ByteReader& place) : progr
 bool CheckedProgram::is_sound(const Access& access, const WarpTrace& chunk, const LaunchInfo& launch) const {
   if (access.site >= program_.sites.size()) return false;
   if (access.active == 0) return true;
+  if (access.run > most_run_bytes || access.ranks >> launch.cluster_size() != 0) return false;
   const Space space = program_.sites[access.site].space;
   const bool has_texels = access.form == Access::Form::texels;
   if (has_texels != (space == Space::texture || space == Space::surface)) return false;

@@ -23,26 +23,34 @@ void each_field(Archive& archive, T& value) {
     if (archive.version >= 2) archive(callers);
   } else if constexpr (std::is_same_v<Plain, Instruction>) {
     auto& [unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, unused, retention, fetch, input,
-           sum, arrive, amount] = value;
+           sum, arrive, amount, queue, commits, shared, cluster, encoding, line] = value;
     archive(unit, reads, writes, width, hint, coherent, atomic, async, matrix, prefetch, arrive, amount);
-    if (archive.version >= 2) archive(unused, retention, fetch, input, sum);
+    if (archive.version >= 2)
+      archive(unused, retention, fetch, input, sum, queue, commits, shared, cluster, encoding, line);
+  } else if constexpr (std::is_same_v<Plain, Encoding>) {
+    auto& [address, constant, stall, yields, waits, written, read, awaited, sources, pairs, reuse] = value;
+    archive(address, constant, stall, yields, waits, written, read, awaited, sources[0], sources[1], sources[2], pairs,
+            reuse);
+  } else if constexpr (std::is_same_v<Plain, Program>) {
+    auto& [segments, sites, lines, architecture, listing] = value;
+    archive(segments, sites);
+    if (archive.version >= 2) archive(lines, architecture, listing);
   } else if constexpr (std::is_same_v<Plain, Image>) {
     auto& [memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base] = value;
     archive(memory, dimensions, texel_bytes, filtered, layered, mode, width, height, depth, pitch, base);
   } else if constexpr (std::is_same_v<Plain, LaunchInfo>) {
-    auto& [name, grid, block, registers, guessed, fixed, dynamic, local, barriers, carveout, together, images,
-           regions] = value;
+    auto& [name, grid, block, registers, guessed, fixed, dynamic, local, barriers, carveout, together, images, regions,
+           cluster] = value;
     archive(name, grid, block, registers, guessed, fixed, dynamic, local, carveout, together, images, regions);
-    if (archive.version >= 2) archive(barriers);
+    if (archive.version >= 2) archive(barriers, cluster);
   } else if constexpr (std::is_same_v<Plain, Region> || std::is_same_v<Plain, LaunchRecord>) {
     auto& [first, second, third, fourth] = value;
     archive(first, second, third, fourth);
-  } else if constexpr (std::is_same_v<Plain, Segment> || std::is_same_v<Plain, Program> ||
-                       std::is_same_v<Plain, StepEntry>) {
+  } else if constexpr (std::is_same_v<Plain, Segment> || std::is_same_v<Plain, StepEntry>) {
     auto& [first, second] = value;
     archive(first, second);
   } else {
-    auto& [first, second, third] = value;  // Dim3, Transfer, Frame, CaseEntry
+    auto& [first, second, third] = value;  // Dim3, Transfer, Frame, CaseEntry, ProgramLine
     archive(first, second, third);
   }
 }
@@ -54,6 +62,7 @@ constexpr CacheHint last_of(CacheHint) { return CacheHint::keep; }
 constexpr AtomicKind last_of(AtomicKind) { return AtomicKind::compare_swap; }
 constexpr Retention last_of(Retention) { return Retention::evict_last; }
 constexpr TensorType last_of(TensorType) { return TensorType::i32; }
+constexpr Queue last_of(Queue) { return Queue::products; }
 constexpr ImageMemory last_of(ImageMemory) { return ImageMemory::array; }
 constexpr AddressMode last_of(AddressMode) { return AddressMode::border; }
 template <std::integral T>
