@@ -13,8 +13,10 @@ endif()
 option(WARPCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_WERROR "Treat warnings as errors" OFF)
 option(WARPCAST_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(WARPCAST_FETCH_TOOLS "Fetch NVIDIA's ptxas and nvdisasm where they are missing" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_UNITY "Compile each target as one file: a faster first build, a slower one after an edit" ON)
 include(cli/packaging/checked_builds.cmake)
+include(cli/packaging/nvidia_tools.cmake)
 
 # A project that chose no build type would otherwise get a simulator that is ten times slower. A sanitized build
 # chooses none and gets -O1: its reports keep their frames, and its tests still end in minutes.

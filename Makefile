@@ -4,6 +4,8 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
 needs := cli/packaging/install-dependencies
+# CMake fetches NVIDIA's tools with pip where they are missing. All else works without them.
+needs_pip := command -v nvdisasm >/dev/null || python3 -m pip --version >/dev/null 2>&1 || $(needs) pip || true
 warpcast := $(BUILD)/warpcast
 # The tests' assertions cost time, so they have a folder of their own, and $(warpcast) never holds them.
 folder = $(BUILD)
@@ -18,6 +20,7 @@ compile = cmake --build $(folder) --parallel $(JOBS)
 
 all:
 	@$(needs) build
+	@$(needs_pip)
 	@$(configure) $$([ -f $(BUILD)/CMakeCache.txt ] || echo -DWARPCAST_TESTS=OFF) $(CMAKE_FLAGS)
 	@$(compile) --target warpcast
 
@@ -26,6 +29,7 @@ demo: all
 
 test:
 	@$(needs) build test
+	@$(needs_pip)
 	@$(configure) -DWARPCAST_TESTS=ON -DWARPCAST_CHECKED=ON $(CMAKE_FLAGS)
 	@$(compile)
 	ctest --test-dir $(folder) --parallel $(JOBS) --output-on-failure --no-tests=error

@@ -32,6 +32,14 @@ Definitions assignments(const Arguments& arguments, std::string_view option, std
   return result;
 }
 
+CodeChoice code_choice(const Arguments& arguments) {
+  const std::optional<std::string> name = arguments.value("code");
+  if (!name) return CodeChoice::best;
+  if (*name == "ptx") return CodeChoice::ptx;
+  if (*name == "sass") return CodeChoice::sass;
+  throw InputError({}, text_of("'{}' is no value for --code", *name), "write ptx or sass");
+}
+
 }  // namespace
 
 OptionGroup input_group() {
@@ -58,6 +66,7 @@ OptionGroup compile_group() {
           {{"include-dir,I", "DIR", "Look for headers here too", Repeat::many},
            {"include", "FILE", "Include this header first", Repeat::many},
            {"arch", "SM", "The architecture to compile for, such as sm_80"},
+           {"code", "KIND", "Time ptx or sass (machine code) alone; by default sass wherever it can be made"},
            {"nvcc-flag", "FLAG", "Pass this to nvcc: --nvcc-flag=--use_fast_math", Repeat::many}}};
 }
 
@@ -78,7 +87,7 @@ Input open_input(const Arguments& arguments) {
     throw InputError({}, text_of("both -e and '{}' are given as the input", arguments.operands.front()), "keep one");
   if (sketch) return Input::from_text(*sketch);
   if (arguments.operands.empty())
-    throw InputError({}, "no input is given", "name a launch file, a .cu, .ptx or .sketch, or a trace");
+    throw InputError({}, "no input is given", "name a launch file, a .cu, .ptx, .cubin or .sketch, or a trace");
   return Input::from_file(arguments.operands.front(), limits_of(arguments));
 }
 
@@ -91,6 +100,7 @@ InputOptions input_options(const Arguments& arguments) {
   options.includes = arguments.values("include");
   options.nvcc_flags = arguments.values("nvcc-flag");
   options.arch = arguments.value("arch");
+  options.code = code_choice(arguments);
   options.kernel = arguments.value("kernel");
   options.grid = arguments.value("grid");
   options.block = arguments.value("block");

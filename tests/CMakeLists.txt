@@ -6,6 +6,8 @@ warpcast_options(test_helpers)
 target_link_libraries(test_helpers PUBLIC warpcast_support)
 set_source_files_properties(helpers/paths.cpp PROPERTIES COMPILE_DEFINITIONS
                             "WARPCAST_ROOT=\"${PROJECT_SOURCE_DIR}\";WARPCAST_BUILD=\"${PROJECT_BINARY_DIR}\"")
+# Test programs look for the fetched tools beside themselves too.
+file(CREATE_LINK ../warpcast-tools ${CMAKE_CURRENT_BINARY_DIR}/warpcast-tools SYMBOLIC)
 
 # One program for each folder of tests, linked to the library that it tests.
 function(warpcast_tests folder)

@@ -20,6 +20,8 @@ target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
 warpcast_library(sass FOLDERS sass USES ptx)
 
 warpcast_library(launch FOLDERS language launch toolkit USES ptx sass)
+target_compile_definitions(warpcast_launch PRIVATE WARPCAST_WHEELS="${WARPCAST_ptxas_WHEEL} ${WARPCAST_nvdisasm_WHEEL}")
+target_link_libraries(warpcast_launch PRIVATE ${CMAKE_DL_LIBS})
 # Fills make every byte that a kernel reads.
 set_source_files_properties(language/element.cpp language/fill.cpp language/formula.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>;$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")

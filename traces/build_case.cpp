@@ -1,6 +1,7 @@
 #include "traces/build_case.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "traces/exec/executor.hpp"
 #include "traces/launch/kernels.hpp"
@@ -16,6 +17,26 @@ using Steps = decltype(Case::steps);
 template <class Step>
 Steps as_steps(std::vector<Step> steps) {
   return {std::make_move_iterator(steps.begin()), std::make_move_iterator(steps.end())};
+}
+
+// A sketch is assembled only on request. Neighbouring launches may share their module.
+std::vector<Launch> with_machine_code(std::vector<Launch> launches, const launch::StepContext& context) {
+  if (context.options.code != CodeChoice::sass || !context.gpu) return launches;
+  const Architecture target = Architecture::named(context.options.arch.value_or("")).value_or(*context.gpu);
+  const ptx::Module* assembled = nullptr;
+  toolkit::Assembly assembly;
+  launch::Disassembly machine;
+  for (Launch& launch : launches) {
+    if (std::exchange(assembled, launch.module.get()) != launch.module.get()) {
+      assembly = toolkit::assemble(*launch.module, target);
+      machine = launch::machine_code_of(*launch.module, assembly, target, *context.gpu);
+      machine.require();
+    }
+    launch.resources = assembly.kernels[launch.kernel];
+    launch.machine_code = machine.code;
+    launch.machine_code_required = true;
+  }
+  return launches;
 }
 
 // The workload that this gives stays with the one GPU.
@@ -38,8 +59,8 @@ LoadedCase build_case(const CaseRecipe& recipe, const launch::Sequence& sequence
     const auto source = source_for(sources, step.settings, scope_of(step.names), step.spec->place);
     const bool is_sketch = source->language == launch::Language::sketch;
     if (is_sketch && step.settings.source) work->files.insert(source->path.string());
-    turns.push_back(
-        as_steps(is_sketch ? sketches.launches(step, *source) : launch::kernel_launches(step, *source, context)));
+    turns.push_back(as_steps(is_sketch ? with_machine_code(sketches.launches(step, *source), context)
+                                       : launch::kernel_launches(step, *source, context)));
   }
   std::vector<std::size_t> taken(turns.size());
   work->steps.reserve(sequence.order.size());
@@ -104,7 +125,8 @@ std::shared_ptr<const launch::SourceFile> source_for(const launch::Sources& sour
   if (name) name->text = launch::substituted(*name, scope);
   auto source = sources.file(name);
   if (source->language == launch::Language::toml)
-    throw InputError{place, "the launch has no source", "name a .cu, .ptx or .sketch file with the key 'source'"};
+    throw InputError{place, "the launch has no source",
+                     "name a .cu, .ptx, .cubin or .sketch file with the key 'source'"};
   return source;
 }
 
@@ -113,7 +135,10 @@ LoadedCase load_case(const CaseRecipe& recipe, const std::string& compute_capabi
   const std::optional<Architecture> gpu = Architecture::of_gpu(compute_capability);
   const bool has_cuda = uses_language(*recipe.sources, sequence, launch::Language::cuda);
   LoadedCase loaded = has_cuda && !gpu ? LoadedCase{recipe.name} : build_case(recipe, sequence, gpu);
-  if (!has_cuda && !uses_language(*recipe.sources, sequence, launch::Language::ptx)) return loaded;
+  const bool follows_gpu = has_cuda || recipe.options->code == CodeChoice::sass ||
+                           uses_language(*recipe.sources, sequence, launch::Language::ptx) ||
+                           uses_language(*recipe.sources, sequence, launch::Language::cubin);
+  if (!follows_gpu) return loaded;
   loaded.workload = [recipe, gpu, ready = std::move(loaded.workload)] {
     return std::make_unique<TargetedWorkload>(recipe, gpu, ready ? ready() : nullptr);
   };

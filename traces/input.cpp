@@ -141,6 +141,7 @@ std::vector<InputCase> trace_cases(const TraceFile& file, const InputOptions& op
     throw InputError{{origin},
                      "a trace records its own launch",
                      "leave out --kernel, --grid, --block, --shared, --arg and --symbol"};
+  if (options.code != CodeChoice::best) throw InputError{{origin}, "a trace records its own code", "leave out --code"};
   Survey found;
   for (const auto& [name, value] : options.defines)
     if (launch::uses_name(settings, name)) found.used.insert(name);
@@ -162,10 +163,11 @@ std::vector<InputCase> trace_cases(const TraceFile& file, const InputOptions& op
 Input Input::from_file(const std::filesystem::path& path, const Limits& limits) {
   TraceFile file(path);
   if (file.format()) return Input(std::make_shared<const Contents>(path.string(), std::move(file)));
-  std::string text = file.text(limits.file_bytes);
+  launch::SourceFile source = launch::source_file(path == "-" ? "stdin" : path, file.bytes(limits.file_bytes));
   // The trace readers say best why unknown content is none of theirs.
-  if (!launch::language_by_ending(path) && !launch::language_by_content(text)) (void)file.workloads({limits});
-  launch::SourceFile source{path == "-" ? "stdin" : path, launch::language_of(path, text), std::move(text)};
+  if (source.language == Language::sketch && !launch::language_by_ending(path) &&
+      !launch::language_by_content(source.text))
+    (void)file.workloads({limits});
   return Input(std::make_shared<const Contents>(std::move(source), limits));
 }
 
@@ -177,7 +179,8 @@ Input Input::from_text(std::string sketch, std::string origin) {
 
 InputKind Input::kind() const {
   if (contents_->trace) return InputKind::trace;
-  constexpr InputKind kinds[] = {InputKind::launch_file, InputKind::cuda, InputKind::ptx, InputKind::sketch};
+  constexpr InputKind kinds[] = {InputKind::launch_file, InputKind::cuda, InputKind::ptx, InputKind::sketch,
+                                 InputKind::cubin};
   return kinds[static_cast<int>(contents_->sources->input().language)];
 }
 
@@ -200,6 +203,8 @@ Variables Input::variables(const InputOptions& options) const {
 
 std::vector<InputCase> Input::cases(const InputOptions& options) const {
   if (kind() == InputKind::trace || kind() == InputKind::sketch) refuse_ptxas_options(options, origin());
+  if (options.cubin && kind() != InputKind::ptx)
+    throw InputError{{origin()}, "a cubin can be given only beside PTX", "give the cubin itself as the input"};
   if (contents_->trace) return selected(trace_cases(*contents_->trace, options, origin()), options, origin());
   const launch::LaunchFile& file = contents_->launches;
   if (!options.defines.empty() || !options.places.empty())
@@ -226,7 +231,7 @@ LoadedCase Input::load(const InputOptions& options, const std::string& compute_c
 
 std::string Input::launch_template(const InputOptions& options) const {
   if (kind() == InputKind::trace || kind() == InputKind::launch_file)
-    throw InputError{{origin()}, "this needs no launch file", "give init a .cu, .ptx or .sketch file"};
+    throw InputError{{origin()}, "this needs no launch file", "give init a .cu, .ptx, .cubin or .sketch file"};
   const launch::Sources& sources = *contents_->sources;
   return launch::starter_heading(sources.input(), options) + (kind() == InputKind::sketch
                                                                   ? sketch::starter_case(sources.input(), options)

@@ -19,7 +19,7 @@ namespace warpcast {
 
 struct Case;
 
-enum class InputKind : std::uint8_t { launch_file, cuda, ptx, sketch, trace };
+enum class InputKind : std::uint8_t { launch_file, cuda, ptx, sketch, trace, cubin };
 
 // What a workload is compiled for if nothing names a GPU before its first step.
 inline constexpr const char* default_compute_capability = "9.0";
@@ -52,14 +52,15 @@ struct Variables {
 // Reads its text once. Cheap to copy, and to ask for cases under many different options.
 class Input {
  public:
-  // "-" is standard input. A trace is known by its content, anything else by its ending and then by its content.
+  // "-" is standard input. A trace or a cubin is known by its content, anything else by its ending and then by its
+  // content.
   [[nodiscard]] static Input from_file(const std::filesystem::path& path, const Limits& limits = {});
   // A sketch, as after -e. Messages call it `origin`.
   [[nodiscard]] static Input from_text(std::string sketch, std::string origin = "sketch");
 
   [[nodiscard]] InputKind kind() const;
   [[nodiscard]] const std::string& origin() const;  // the path as given
-  [[nodiscard]] const std::string& text() const;    // empty for a trace
+  [[nodiscard]] const std::string& text() const;    // empty for a trace; a cubin's bytes
   [[nodiscard]] Variables variables(const InputOptions& options = {}) const;
 
   // Never empty. Throws InputError for what is wrong with the input as a whole: a launch file's syntax, a pattern that

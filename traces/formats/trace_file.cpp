@@ -91,7 +91,9 @@ TraceFile::TraceFile(const std::filesystem::path& path) : file_(RawFile::open(pa
 TraceFile::TraceFile(std::string name, std::string bytes)
     : file_(std::make_shared<RawFile>(std::move(name), std::move(bytes))), format_(recognise(file_)) {}
 
-std::string TraceFile::text(std::uint64_t most_bytes) const {
+std::string TraceFile::text(std::uint64_t most_bytes) const { return plain_text(bytes(most_bytes), file_->name()); }
+
+std::string TraceFile::bytes(std::uint64_t most_bytes) const {
   if (!format_ && is_named_as_trace(*file_)) refuse_content(*file_);
   Content content(file_);
   std::string bytes;
@@ -103,7 +105,7 @@ std::string TraceFile::text(std::uint64_t most_bytes) const {
           "the file is no trace, and larger than the limit of " + format_bytes(static_cast<double>(most_bytes)),
           "raise it with --max-file-size"};
   }
-  return plain_text(std::move(bytes), file_->name());
+  return bytes;
 }
 
 std::vector<std::unique_ptr<Workload>> TraceFile::workloads(const TraceOptions& options) const {

@@ -35,7 +35,8 @@ class TraceFile {
 
   // Empty if the content is no trace.
   [[nodiscard]] std::optional<TraceFormat> format() const { return format_; }
-  // The decompressed content as plain_text(), for input that turns out to be no trace.
+  // The decompressed content, for input that turns out to be no trace, and the same as plain_text().
+  [[nodiscard]] std::string bytes(std::uint64_t most_bytes = Limits{}.file_bytes) const;
   [[nodiscard]] std::string text(std::uint64_t most_bytes = Limits{}.file_bytes) const;
   // One workload, or one for each case of a .wct. They outlive this object and may be used on different threads.
   // Throws InputError if the content is no trace. Damage further in is found when that part is replayed.

@@ -1,6 +1,8 @@
 // What a user may say about an input from outside it. Each option overrides the input's own key of that name.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +11,9 @@
 #include "traces/support/limits.hpp"
 
 namespace warpcast {
+
+// What is timed. By default that is the machine code of CUDA source or PTX wherever it can be had, and else the PTX.
+enum class CodeChoice : std::uint8_t { best, ptx, sass };
 
 struct InputOptions {
   std::vector<std::string> cases;  // --case; `*` matches anything
@@ -19,6 +24,9 @@ struct InputOptions {
   std::vector<std::string> includes;      // --include
   std::vector<std::string> nvcc_flags;    // --nvcc-flag
   std::optional<std::string> arch;        // --arch
+  CodeChoice code = CodeChoice::best;     // --code
+  // The bytes of a cubin that was made from the PTX input. It is used, in place of ptxas, for a GPU that can load it.
+  std::shared_ptr<const std::string> cubin;
 
   // All are expressions over `defines`: "k<{TILE}>", "cdiv(n, bx), 4", "f32[n]". A shape may also read "32x8".
   std::optional<std::string> kernel, grid, block, shared;

@@ -4,7 +4,9 @@
 
 #include "traces/launch/memo.hpp"
 #include "traces/ptx/parse/dump.hpp"
+#include "traces/sass/cubin.hpp"
 #include "traces/support/files.hpp"
+#include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 #include "traces/toolkit/flags.hpp"
 #include "traces/toolkit/tools.hpp"
@@ -54,6 +56,57 @@ void assemble_for(toolkit::Architecture target, Built& built) {
                                                                      : ", so registers are those of " + module.target));
 }
 
+// A cubin runs on its own architecture, and on later ones of its family unless it is for the `a` variant.
+bool can_load(toolkit::Architecture gpu, toolkit::Architecture cubin) {
+  return cubin.runs_on(gpu) && cubin.number / 10 == gpu.number / 10;
+}
+
+// Only ptxas tells how much of a stack is spills.
+void use_given_cubin(const std::string& cubin, toolkit::Architecture target, Built& built) {
+  const ptx::Module& module = built.compiled.module;
+  toolkit::Assembly given = assembly_of(cubin, module.origin + "'s cubin");
+  if (!can_load(target, given.target.value())) return;
+  for (auto& [name, resources] : given.kernels) {
+    if (resources.stack_bytes == 0) continue;
+    const KernelResources reported = toolkit::assemble(module, target).kernels[name];
+    resources.spill_store_bytes = reported.spill_store_bytes;
+    resources.spill_load_bytes = reported.spill_load_bytes;
+  }
+  built.assembly = std::move(given);
+}
+
+Built build_from_ptx(const SourceFile& source, const toolkit::CompileRequest& request) {
+  Built built{source.language == Language::ptx ? parse_ptx(source, request) : toolkit::compile(request, source.text)};
+  if (!request.gpu) return built;
+  const toolkit::Architecture target = request.arch.value_or(*request.gpu);
+  if (request.cubin) use_given_cubin(*request.cubin, target, built);
+  if (!built.assembly.target) assemble_for(target, built);
+  if (!request.machine_code) return built;
+  built.machine = machine_code_of(built.compiled.module, built.assembly, target, *request.gpu);
+  if (built.machine.worth_a_note)
+    built.notes.push_back(
+        text_of("{}, so PTX is timed in place of machine code; {}", built.machine.obstacle, built.machine.remedy));
+  return built;
+}
+
+Built build_from_cubin(const SourceFile& source, const toolkit::CompileRequest& request) {
+  const std::string name = source.path.string();
+  if (!request.machine_code) throw InputError{{name}, "a cubin holds no PTX", "leave out --code ptx"};
+  if (toolkit::read_flags(request.flags, {name}).ptxas.changes_code())
+    throw InputError{{name}, "options for ptxas apply only to CUDA source and PTX", "leave out --nvcc-flag"};
+  Built built{{module_of(source.text, name)}, assembly_of(source.text, name)};
+  const toolkit::Architecture own = built.assembly.target.value();
+  if (request.arch && !can_load(*request.arch, own))
+    throw InputError{
+        {name}, text_of("this cubin is for {}, not {}", own.name(), request.arch->name()), "leave out --arch"};
+  if (!request.gpu) return built;
+  built.machine = bare_machine_code(built.assembly, built.compiled.module);
+  if (!can_load(*request.gpu, own))
+    built.notes.push_back(
+        text_of("the cubin is for {}, which this GPU cannot load; its code is timed as it is", own.name()));
+  return built;
+}
+
 }  // namespace
 
 std::optional<Language> language_by_ending(const fs::path& path) {
@@ -61,6 +114,7 @@ std::optional<Language> language_by_ending(const fs::path& path) {
   if (ending == ".toml") return Language::toml;
   if (ending == ".cu" || ending == ".cuh") return Language::cuda;
   if (ending == ".ptx") return Language::ptx;
+  if (ending == ".cubin") return Language::cubin;
   if (ending == ".sketch") return Language::sketch;
   return std::nullopt;
 }
@@ -90,6 +144,14 @@ Language language_of(const fs::path& path, std::string_view text) {
   return language ? *language : language_by_content(text).value_or(Language::sketch);
 }
 
+SourceFile source_file(fs::path path, std::string bytes) {
+  if (sass::is_elf(bytes) || language_by_ending(path) == Language::cubin)
+    return {std::move(path), Language::cubin, std::move(bytes)};
+  std::string text = plain_text(std::move(bytes), path.string());
+  const Language language = language_of(path, text);
+  return {std::move(path), language, std::move(text)};
+}
+
 struct Sources::Memos {
   Memo<SourceFile> files;
   Memo<Built> builds;
@@ -108,21 +170,24 @@ std::shared_ptr<const SourceFile> Sources::file(const std::optional<Text>& name)
   if (!toolkit::stamp_of(path))
     throw InputError{name->place, "there is no file " + path.string(), "give its path relative to the launch file"};
   return memos_->files.get(path.string(), [&] {
-    std::string text = read_text_file(path == "-" ? "./-" : path, limits_.file_bytes);
-    return SourceFile{path, language_of(path, text), std::move(text)};
+    return source_file(path, read_binary_file(path == "-" ? "./-" : path, limits_.file_bytes));
   });
 }
 
 std::shared_ptr<const Built> Sources::build(const SourceFile& source, toolkit::CompileRequest request) const {
-  const bool is_ptx = source.language == Language::ptx;
-  if (is_ptx) request = {.flags = request.flags, .arch = request.arch, .gpu = request.gpu};
+  if (source.language != Language::cuda)
+    request = {.flags = request.flags,
+               .arch = request.arch,
+               .gpu = request.gpu,
+               .machine_code = request.machine_code,
+               .cubin = request.cubin};
   request.source = source.path;
   return memos_->builds.get(request.key(), [&] {
-    Built built{is_ptx ? parse_ptx(source, request) : toolkit::compile(request, source.text)};
+    Built built =
+        source.language == Language::cubin ? build_from_cubin(source, request) : build_from_ptx(source, request);
     ptx::Module& module = built.compiled.module;
     module.file_texts.clear();
     for (const std::string& name : module.files) module.file_texts.push_back(text_of_named_file(name, source));
-    if (request.gpu) assemble_for(request.arch.value_or(*request.gpu), built);
     return built;
   });
 }

@@ -9,13 +9,14 @@
 #include <string_view>
 
 #include "traces/language/tokens.hpp"
+#include "traces/launch/machine_code.hpp"
 #include "traces/support/limits.hpp"
 #include "traces/toolkit/nvcc.hpp"
 #include "traces/toolkit/ptxas.hpp"
 
 namespace warpcast::launch {
 
-enum class Language : std::uint8_t { toml, cuda, ptx, sketch };
+enum class Language : std::uint8_t { toml, cuda, ptx, sketch, cubin };
 
 [[nodiscard]] std::optional<Language> language_by_ending(const std::filesystem::path& path);
 [[nodiscard]] std::optional<Language> language_by_content(std::string_view text);
@@ -25,12 +26,16 @@ enum class Language : std::uint8_t { toml, cuda, ptx, sketch };
 struct SourceFile {
   std::filesystem::path path;
   Language language = Language::sketch;
-  std::string text;
+  std::string text;  // a cubin's bytes
 };
+
+// Knows a cubin by its content, and makes anything else plain text.
+[[nodiscard]] SourceFile source_file(std::filesystem::path path, std::string bytes);
 
 struct Built {
   toolkit::Compiled compiled;
   toolkit::Assembly assembly;
+  Disassembly machine;
   std::vector<std::string> notes;
 };
 
@@ -46,7 +51,7 @@ class Sources {
   [[nodiscard]] std::filesystem::path folder() const { return input_->path.parent_path(); }
   // The input itself, or a file relative to it.
   [[nodiscard]] std::shared_ptr<const SourceFile> file(const std::optional<Text>& name) const;
-  // Of a PTX file, only the request's architectures and flags count. Without a GPU nothing is assembled.
+  // Macros and headers count only for CUDA source. Without a GPU nothing is assembled.
   [[nodiscard]] std::shared_ptr<const Built> build(const SourceFile& source, toolkit::CompileRequest request) const;
 
  private:

@@ -38,7 +38,9 @@ class KernelStep {
     Launch launch{.place = step_.spec->place,
                   .module = kernel.module,
                   .kernel = kernel.function->name,
-                  .resources = kernel.resources};
+                  .resources = kernel.resources,
+                  .machine_code = kernel.machine_code,
+                  .machine_code_required = needs_machine_code()};
     if (!settings_.grid)
       throw InputError{launch.place, text_of("{} has no grid", kernel.name),
                        "give one with --grid, or grid in a launch file"};
@@ -52,8 +54,11 @@ class KernelStep {
   }
 
   [[nodiscard]] toolkit::CompileRequest request(const Definitions& names, const Scope& scope) const {
-    toolkit::CompileRequest request{
-        .flags = settings_.nvcc_flags, .arch = chosen_architecture(scope), .gpu = context_.gpu};
+    toolkit::CompileRequest request{.flags = settings_.nvcc_flags,
+                                    .arch = chosen_architecture(scope),
+                                    .gpu = context_.gpu,
+                                    .machine_code = context_.options.code != CodeChoice::ptx,
+                                    .cubin = context_.options.cubin};
     if (source_.language != Language::cuda) return request;
     request.macros = macros_of(step_, option_macros_, context_.options, names, scope);
     const std::filesystem::path folder = context_.sources.folder();
@@ -71,7 +76,12 @@ class KernelStep {
     std::string name;
     std::vector<Parameter> parameters;
     std::optional<KernelResources> resources;
+    std::shared_ptr<const MachineCode> machine_code;
   };
+
+  [[nodiscard]] bool needs_machine_code() const {
+    return context_.options.code == CodeChoice::sass || source_.language == Language::cubin;
+  }
 
   [[nodiscard]] Text kernel_name(const Scope& scope) const {
     if (!settings_.kernel) return {"", step_.spec->place};
@@ -96,6 +106,8 @@ class KernelStep {
     kernel = {{found.built, &module}, &function, short_name(module, function), parameters_of(function)};
     const auto& assembled = found.built->assembly.kernels;
     if (const auto entry = assembled.find(function.name); entry != assembled.end()) kernel.resources = entry->second;
+    if (needs_machine_code() && context_.gpu) found.built->machine.require();
+    kernel.machine_code = found.built->machine.code;
     for (const std::string& note : found.notes) context_.arguments.memory().note(note);
     return kernel;
   }

@@ -50,6 +50,10 @@ std::string plain_text(std::string bytes, const std::string& origin) {
 }
 
 std::string read_text_file(const std::filesystem::path& path, std::uint64_t most_bytes) {
+  return plain_text(read_binary_file(path, most_bytes), path.string());
+}
+
+std::string read_binary_file(const std::filesystem::path& path, std::uint64_t most_bytes) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
                                                              close_unless_stdin);
   if (!file) throw InputError{{path.string()}, "cannot be read: " + last_error(), "check the path"};
@@ -65,7 +69,7 @@ std::string read_text_file(const std::filesystem::path& path, std::uint64_t most
   }
   if (std::ferror(file.get()) != 0)
     throw InputError{{path.string()}, "cannot be read: " + last_error(), "name a readable file"};
-  return plain_text(std::move(bytes), path.string());
+  return bytes;
 }
 
 OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {

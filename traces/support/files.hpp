@@ -17,6 +17,10 @@ namespace warpcast {
 [[nodiscard]] std::string read_text_file(const std::filesystem::path& path,
                                          std::uint64_t most_bytes = Limits{}.file_bytes);
 
+// The same with every byte as it is.
+[[nodiscard]] std::string read_binary_file(const std::filesystem::path& path,
+                                           std::uint64_t most_bytes = Limits{}.file_bytes);
+
 // Output that replaces `path` only on commit(). Until then it has no name, so an interrupt or a full disk leaves any
 // earlier file as it was and nothing beside it. A replaced file keeps its permissions, and a link stays one. A device
 // or a pipe is written directly.

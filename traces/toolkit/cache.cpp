@@ -67,7 +67,7 @@ fs::path cache_folder() {
 std::optional<std::string> read_cached(std::string_view key) try {
   const fs::path path = entry_path(key);
   if (!stamp_of(path)) return std::nullopt;
-  const std::string entry = read_text_file(path);
+  const std::string entry = read_binary_file(path);
   if (!entry.starts_with(heading)) return std::nullopt;
   std::string_view rest = std::string_view(entry).substr(heading.size());
   const std::string_view result_digest = take_line(rest);

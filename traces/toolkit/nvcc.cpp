@@ -209,6 +209,7 @@ std::string take_instance(std::string& text) {
 std::string CompileRequest::key() const {
   std::string text = text_of("{}\n{} {}\n{}\n{}\n", source.string(), arch ? arch->name() : "", gpu ? gpu->name() : "",
                              instance, joined(flags, "\n-"));
+  text += text_of("{} {}\n", machine_code, cubin ? std::hash<std::string>{}(*cubin) : 0);
   for (const auto& [name, value] : macros) text += text_of("D{}={}\n", name, value);
   for (const fs::path& folder : include_dirs) text += text_of("I{}\n", folder.string());
   for (const fs::path& file : includes) text += text_of("i{}\n", file.string());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,9 @@ struct CompileRequest {
   std::vector<std::string> flags;
   std::optional<Architecture> arch;  // the user's choice; else a flag's, else the GPU's
   std::optional<Architecture> gpu;
-  std::string instance;  // a kernel template to instantiate: "k<128, 16>"
+  std::string instance;                      // a kernel template to instantiate: "k<128, 16>"
+  bool machine_code = true;                  // whether it is wanted
+  std::shared_ptr<const std::string> cubin;  // one that was made from this very PTX
 
   // Equal for requests that give equal results from the same text.
   [[nodiscard]] std::string key() const;

@@ -31,7 +31,8 @@ std::string read_all(int descriptor) {
   return output;
 }
 
-int spawn(pid_t& child, std::vector<std::string>& words, int output, const std::filesystem::path& scratch) {
+int spawn(pid_t& child, std::vector<std::string>& words, int output, const std::filesystem::path& scratch,
+          const std::filesystem::path& output_file) {
   std::string temporary = "TMPDIR=" + scratch.string();
   std::vector<char*> variables = {temporary.data()};
   for (char** variable = environ; *variable != nullptr; ++variable)
@@ -45,6 +46,9 @@ int spawn(pid_t& child, std::vector<std::string>& words, int output, const std::
   ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!output_file.empty())
+    ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                       0600);
   const int error = ::posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), variables.data());
   ::posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -53,11 +57,12 @@ int spawn(pid_t& child, std::vector<std::string>& words, int output, const std::
 }  // namespace
 
 Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
-                    const std::filesystem::path& scratch) {
+                    const std::filesystem::path& scratch, const std::filesystem::path& output_file) {
   arguments.insert(arguments.begin(), program.string());
   std::array<int, 2> pipe{-1, -1};
   pid_t child = 0;
-  const int error = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(child, arguments, pipe[1], scratch) : errno;
+  const int error =
+      ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? spawn(child, arguments, pipe[1], scratch, output_file) : errno;
   ::close(pipe[1]);
   Outcome outcome{.output = error == 0 ? read_all(pipe[0]) : ""};
   ::close(pipe[0]);

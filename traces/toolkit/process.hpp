@@ -12,9 +12,10 @@ struct Outcome {
   std::string output;  // standard output and standard error together
 };
 
-// `scratch` is the program's TMPDIR. Throws MissingError if it cannot be started.
+// `scratch` is the program's TMPDIR. Standard output goes to `output_file` if one is named. Throws MissingError if it
+// cannot be started.
 [[nodiscard]] Outcome run_program(const std::filesystem::path& program, std::vector<std::string> arguments,
-                                  const std::filesystem::path& scratch);
+                                  const std::filesystem::path& scratch, const std::filesystem::path& output_file = {});
 
 // A folder for one run's files, removed with them. Its path holds nothing that a shell would read.
 class TemporaryFolder {

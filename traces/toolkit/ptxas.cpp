@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "traces/support/files.hpp"
 #include "traces/support/format.hpp"
 #include "traces/toolkit/cache.hpp"
 #include "traces/toolkit/diagnostics.hpp"
@@ -52,18 +53,21 @@ Assembly read_failure(std::string_view report) {
   return assembly;
 }
 
-std::string report_of(const Tool& ptxas, const std::string& text, Architecture target) {
-  const std::string key = ptxas.identity + "\n" + target.name() + "\n" + text;
+// What ptxas said, a zero byte, and the cubin.
+std::string output_of(const Tool& ptxas, const std::string& text, Architecture target) {
+  const std::string key = ptxas.identity + "\n-lineinfo " + target.name() + "\n" + text;
   if (auto cached = read_cached(key)) return std::move(*cached);
   const TemporaryFolder folder;
   const std::string input = folder.write("kernel.ptx", text).string();
-  const Outcome outcome =
-      run_program(ptxas.path, {"-v", target.name("-arch=sm_"), "-o", input + ".cubin", input}, folder.path());
+  const Outcome outcome = run_program(
+      ptxas.path, {"-v", "-lineinfo", target.name("-arch=sm_"), "-o", input + ".cubin", input}, folder.path());
   std::string report(outcome.succeeded ? "" : failed_mark);
   for (const std::string& line : split_at(outcome.output, "\n")) {
     const std::size_t name = line.find(input + ", ");
     report += line.substr(name == std::string::npos ? 0 : name + input.size() + 2) + "\n";
   }
+  report += '\0';
+  if (outcome.succeeded && stamp_of(input + ".cubin")) report += read_binary_file(input + ".cubin", UINT64_MAX);
   // An interrupted run says nothing, and may well succeed the next time.
   if (outcome.succeeded || !outcome.output.empty()) write_cached(key, {}, report);
   return report;
@@ -75,11 +79,12 @@ Assembly assemble(const ptx::Module& module, Architecture wanted) try {
   const auto ptxas = find_tool("ptxas");
   if (!ptxas) return {};
   const Architecture target = nearest_target(*ptxas, wanted);
-  const std::string report = report_of(*ptxas, retargeted(module.text, target), target);
-  Assembly assembly = report.starts_with(failed_mark)
-                          ? read_failure(std::string_view(report).substr(failed_mark.size()))
-                          : read_report(report);
+  const std::string output = output_of(*ptxas, retargeted(module.text, target), target);
+  const std::string_view report = output.c_str();
+  Assembly assembly =
+      report.starts_with(failed_mark) ? read_failure(report.substr(failed_mark.size())) : read_report(report);
   assembly.target = target;
+  assembly.cubin = output.substr(report.size() + 1);
   return assembly;
 } catch (const MissingError& error) {
   return {.failure = error.cause()};

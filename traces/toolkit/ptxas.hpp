@@ -1,4 +1,4 @@
-// Registers and spills, as ptxas reports them.
+// PTX to a cubin, with the registers and spills that ptxas reports.
 #pragma once
 
 #include <map>
@@ -20,6 +20,7 @@ struct Assembly {
   std::map<std::string, KernelResources> kernels;  // empty unless it succeeded
   std::string failure;                             // what ptxas said, if it ran and failed
   std::vector<Complaint> lacking;                  // of that, what it says that the target lacks
+  std::string cubin;                               // with line tables, which change no code
 };
 
 // For the target of ptxas that is nearest to `wanted`, with the module's own .target lowered if need be. Starts no

@@ -13,9 +13,13 @@ struct Tool {
   std::string identity;  // changes when the program is replaced
 };
 
-// Looks on PATH, then in CUDA_HOME, CUDA_PATH and /usr/local/cuda. If WARPCAST_CUDA is set it looks only in that
-// folder, and `none` hides the toolkit.
-[[nodiscard]] std::optional<Tool> find_tool(std::string_view name);
+// Looks on PATH, in CUDA_HOME, CUDA_PATH and /usr/local/cuda, among the tools that were fetched for warpcast, and then
+// in NVIDIA's and Triton's wheels. If WARPCAST_CUDA is set it takes the compilers only from that folder, and `none`
+// hides every tool. It gives the first that it finds after `passed_over` others.
+[[nodiscard]] std::optional<Tool> find_tool(std::string_view name, std::size_t passed_over = 0);
+[[nodiscard]] bool toolkit_is_hidden();
+// A remedy with the one command that fetches ptxas and nvdisasm.
+[[nodiscard]] std::string how_to_get_tools();
 
 // Empty if the variable is not set.
 [[nodiscard]] std::string environment(const char* name);
