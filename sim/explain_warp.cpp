@@ -65,7 +65,8 @@ class Captures {
 
   Captures(const Input& input, const InputOptions& options, const std::vector<GpuModel>& gpus,
            const WarpChoice& choice) {
-    const bool compiled = input.kind() != InputKind::sketch && input.kind() != InputKind::trace;
+    const bool compiled =
+        options.code == CodeChoice::sass || (input.kind() != InputKind::sketch && input.kind() != InputKind::trace);
     std::optional<std::string> captured_for;
     std::vector<CapturedAccess> captured;
     for (const GpuModel& gpu : gpus) {

@@ -55,6 +55,7 @@ std::string CaseDigests::of(const LoadedCase& loaded, const Input& input) {
     const auto* launch = std::get_if<Launch>(&step);
     if (launch == nullptr) continue;
     if (launch->module.get() != last_module) digest.add(launch->module->text);
+    if (launch->module.get() != last_module && launch->machine_code) digest.add(launch->machine_code->cubin);
     last_module = launch->module.get();
     digest.add(text_of("{} {} {} {} {} {} {} {}", launch->kernel, launch->grid.x, launch->grid.y, launch->grid.z,
                        launch->block.x, launch->block.y, launch->block.z, launch->shared_bytes));

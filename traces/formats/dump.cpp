@@ -111,6 +111,20 @@ class ChunkPrinter {
   std::string text_;
 };
 
+// "  @0050 LDG.E R2, desc[UR4][R2.64]  stall 4 waits 0 result 2  k.cu:14"
+std::string machine_text(const Instruction& instruction, const Program& program) {
+  if (!instruction.encoding) return "";
+  const Encoding& bits = *instruction.encoding;
+  std::string text =
+      text_of("  @{:04x} {}  stall {}{}{}", bits.address, program.listing.at(bits.address / Encoding::bytes),
+              bits.stall, bits.yields ? " yields" : "", bits.waits != 0 ? " waits" : "");
+  for (unsigned counter = 0; bits.waits >> counter != 0; ++counter)
+    if ((bits.waits >> counter & 1) != 0) text += text_of(" {}", counter);
+  if (bits.write_counter != Encoding::no_counter) text += text_of(" result {}", bits.write_counter);
+  if (bits.read_counter != Encoding::no_counter) text += text_of(" sources {}", bits.read_counter);
+  return instruction.line == no_line ? text : text + "  " + program.lines[instruction.line].source();
+}
+
 void dump_header(const LaunchInfo& launch, const Sink& write) {
   write(text_of("launch {}\n  grid {},{},{}  block {},{},{}  registers {}  shared bytes {}  local bytes {}\n",
                 launch.kernel, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
@@ -142,10 +156,11 @@ void dump_launch(KernelTrace& trace, const Sink& write, std::uint64_t most_block
   }
   if (most_blocks < launch.grid.count()) write(text_of("  ({} more blocks)\n", launch.grid.count() - most_blocks));
   const std::shared_ptr<const Program> program = trace.program();
+  if (!program->architecture.empty()) write(text_of("  machine code for {}\n", program->architecture));
   for (std::size_t n = 0; n < program->segments.size(); ++n) {
     write(text_of("  segment {}, for {} input instructions\n", n, program->segments[n].input_instructions));
     for (const Instruction& instruction : program->segments[n].instructions)
-      write(text_of("    {}\n", describe(instruction)));
+      write(text_of("    {}{}\n", describe(instruction), machine_text(instruction, *program)));
   }
   for (const std::string& note : trace.finish()) write(text_of("  note: {}\n", note));
 }

@@ -24,6 +24,17 @@ bool is_sound(const Instruction& instruction) {
          std::all_of(instruction.writes.begin(), instruction.writes.end(), fits);
 }
 
+bool fits_program(const Instruction& instruction, const Program& program) {
+  constexpr unsigned counters = 6, longest_stall = 15;
+  if (instruction.line != no_line && instruction.line >= program.lines.size()) return false;
+  if (!instruction.encoding) return true;
+  const Encoding& bits = *instruction.encoding;
+  const auto is_counter = [](unsigned number) { return number < counters || number == Encoding::no_counter; };
+  return bits.address / Encoding::bytes < program.listing.size() && bits.stall <= longest_stall &&
+         bits.waits >> counters == 0 && is_counter(bits.write_counter) && is_counter(bits.read_counter) &&
+         is_counter(bits.awaited_counter);
+}
+
 bool has_whole_clusters(const LaunchInfo& launch) {
   const auto divides = [](std::uint32_t part, std::uint32_t whole) {
     return part != 0 && part <= most_cluster_blocks && whole % part == 0;
@@ -56,7 +67,8 @@ CheckedProgram::CheckedProgram(Program program, const ByteReader& place) : progr
     std::vector<Unit>& traced = traced_.emplace_back();
     for (const Instruction& instruction : segment.instructions) {
       const bool is_barrier = instruction.unit == Unit::barrier;
-      place.require(wct::is_sound(instruction) && (!is_barrier || &instruction == &segment.instructions.back()),
+      place.require(wct::is_sound(instruction) && fits_program(instruction, program_) &&
+                        (!is_barrier || &instruction == &segment.instructions.back()),
                     "an instruction is impossible");
       if (is_barrier || instruction.unit == Unit::memory) traced.push_back(instruction.unit);
     }
