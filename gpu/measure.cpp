@@ -74,9 +74,10 @@ class Timer {
   Timer(const Device& device, const MeasureOptions& options)
       : options_(options), context_(options.device), stopwatch_(device.l2_bytes) {}
 
-  CaseMeasurement operator()(const Case& work) {
+  CaseMeasurement operator()(const Case& work, std::vector<std::string>& notes) {
     if (work.steps.empty()) throw InputError({}, "the case launches nothing", "");
     gpu::DeviceCase loaded(context_, work);
+    notes = loaded.notes();
     rehearse(loaded, options_);
     CaseMeasurement one;
     if (options_.warm) {
@@ -116,11 +117,13 @@ void time_cases(Cases cases, const MeasureOptions& options, Measurement& result)
   std::optional<Timer> timer;
   const auto job = [&](std::size_t index) {
     if (!timer) timer.emplace(result.device, options);
-    const CaseMeasurement one = (*timer)(*cases[index]);
+    std::vector<std::string> notes;
+    const CaseMeasurement one = (*timer)(*cases[index], notes);
     // Throttling shows under load, so look again now and then.
-    const bool look = index % 32 == 0 || index + 1 == cases.size();
-    return pack(one, warnings_about({.throttle_reasons =
-                                         look ? gpu::throttle_reasons(options.device) : std::vector<std::string>()}));
+    if (index % 32 == 0 || index + 1 == cases.size())
+      std::ranges::move(warnings_about({.throttle_reasons = gpu::throttle_reasons(options.device)}),
+                        std::back_inserter(notes));
+    return pack(one, std::move(notes));
   };
   gpu::run_jobs(cases.size(), 1, job, [&](std::size_t index, const gpu::Reply& reply) {
     result.cases.push_back(unpack(reply, result));
@@ -173,7 +176,8 @@ void count_chosen(Cases cases, const std::vector<std::size_t>& chosen, const Mea
   gpu::run_jobs(chosen.size(), 1, job, [&](std::size_t n, const gpu::Reply& reply) {
     CaseMeasurement counted = unpack(reply, result);
     worked |= !counted.counters.empty();
-    result.cases[chosen[n]].counters = std::move(counted.counters);
+    CaseMeasurement& one = result.cases[chosen[n]];
+    one.counters = gpu::over_the_launch(std::move(counted.counters), one.cycles);
     done(chosen[n], counted.error);
   });
 }

@@ -1,11 +1,31 @@
 #include "gpu/runtime/context.hpp"
-#include "traces/toolkit/ptx_edits.hpp"
 
 #include "gpu/runtime/query.hpp"
+#include "traces/sass/cubin.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
+#include "traces/toolkit/ptx_edits.hpp"
 
 namespace warpcast::gpu {
+namespace {
+
+DeviceModule load_code(const Launch& launch, toolkit::Architecture gpu, std::string& note) {
+  const ptx::Module& source = *launch.module;
+  try {
+    if (launch.machine_code) return {launch.machine_code->cubin, source.origin};
+  } catch (const InputError& error) {
+    const std::string& target = launch.machine_code->architecture;
+    const std::string cause = text_of("the driver cannot load the {} cubin", target);
+    const bool fits = gpu.loads(toolkit::Architecture::named(target).value_or(gpu));
+    const std::string remedy = fits ? "update the driver, or use an older toolkit" : "compile for " + gpu.name();
+    if (launch.machine_code_required) throw InputError({source.origin}, cause + ": " + error.cause(), remedy);
+    note = text_of("{}, so it compiled the PTX itself, and the code may differ from that which is predicted; {}", cause,
+                   remedy);
+  }
+  return {toolkit::retargeted(source.text, gpu), source.origin};
+}
+
+}  // namespace
 
 Snapshot::Snapshot(DeviceSpan span) : span_(span), copy_(allocate(span.bytes, "a copy of an input that is written")) {
   copy_on_device(span_.start, copy_.get(), span_.bytes);
@@ -43,12 +63,16 @@ unsigned Kernel::registers() const {
   return static_cast<unsigned>(count);
 }
 
-DeviceModule::DeviceModule(const std::string& ptx, const std::string& origin) {
+DeviceModule::DeviceModule(const std::string& image, const std::string& origin) {
   char log[2048] = {};
   JitOption options[] = {error_log, error_log_size};
   // The driver takes numbers in place of pointers here.
   void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};  // NOLINT(performance-no-int-to-ptr)
-  const int code = driver().module_load(module_.out(), ptx.c_str(), 2, options, values);
+  const int code = driver().module_load(module_.out(), image.c_str(), 2, options, values);
+  if (sass::is_elf(image)) {
+    check(code, "loading it");
+    return;
+  }
   if (code != 0 && log[0] != '\0') {
     const std::string_view text = trimmed(log);
     throw InputError({origin}, text_of("the driver cannot compile the PTX: {}", text.substr(0, text.find('\n'))), "");
@@ -72,9 +96,8 @@ std::optional<DeviceSpan> DeviceModule::variable(const std::string& name) const 
   return DeviceSpan{start, bytes};
 }
 
-CachedModule::CachedModule(const ptx::Module& source, toolkit::Architecture gpu)
-    : code(toolkit::retargeted(source.text, gpu), source.origin) {
-  for (const ptx::Variable& declared : source.variables) {
+CachedModule::CachedModule(const Launch& launch, toolkit::Architecture gpu) : code(load_code(launch, gpu, note)) {
+  for (const ptx::Variable& declared : launch.module->variables) {
     const bool global = declared.space == ptx::StateSpace::global;
     if (!global && declared.space != ptx::StateSpace::constant) continue;
     const std::optional<DeviceSpan> span = code.variable(declared.name);
@@ -103,13 +126,14 @@ Context::Primary::~Primary() { driver().context_release(device); }
 Context::Context(unsigned ordinal, Modules kept)
     : ordinal_(ordinal), kept_(kept), primary_(ordinal), architecture_(architecture_of(primary_.device)) {}
 
-std::shared_ptr<CachedModule> Context::module(const ptx::Module& source) {
-  if (const auto known = modules_.find(source.text); known != modules_.end()) return known->second;
+std::shared_ptr<CachedModule> Context::module(const Launch& launch) {
+  const std::string& image = launch.machine_code ? launch.machine_code->cubin : launch.module->text;
+  if (const auto known = modules_.find(image); known != modules_.end()) return known->second;
   // A sweep brings a new module with each point.
   constexpr std::size_t most_kept = 32;
   if (kept_ == Modules::keep_recent && modules_.size() >= most_kept)
     std::erase_if(modules_, [](const auto& kept) { return kept.second.use_count() == 1; });
-  return modules_.emplace(source.text, std::make_shared<CachedModule>(source, architecture_)).first->second;
+  return modules_.emplace(image, std::make_shared<CachedModule>(launch, architecture_)).first->second;
 }
 
 }  // namespace warpcast::gpu

@@ -46,10 +46,10 @@ class Kernel {
   int shared_limit_ = 0, carveout_ = drivers_choice;
 };
 
-// PTX, compiled by the driver.
+// A cubin, or PTX that the driver compiles.
 class DeviceModule {
  public:
-  DeviceModule(const std::string& ptx, const std::string& origin);
+  DeviceModule(const std::string& image, const std::string& origin);
   [[nodiscard]] Kernel& kernel(const std::string& name);
   // Empty if the compiler dropped the variable.
   [[nodiscard]] std::optional<DeviceSpan> variable(const std::string& name) const;
@@ -68,9 +68,11 @@ struct CachedModule {
     std::vector<std::byte> first;
   };
 
-  CachedModule(const ptx::Module& source, toolkit::Architecture gpu);
+  // The machine code that a prediction of the launch would time, or else its PTX.
+  CachedModule(const Launch& launch, toolkit::Architecture gpu);
   void reset_variables() const;
 
+  std::string note;  // why the PTX was loaded, if there is a cubin
   DeviceModule code;
   std::vector<Variable> variables;
 };
@@ -84,7 +86,7 @@ class Context {
 
   [[nodiscard]] unsigned ordinal() const { return ordinal_; }
   [[nodiscard]] Handle handle() const { return primary_.context; }
-  [[nodiscard]] std::shared_ptr<CachedModule> module(const ptx::Module& source);
+  [[nodiscard]] std::shared_ptr<CachedModule> module(const Launch& launch);
 
  private:
   struct Primary {
@@ -101,7 +103,7 @@ class Context {
   Modules kept_;
   Primary primary_;
   toolkit::Architecture architecture_;
-  std::map<std::string, std::shared_ptr<CachedModule>> modules_;  // by their text
+  std::map<std::string, std::shared_ptr<CachedModule>> modules_;  // by their cubin or text
 };
 
 }  // namespace warpcast::gpu

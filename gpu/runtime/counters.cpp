@@ -1,5 +1,6 @@
 #include "gpu/runtime/counters.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "gpu/runtime/worker.hpp"
@@ -9,6 +10,7 @@ namespace {
 
 // No hardware counter gives this exactly, so CUPTI patches the machine code for one pass.
 constexpr const char* shared_wavefronts = "smsp__sass_l1tex_pipe_lsu_wavefronts_mem_shared.sum";
+constexpr const char* active_cycles = "sm__cycles_active.avg";
 
 constexpr const char* wanted_counters[] = {
     shared_wavefronts,
@@ -53,12 +55,51 @@ constexpr const char* wanted_counters[] = {
     "lts__t_sectors_srcunit_ltcfabric.sum",
     "dram__bytes_read.sum",
     "dram__bytes_write.sum",
+    active_cycles,
+    "sm__inst_executed_pipe_alu.avg.pct_of_peak_sustained_active",
+    "sm__inst_executed_pipe_fma.avg.pct_of_peak_sustained_active",
+    "sm__inst_executed_pipe_fp64.avg.pct_of_peak_sustained_active",
+    "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active",
+    "sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_active",
+    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
+    "smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_branch_resolving_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_dispatch_stall_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_drain_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_gmma_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_imc_miss_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_lg_throttle_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_long_scoreboard_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_math_pipe_throttle_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_membar_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_mio_throttle_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_misc_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_no_instruction_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_not_selected_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_selected_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_short_scoreboard_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_sleeping_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_tex_throttle_per_issue_active.ratio",
+    "smsp__average_warps_issue_stalled_wait_per_issue_active.ratio",
 };
 
 constexpr int most_passes = 500;
 constexpr double patching_slowdown = 10;
 
 }  // namespace
+
+Counters over_the_launch(Counters counters, std::optional<double> cycles) {
+  constexpr std::string_view ending = "active";
+  const auto active = counters.find(active_cycles);
+  if (active == counters.end() || cycles.value_or(0) == 0) return counters;
+  Counters elapsed;
+  for (const auto& [name, percent] : counters)
+    if (name.ends_with(".pct_of_peak_sustained_active"))
+      elapsed[name.substr(0, name.size() - ending.size()) + "elapsed"] =
+          percent * std::min(active->second / *cycles, 1.0);
+  counters.merge(elapsed);
+  return counters;
+}
 
 RangeProfiler::RangeProfiler(const cupti::Library& library, const Context& context, std::uint64_t l2_bytes)
     : library_(library), flusher_(l2_bytes), names_(std::begin(wanted_counters), std::end(wanted_counters)) {

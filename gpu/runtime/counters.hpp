@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,10 @@
 namespace warpcast::gpu {
 
 using Counters = std::map<std::string, double>;
+
+// The profiler's range outlasts the launch, so a pipe's use is counted over an SM's active cycles. This adds its use
+// over the launch's own cycles, where they are known, which is what Nsight Compute calls elapsed.
+[[nodiscard]] Counters over_the_launch(Counters counters, std::optional<double> cycles);
 
 // CUPTI's range profiler. The hardware counts only a few things at once, so a case is run many times, each from cold.
 class RangeProfiler {

@@ -54,7 +54,7 @@ DeviceCase::DeviceCase(Context& context, const Case& work) : context_(context), 
 CachedModule& DeviceCase::module_of(const Launch& launch) {
   std::shared_ptr<CachedModule>& module = modules_[launch.module.get()];
   if (!module) {
-    module = context_.module(*launch.module);
+    module = context_.module(launch);
     module->reset_variables();
   }
   return *module;
@@ -84,6 +84,13 @@ unsigned DeviceCase::registers() const {
   for (const ReadyLaunch& ready : launches_)
     if (ready.kernel != nullptr) most = std::max(most, ready.kernel->registers());
   return most;
+}
+
+std::vector<std::string> DeviceCase::notes() const {
+  std::vector<std::string> all;
+  for (const auto& entry : modules_)
+    if (!entry.second->note.empty()) all.push_back(entry.second->note);
+  return all;
 }
 
 void DeviceCase::prepare(std::size_t step) {

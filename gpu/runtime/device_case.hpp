@@ -22,6 +22,7 @@ class DeviceCase {
   [[nodiscard]] std::size_t steps() const { return work_.steps.size(); }
   // The most that one of its kernels uses.
   [[nodiscard]] unsigned registers() const;
+  [[nodiscard]] std::vector<std::string> notes() const;
 
   // What must precede a step and is no part of its time: symbols, kernel attributes, stale CUDA arrays.
   void prepare(std::size_t step);

@@ -56,9 +56,9 @@ TEST_F(Targets, ATraceHoldsTheCodeOfItsGpu) {
 
 TEST_F(Targets, MeasuringCompilesForTheCard) {
   FakeGpu gpu;
-  EXPECT_THAT(refusal("unset WARPCAST_CUDA; warpcast measure k.toml"), ::testing::HasSubstr("rejected"));
+  EXPECT_THAT(refusal("unset WARPCAST_CUDA; warpcast measure k.toml --code ptx"), ::testing::HasSubstr("rejected"));
   gpu.set("FAKE_GPU_TURING");
-  EXPECT_TRUE(json_from("warpcast measure k.toml")["cases"]["k"].contains("time_us"));
+  EXPECT_TRUE(json_from("warpcast measure k.toml --code ptx")["cases"]["k"].contains("time_us"));
   EXPECT_TRUE(json_from("warpcast sweep k.toml --axis gpu=h100 --measure")["results"][0].at("measured_us").is_number());
   EXPECT_THAT(json_from("warpcast validate k.toml --no-outputs").dump(),
               ::testing::HasSubstr("compute capability 7.5"));

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "gpu/runtime/counters.hpp"
 #include "tests/helpers/fake_gpu.hpp"
 #include "traces/case/case.hpp"
 #include "traces/support/files.hpp"
@@ -34,6 +35,7 @@ done: ret;
 .entry paint(.param .u64 s) { ret; }
 .entry fetch(.param .u64 p, .param .u64 t) { ret; }
 .entry follow(.param .u64 p, .param .u64 q) { ret; }
+.entry in_cubin(.param .u64 p) { ret; }
 .entry idle() { ret; }
 .entry fault() { ret; }
 .entry hang() { ret; }
@@ -134,6 +136,30 @@ TEST_F(Measuring, WhatTheDriverRefusesIsARowWithItsReason) {
   EXPECT_THAT(rows[3].error, HasSubstr("bad.ptx: the driver cannot compile the PTX: line 5; error: rejected"));
   EXPECT_EQ(rows[4].error, "");
   EXPECT_THAT(rows[5].error, HasSubstr("no room for the buffer out"));
+}
+
+TEST_F(Measuring, TheCubinIsLoadedOrElseThePtxWithANote) {
+  Launch compiled = launch("in_cubin", {buffer(0)});
+  compiled.machine_code = std::make_shared<MachineCode>(MachineCode{"sm_90a", "\177ELF"});
+  Launch required = compiled;
+  required.machine_code_required = true;
+  const Measurement both = run({with_buffers({compiled}), with_buffers({launch("in_cubin", {buffer(0)})})});
+  EXPECT_EQ(words(both.cases.at(0))[0], 1U);
+  EXPECT_EQ(words(both.cases.at(1))[0], 2U);
+  EXPECT_THAT(both.notes, ElementsAre());
+
+  gpu.set("FAKE_GPU_OLD_DRIVER");
+  const Measurement old = run({with_buffers({required}), with_buffers({compiled})});
+  EXPECT_THAT(old.cases.at(0).error, HasSubstr("cannot load the sm_90a cubin"));
+  EXPECT_EQ(words(old.cases.at(1))[0], 2U);
+  EXPECT_THAT(old.notes, ElementsAre(HasSubstr("update the driver")));
+}
+
+TEST(PipeCounters, AreSpreadOverTheLaunchsOwnCycles) {
+  const std::string alu = "sm__inst_executed_pipe_alu.avg.pct_of_peak_sustained_";
+  const gpu::Counters counted = {{alu + "active", 60}, {"sm__cycles_active.avg", 500}};
+  EXPECT_EQ(gpu::over_the_launch(counted, 2000).at(alu + "elapsed"), 15);
+  EXPECT_EQ(gpu::over_the_launch(counted, std::nullopt), counted);
 }
 
 TEST_F(Measuring, OnlyInputsThatSteerAreRestoredBetweenRuns) {

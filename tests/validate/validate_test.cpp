@@ -44,6 +44,24 @@ TEST(Statistics, HandWorkedErrorsRanksAndPairs) {
   EXPECT_THAT(summary.worst, ElementsAre(1, 2, 0, 3));
 }
 
+TEST(Statistics, StallsOverlapByTheirSmallerSharesAndInstructionsCountToOnePercent) {
+  const auto stall = [](const std::string& reason) {
+    return "smsp__average_warps_issue_stalled_" + reason + "_per_issue_active.ratio";
+  };
+  const std::string issued = "smsp__inst_executed.sum";
+  const std::vector<CaseValidation> rows = {
+      row("a", 1, 1, {{stall("selected"), 1}, {stall("wait"), 3}, {issued, 1010}},
+          {{stall("selected"), 1}, {stall("wait"), 4}, {stall("barrier"), 5}, {issued, 1000}}),
+      row("b", 1, 1, {{stall("selected"), 1}, {issued, 980}}, {{stall("selected"), 1}, {issued, 1000}}),
+      row("c", 1, 1, {{stall("selected"), 1}})};
+  EXPECT_DOUBLE_EQ(rows[0].stall_overlap_percent.value(), 10 + 40);
+  EXPECT_FALSE(rows[2].stall_overlap_percent);
+  const ValidationSummary summary = summarize(rows);
+  EXPECT_DOUBLE_EQ(summary.stall_overlap_percent.value(), 75);
+  EXPECT_EQ(summary.instructions_within_1_percent.good, 1U);
+  EXPECT_EQ(summary.instructions_within_1_percent.all, 2U);
+}
+
 TEST(Statistics, PairsStayWithinAnInputAndTiesHaveNoOrder) {
   std::vector<CaseValidation> rows = {row("copy_a", 5, 10), row("copy_b", 5, 20), row("copy_c", 5, 21)};
   EXPECT_EQ(summarize(rows).pairs_ranked.all, 2U);

@@ -56,16 +56,11 @@ void assemble_for(toolkit::Architecture target, Built& built) {
                                                                      : ", so registers are those of " + module.target));
 }
 
-// A cubin runs on its own architecture, and on later ones of its family unless it is for the `a` variant.
-bool can_load(toolkit::Architecture gpu, toolkit::Architecture cubin) {
-  return cubin.runs_on(gpu) && cubin.number / 10 == gpu.number / 10;
-}
-
 // Only ptxas tells how much of a stack is spills.
 void use_given_cubin(const std::string& cubin, toolkit::Architecture target, Built& built) {
   const ptx::Module& module = built.compiled.module;
   toolkit::Assembly given = assembly_of(cubin, module.origin + "'s cubin");
-  if (!can_load(target, given.target.value())) return;
+  if (!target.loads(given.target.value())) return;
   for (auto& [name, resources] : given.kernels) {
     if (resources.stack_bytes == 0) continue;
     const KernelResources reported = toolkit::assemble(module, target).kernels[name];
@@ -96,12 +91,12 @@ Built build_from_cubin(const SourceFile& source, const toolkit::CompileRequest& 
     throw InputError{{name}, "options for ptxas apply only to CUDA source and PTX", "leave out --nvcc-flag"};
   Built built{{module_of(source.text, name)}, assembly_of(source.text, name)};
   const toolkit::Architecture own = built.assembly.target.value();
-  if (request.arch && !can_load(*request.arch, own))
+  if (request.arch && !request.arch->loads(own))
     throw InputError{
         {name}, text_of("this cubin is for {}, not {}", own.name(), request.arch->name()), "leave out --arch"};
   if (!request.gpu) return built;
   built.machine = bare_machine_code(built.assembly, built.compiled.module);
-  if (!can_load(*request.gpu, own))
+  if (!request.gpu->loads(own))
     built.notes.push_back(
         text_of("the cubin is for {}, which this GPU cannot load; its code is timed as it is", own.name()));
   return built;

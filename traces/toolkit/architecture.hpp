@@ -21,6 +21,10 @@ struct Architecture {
 
   [[nodiscard]] std::string name(std::string_view prefix = "sm_") const;
   [[nodiscard]] bool runs_on(Architecture gpu) const;
+  // Whether a GPU of this architecture loads a cubin, which unlike PTX serves only its own family.
+  [[nodiscard]] bool loads(Architecture cubin) const {
+    return cubin.runs_on(*this) && cubin.number / 10 == number / 10;
+  }
   bool operator==(const Architecture&) const = default;
 };
 

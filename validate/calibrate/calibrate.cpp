@@ -99,7 +99,7 @@ Measurement run_probes(MeasureOptions options, const Monitor& monitor) {
   std::vector<std::shared_ptr<const Case>> cases, launches;
   for (const calibration::Probe& probe : calibration::probes_for(device)) {
     for (const std::uint64_t length : {probe.lengths.shorter, probe.lengths.longer})
-      if (length != 0) cases.push_back(calibration::case_of(probe, device.sms, length));
+      if (length != 0) cases.push_back(calibration::case_of(probe, device.sms, length, device.compute_capability()));
     if (probe.name.starts_with("launch_")) launches.push_back(cases.back());
   }
   options.counters = false;

@@ -4,9 +4,12 @@
 #include <stdexcept>
 
 #include "traces/exec/executor.hpp"
+#include "traces/launch/machine_code.hpp"
+#include "traces/launch/memo.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/support/embedded.hpp"
 #include "traces/support/format.hpp"
+#include "traces/toolkit/tools.hpp"
 #include "validate/calibrate/probes.hpp"
 
 namespace warpcast {
@@ -29,6 +32,14 @@ std::shared_ptr<const ptx::Module> module_with(const std::string& kernel) {
   for (const auto& module : modules)
     if (module->find(kernel) != nullptr) return module;
   throw std::logic_error("no probe kernel is called " + kernel);
+}
+
+std::shared_ptr<const MachineCode> machine_code_for(const ptx::Module& module, const std::string& compute_capability) {
+  static launch::Memo<launch::Disassembly> known;
+  const auto gpu = toolkit::Architecture::of_gpu(compute_capability);
+  if (!gpu || toolkit::toolkit_is_hidden()) return nullptr;
+  const auto make = [&] { return launch::machine_code_of(module, toolkit::assemble(module, *gpu), *gpu, *gpu); };
+  return known.get(module.origin + gpu->name(), make)->code;
 }
 
 std::uint32_t part_of(std::uint32_t count, double share, std::uint32_t unit) {
@@ -57,7 +68,8 @@ GpuModel slice_of(const GpuModel& gpu) {
 
 }  // namespace
 
-std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length) {
+std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length,
+                                    const std::string& compute_capability) {
   const ProbeLaunch& spec = probe.launch;
   const Scope scope = scope_of({{"n", std::to_string(length)}, {"sms", std::to_string(sms)}});
   const auto work = std::make_shared<Case>(Case{probe.case_name(length)});
@@ -81,7 +93,8 @@ std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::
       .carveout_percent = spec.carveout_percent,
       .arguments =
           launch::fit_arguments(given, launch::parameters_of(*module->find(spec.kernel)), {spec.kernel, place}, reader),
-      .resources = KernelResources{probe_registers}});
+      .resources = KernelResources{probe_registers},
+      .machine_code = machine_code_for(*module, compute_capability)});
   memory.finish();
   return work;
 }
@@ -91,7 +104,7 @@ double simulated_cost(const Probe& probe, const GpuModel& gpu) {
   const GpuModel machine = probe.launch.blocks.starts_with("sms") ? slice_of(gpu) : gpu;
   const auto time_us = [&](std::uint64_t length) {
     if (length == 0) return 0.0;
-    const auto workload = execute(case_of(probe, machine.sm.count, length));
+    const auto workload = execute(case_of(probe, machine.sm.count, length, gpu.compute_capability));
     return simulate(*workload, machine, {.cache = probe.cache, .exact = true, .threads = 1}).time_us;
   };
   const auto [shorter, longer] = probe.simulated_lengths.value_or(probe.lengths);

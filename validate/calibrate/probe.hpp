@@ -54,7 +54,9 @@ struct Probe {
 // Every probe, sized for a card.
 [[nodiscard]] std::vector<Probe> probes_for(const Device& device);
 
-[[nodiscard]] std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length);
+// With machine code for a GPU of that compute capability, wherever the tools can make it.
+[[nodiscard]] std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length,
+                                                  const std::string& compute_capability = "");
 
 // Throws InputError if the model would refuse the launch.
 [[nodiscard]] double simulated_cost(const Probe& probe, const GpuModel& gpu);

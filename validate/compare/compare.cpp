@@ -18,6 +18,35 @@ double percent_off(double predicted, double measured) {
   return measured == 0 ? 100 : 100 * (predicted - measured) / measured;
 }
 
+using Counters = std::map<std::string, double>;
+
+std::optional<double> instruction_error(const Counters& predicted, const Counters& measured) {
+  const std::string name = "smsp__inst_executed.sum";
+  if (!predicted.contains(name) || !measured.contains(name)) return std::nullopt;
+  return percent_off(predicted.at(name), measured.at(name));
+}
+
+// A reason that is left out has no share.
+Counters stall_shares(Counters counters) {
+  std::erase_if(counters, [](const auto& counter) {
+    return !(counter.second > 0) ||
+           !matches_pattern("smsp__average_warps_issue_stalled_*_per_issue_active.ratio", counter.first);
+  });
+  double total = 0;
+  for (const auto& counter : counters) total += counter.second;
+  for (auto& counter : counters) counter.second /= total;
+  return counters;
+}
+
+std::optional<double> stall_overlap(const Counters& predicted, const Counters& measured) {
+  const Counters ours = stall_shares(predicted), theirs = stall_shares(measured);
+  if (ours.empty() || theirs.empty()) return std::nullopt;
+  double overlap = 0;
+  for (const auto& [reason, share] : ours)
+    if (theirs.contains(reason)) overlap += std::min(share, theirs.at(reason));
+  return 100 * overlap;
+}
+
 // One row to be: a prediction, or why there is none.
 struct Predicted {
   WantedCase wanted;
@@ -133,6 +162,8 @@ CaseValidation compare_case(const Prediction& predicted, const CaseMeasurement& 
   row.spread = measured.spread;
   row.limiter = name_of(predicted.limiter);
   row.sampled = predicted.sampled;
+  row.instruction_error_percent = instruction_error(predicted.counters, measured.counters);
+  if (cache != CacheState::warm) row.stall_overlap_percent = stall_overlap(predicted.counters, measured.counters);
   for (const auto& [name, count] : measured.counters) {
     const auto ours = predicted.counters.find(name);
     const bool exact = is_exact_count(name);

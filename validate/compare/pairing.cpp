@@ -11,12 +11,26 @@
 namespace warpcast {
 namespace {
 
+double instructions_of(const CaseMeasurement& one) {
+  const auto found = one.counters.find("smsp__inst_executed.sum");
+  return found == one.counters.end() ? 0 : found->second;
+}
+
 void accumulate(CaseMeasurement& total, const CaseMeasurement& part, double weight) {
   if (!part.time_us) total.error = "the profile has no gpu__time_duration.sum; add it to --metrics";
   total.time_us = total.warm_time_us = total.time_us.value_or(0) + weight * part.time_us.value_or(0);
+  const auto share = [&](double own, double all) { return all == 0 ? 1 : weight * own / all; };
+  // A percentage is a mean over time, and stalls for each instruction are one over instructions.
+  const double of_time = share(part.time_us.value_or(0), *total.time_us), issued = instructions_of(part);
+  const double of_issue = issued == 0 ? of_time : share(issued, instructions_of(total) + weight * issued);
   for (const auto& [name, value] : part.counters) {
     double& sum = total.counters[name];
-    sum = name.starts_with("launch__") ? std::max(sum, value) : sum + weight * value;
+    if (name.starts_with("launch__"))
+      sum = std::max(sum, value);
+    else if (name.ends_with(".ratio") || name.find(".pct") != std::string::npos)
+      sum += (value - sum) * (name.ends_with("_per_issue_active.ratio") ? of_issue : of_time);
+    else
+      sum += weight * value;
   }
 }
 

@@ -57,6 +57,11 @@ Tally rank_pairs(const Rows& rows) {
   return pairs;
 }
 
+std::optional<double> mean_of(const std::vector<double>& values) {
+  if (values.empty()) return std::nullopt;
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
 // Of the sum of some counters, over the cases where the measured sum exceeds 16 MiB.
 std::optional<double> traffic_error(const Rows& rows, std::initializer_list<std::string_view> names,
                                     double bytes_each) {
@@ -70,8 +75,7 @@ std::optional<double> traffic_error(const Rows& rows, std::initializer_list<std:
     }
     if (measured * bytes_each > 16 << 20) errors.push_back(100 * std::abs(predicted - measured) / measured);
   }
-  if (errors.empty()) return std::nullopt;
-  return std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size());
+  return mean_of(errors);
 }
 
 std::vector<CounterSummary> summarize_counters(const Rows& rows) {
@@ -120,6 +124,7 @@ bool is_exact_count(std::string_view counter) {
 ValidationSummary summarize(const std::vector<CaseValidation>& cases) {
   ValidationSummary summary;
   Rows rows;
+  std::vector<double> overlaps;
   for (const CaseValidation& row : cases) {
     if (!row.ok()) ++summary.failed;
     if (row.outputs) add(summary.outputs_agree, !row.outputs->wrong());
@@ -127,6 +132,9 @@ ValidationSummary summarize(const std::vector<CaseValidation>& cases) {
     rows.push_back(&row);
     add(summary.within_15_percent, std::abs(row.error_percent) <= 15);
     if (row.counts_exact) add(summary.counts_exact, *row.counts_exact);
+    if (row.instruction_error_percent)
+      add(summary.instructions_within_1_percent, std::abs(*row.instruction_error_percent) <= 1);
+    if (row.stall_overlap_percent) overlaps.push_back(*row.stall_overlap_percent);
   }
   summary.compared = rows.size();
   if (rows.empty()) return summary;
@@ -140,6 +148,7 @@ ValidationSummary summarize(const std::vector<CaseValidation>& cases) {
   summary.pairs_ranked = rank_pairs(rows);
   summary.dram_error_percent = traffic_error(rows, {"dram__bytes_read.sum", "dram__bytes_write.sum"}, 1);
   summary.l1_fill_error_percent = traffic_error(rows, {"l1tex__m_xbar2l1tex_read_sectors.sum"}, 32);
+  summary.stall_overlap_percent = mean_of(overlaps);
   summary.worst = worst_of(rows, cases.data());
   summary.counters = summarize_counters(rows);
   return summary;

@@ -52,6 +52,9 @@ struct CaseValidation {
   std::vector<CounterError> counters;  // those that both sides have, and that either counts
   // Whether all requests, sectors and shared wavefronts are within 0.5%; empty where none was measured.
   std::optional<bool> counts_exact;
+  std::optional<double> instruction_error_percent;  // of smsp__inst_executed.sum; signed
+  // Of the two sides' stall reasons, from cold: the sum, over reasons, of the smaller share.
+  std::optional<double> stall_overlap_percent;
   std::optional<OutputCheck> outputs;
 
   [[nodiscard]] bool ok() const { return error.empty(); }
@@ -86,6 +89,8 @@ struct ValidationSummary {
   // Pairs from one input whose names share their first word and whose measured times differ by over 10%.
   Tally pairs_ranked;
   Tally counts_exact;
+  Tally instructions_within_1_percent;
+  std::optional<double> stall_overlap_percent;  // the mean over cases
   // Mean absolute errors over the cases that move more than 16 MiB there.
   std::optional<double> dram_error_percent, l1_fill_error_percent;
   Tally outputs_agree;             // all but `different` and `failed`

@@ -68,6 +68,10 @@ Table validation_summary_table(const Validation& validation) {
       text_of("{:.3f}", summary.rank_correlation.value_or(0)));
   add(summary.pairs_ranked.all > 0, "related pairs in order", tally_text(summary.pairs_ranked));
   add(summary.counts_exact.all > 0, "exact counts", tally_text(summary.counts_exact));
+  add(summary.instructions_within_1_percent.all > 0, "instructions within 1%",
+      tally_text(summary.instructions_within_1_percent));
+  add(summary.stall_overlap_percent.has_value(), "stall reasons overlap",
+      text_of("{:.1f}%", summary.stall_overlap_percent.value_or(0)));
   add(summary.dram_error_percent.has_value(), "DRAM bytes error",
       text_of("{:.1f}%", summary.dram_error_percent.value_or(0)));
   add(summary.l1_fill_error_percent.has_value(), "L1 fill error",

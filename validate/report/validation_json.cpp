@@ -21,6 +21,8 @@ Json validated_case_json(const CaseValidation& row) {
     if (!row.limiter.empty()) json["limiter"] = row.limiter;
     json["sampled"] = row.sampled;
     json["counts_exact"] = row.counts_exact ? Json(*row.counts_exact) : Json();
+    json["instruction_error_percent"] = json_number(row.instruction_error_percent);
+    json["stall_overlap_percent"] = json_number(row.stall_overlap_percent);
     json["counters"] = Json::object();
     for (const CounterError& one : row.counters)
       json["counters"][one.name] = {{"predicted", json_number(one.predicted)},
@@ -55,6 +57,8 @@ Json summary_json(const Validation& validation) {
           {"within_15_percent", tally_json(summary.within_15_percent)},
           {"pairs_ranked", tally_json(summary.pairs_ranked)},
           {"counts_exact", tally_json(summary.counts_exact)},
+          {"instructions_within_1_percent", tally_json(summary.instructions_within_1_percent)},
+          {"stall_overlap_percent", json_number(summary.stall_overlap_percent)},
           {"dram_error_percent", json_number(summary.dram_error_percent)},
           {"l1_fill_error_percent", json_number(summary.l1_fill_error_percent)},
           {"outputs_agree", tally_json(summary.outputs_agree)},

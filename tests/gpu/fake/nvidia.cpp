@@ -50,6 +50,7 @@ void run_kernel(const Function& function, void** arguments) {
   if (name == "count" || name == "count_to_limit") ++*host<std::uint32_t>(argument(arguments, 0));
   if (name == "follow") *host<std::uint32_t>(argument(arguments, 0)) = **host<std::uint32_t*>(argument(arguments, 1));
   if (name == "fetch") std::memcpy(host(argument(arguments, 0)), host<Array>(argument(arguments, 1))->data(), 4);
+  if (name == "in_cubin") *host<std::uint32_t>(argument(arguments, 0)) = function.module->text == "cubin" ? 1 : 2;
   if (name == "paint") host<Array>(argument(arguments, 0))->at(0) = 42;
   if (name == "report") {
     const std::uint32_t seen[] = {function.module->variables[0]++, function.module->variables[1],
@@ -112,6 +113,8 @@ int cuCtxSetCurrent(Handle) { return 0; }
 int cuStreamSynchronize(Handle) { return fault; }
 
 int cuModuleLoadDataEx(Handle* module, const void* text, unsigned, JitOption*, void** values) {
+  if (std::strncmp(static_cast<const char*>(text), "\177ELF", 4) == 0)
+    return std::getenv("FAKE_GPU_OLD_DRIVER") != nullptr ? 200 : give(module, new Module{"cubin"});
   if (turing() && std::strstr(static_cast<const char*>(text), ".target sm_9") != nullptr) return 209;
   if (std::strstr(static_cast<const char*>(text), "rejected") == nullptr)
     return give(module, new Module{static_cast<const char*>(text)});
