@@ -12,7 +12,7 @@
 
 namespace warpcast {
 
-inline constexpr int model_format_version = 1;
+inline constexpr int model_format_version = 2;
 inline constexpr std::string_view default_model = "h100";
 
 [[nodiscard]] std::string_view name_of(Origin origin);

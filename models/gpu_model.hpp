@@ -24,10 +24,12 @@ struct GpuModel {
   std::string name, description, compute_capability;
   bool checked_on_hardware = false;
   std::map<std::string, Provenance> provenance;  // by key
+  std::vector<std::string> retired;              // keys of an earlier format that its file gives
 
   SmSpec sm;
   LaunchSpec launch;
   IssueSpec issue;
+  CodeSpec code;
   TensorSpec tensor;
   FeatureSpec has;
   CoalescerSpec coalescer;

@@ -19,6 +19,11 @@ constexpr std::string_view heading_keys[] = {
     "version", "name", "description", "compute_capability", "base", "checked_on_hardware", "values"};
 constexpr std::string_view provenance_keys[] = {"origin", "evidence", "uncertainty"};
 
+// Format 1 had these factors in place of a warp scheduler, its queues and an instruction cache.
+constexpr std::string_view retired_keys[] = {"issue.overlap",      "issue.contention", "issue.stall_wait",
+                                             "issue.greedy",       "l1.queue_depth",   "issue.write_back_interval",
+                                             "launch.cold_code_us"};
+
 bool is_one_of(std::string_view key, std::span<const std::string_view> keys) {
   return std::find(keys.begin(), keys.end(), key) != keys.end();
 }
@@ -82,11 +87,11 @@ class ModelReader {
                                                         : "give a number");
   }
 
-  void check_version() const {
-    const double version = typed<double>(root_, "version").value_or(1);
-    if (version >= 1 && version <= model_format_version) return;
+  void check_version() {
+    version_ = typed<double>(root_, "version").value_or(1);
+    if (version_ >= 1 && version_ <= model_format_version) return;
     throw InputError(
-        place_of(*root_.get("version")), text_of("this model has format version {}", version),
+        place_of(*root_.get("version")), text_of("this model has format version {}", version_),
         text_of("this warpcast reads up to version {}; a later one needs a newer warpcast", model_format_version));
   }
 
@@ -142,6 +147,7 @@ class ModelReader {
   }
 
   void read_value(const std::string& key, const toml::node& node, const Provenance& provenance) {
+    if (version_ < 2 && is_one_of(lower_case(key), retired_keys)) return gpu_.retired.push_back(key);
     const Place place = place_of(node);
     const Field& field = find_field(fields_, key, place);
     if (!stated_.insert(field.key).second) throw InputError(place, key + " is given twice", "remove one");
@@ -166,6 +172,7 @@ class ModelReader {
 
   std::string file_;
   toml::table root_;
+  double version_ = 1;
   GpuModel gpu_;
   std::vector<Field> fields_;
   std::set<std::string_view> stated_;

@@ -27,9 +27,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("launch.overhead_us", gpu.launch.overhead_us, 0, 1000,
         "Time of an empty launch with warm caches, microseconds");
   visit("launch.cold_start_us", gpu.launch.cold_start_us, 0, 1000,
-        "Added when code and parameters must come from DRAM, microseconds");
-  visit("launch.cold_code_us", gpu.launch.cold_code_us, 0, 1000,
-        "Added then for every thousand instructions of the code that runs, microseconds");
+        "Added for a kernel that has not run before, microseconds");
   visit("launch.block_interval_ns", gpu.launch.block_interval_ns, 0, 1e5,
         "Time between two block dispatches on the whole GPU, nanoseconds");
   visit("launch.block_latency", gpu.launch.block_latency, 0, 1e6,
@@ -58,6 +56,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.predicate_latency", gpu.issue.predicate_latency, 1, 1e3,
         "Cycles from a comparison to the branch that uses it");
   visit("issue.branch_latency", gpu.issue.branch_latency, 0, 1e3, "Cycles from a branch to the next instruction");
+  visit("issue.jump_latency", gpu.issue.jump_latency, 0, 1e3, "Cycles that it adds if it is taken");
   visit("issue.branch_interval", gpu.issue.branch_interval, 0.05, 1e3,
         "Cycles that a branch holds its scheduler's branch unit");
   visit("issue.special_register_latency", gpu.issue.special_register_latency, 1, 1e4,
@@ -66,21 +65,23 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles from the last arrival at a barrier to the next instruction");
   visit("issue.barrier_interval", gpu.issue.barrier_interval, 0, 1e3,
         "Cycles for an SM to count one warp's arrival at a barrier");
+  visit("issue.branch_loss", gpu.issue.branch_loss, 0, 16, "Cycles that a scheduler loses to a branch that is taken");
   visit("issue.memory_interval", gpu.issue.memory_interval, 0, 1e3,
-        "Cycles between two memory instructions of one warp");
+        "Cycles that the compiler leaves between two memory instructions of one warp");
   visit("issue.memory_port_interval", gpu.issue.memory_port_interval, 0, 1e3,
-        "Cycles between two memory instructions of one scheduler");
-  visit("issue.write_back_interval", gpu.issue.write_back_interval, 0, 16,
-        "Cycles that a scheduler loses for each register that a load fills");
-  visit("issue.branch_loss", gpu.issue.branch_loss, 0, 16, "Cycles that it loses to a branch or a reconvergence");
-  visit("issue.overlap", gpu.issue.overlap, 1, 16,
-        "A scheduler's units combine as a norm of this order: at 1 their times add up, at 16 the busiest nearly hides "
-        "the rest");
-  visit("issue.contention", gpu.issue.contention, 0, 1,
-        "Share of a busy scheduler's backlog that also delays a chain of dependent instructions");
-  visit("issue.stall_wait", gpu.issue.stall_wait, 0, 1e3,
-        "Cycles that a warp waits for its turn after each stall, when others keep the scheduler half busy");
-  visit("issue.greedy", gpu.issue.greedy, 0, 1, "A scheduler stays with one warp through a run of loads");
+        "Cycles for a scheduler to send one register of a memory instruction: an address or data");
+  visit("issue.queue_depth", gpu.issue.queue_depth, 1, 32,
+        "Memory instructions of one scheduler that can wait for their unit");
+  visit("issue.register_banks", gpu.issue.register_banks, 0, 8,
+        "Banks of a scheduler's registers, each read once a cycle; 0 if they never conflict");
+  visit("issue.split_fma", gpu.issue.split_fma, 0, 1,
+        "The float pipe has two halves, of which only one multiplies integers");
+  visit("code.size", gpu.code.size, 1024, 16777216, "Instruction cache of an SM, at 16 bytes an instruction");
+  visit("code.latency", gpu.code.latency, 0, 1e5, "Cycles for a miss after a jump");
+  visit("code.stream_interval", gpu.code.stream_interval, 0, 1e3,
+        "Cycles for each instruction of straight code that misses");
+  visit("code.group_interval", gpu.code.group_interval, 0, 1e3,
+        "Cycles for the cache that a cluster of SMs shares to send one instruction");
   visit("tensor.f16_sum_f16", gpu.tensor.f16_sum_f16, 0, 1024,
         "The rate of f16 with f16 sums, as a multiple of issue.tensor_macs");
   visit("tensor.bf16", gpu.tensor.bf16, 0, 1024, "The same for bf16; 0 if the tensor cores lack the type");
@@ -104,6 +105,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "With static shared memory alone, the driver makes room for this many times the blocks that fit");
   visit("shared.latency", gpu.shared.latency, 1, 1e4, "Cycles for a conflict-free load");
   visit("shared.wavefront_interval", gpu.shared.wavefront_interval, 0.05, 1e3, "Cycles for one pass through the banks");
+  visit("shared.warp_pass_interval", gpu.shared.warp_pass_interval, 0, 1e3, "Cycles between two passes of one warp");
   visit("shared.shuffle_interval", gpu.shared.shuffle_interval, 0.05, 1e3,
         "Cycles that a shuffle holds the banks' crossbar");
   visit("shared.atomic_interval", gpu.shared.atomic_interval, 0.05, 1e4, "Cycles for one pass of an atomic");
@@ -134,7 +136,6 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Cycles from a store's leaving the SM until its block may give up its place");
   visit("l1.request_interval", gpu.l1.request_interval, 0.05, 1e3,
         "Fewest cycles between two global or local requests of an SM");
-  visit("l1.queue_depth", gpu.l1.queue_depth, 1, 1e6, "Cycles of work that may queue ahead of L1 before warps stall");
   visit("l1.store_merge_window", gpu.l1.store_merge_window, 0, 1e5, "Cycles that a line waits in the store buffer");
   visit("l1.store_crowding", gpu.l1.store_crowding, 0, 1e6,
         "Cycles of waiting stores past which the schedulers take turns at that buffer");

@@ -17,7 +17,7 @@ struct SmSpec {
 };
 
 struct LaunchSpec {
-  double overhead_us = 0, cold_start_us = 0, cold_code_us = 0, block_interval_ns = 0;
+  double overhead_us = 0, cold_start_us = 0, block_interval_ns = 0;
   double block_latency = 0, warp_interval = 0;
 };
 
@@ -27,10 +27,15 @@ struct IssueSpec {
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
   double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
          barrier_interval = 0;
-  double half_latency = 0, branch_interval = 0, memory_interval = 0, memory_port_interval = 0, overlap = 0,
-         contention = 0, stall_wait = 0;
-  bool greedy = false;
-  double write_back_interval = 0, branch_loss = 0;
+  double half_latency = 0, branch_interval = 0, jump_latency = 0, branch_loss = 0;
+  double memory_interval = 0, memory_port_interval = 0;
+  std::uint32_t queue_depth = 0, register_banks = 0;
+  bool split_fma = false;
+};
+
+struct CodeSpec {
+  std::uint64_t size = 0;
+  double latency = 0, stream_interval = 0, group_interval = 0;
 };
 
 // Multiply-adds a cycle by the type of the inputs, as multiples of IssueSpec::tensor_macs; 0 for a type that is
@@ -45,7 +50,7 @@ struct SharedSpec {
   std::uint64_t max_per_block = 0, reserved_per_block = 0, unit = 0;
   double carveout_headroom = 0;
   double latency = 0, wavefront_interval = 0, shuffle_interval = 0, atomic_interval = 0, retry_latency = 0;
-  double barrier_passes = 0;
+  double barrier_passes = 0, warp_pass_interval = 0;
 };
 
 struct ConstantSpec {
@@ -57,7 +62,7 @@ struct L1Spec {
   std::uint64_t size = 0, reserved = 0;
   bool pooled = false, stores_allocate = false, local_write_back = false;
   std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0;
-  double latency = 0, request_interval = 0, queue_depth = 0, store_merge_window = 0, store_crowding = 0;
+  double latency = 0, request_interval = 0, store_merge_window = 0, store_crowding = 0;
   double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
   double miss_passes = 0, store_line_passes = 0;
 };

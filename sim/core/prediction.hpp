@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/core/stalls.hpp"
 #include "traces/record/trace.hpp"
 
 namespace warpcast {
@@ -31,6 +32,16 @@ struct SiteCost {
   std::uint64_t l2_bytes = 0, dram_bytes = 0;  // read and written
   std::uint64_t partial_sectors = 0;           // stored to only in part
   double cost_share = 0;                       // of the memory system's work, 0 to 1: what ranks the sites
+};
+
+// Cycles of a warp for each instruction that it issues.
+using Stalls = std::map<Stall, double>;
+
+struct LineTime {
+  ProgramLine line;
+  std::uint64_t instructions = 0;
+  double cost_share = 0;  // of all warps' time, 0 to 1
+  Stalls stalls;
 };
 
 // The time that one resource alone would take.
@@ -67,6 +78,10 @@ struct Prediction {
   std::uint64_t cycles = 0, warp_instructions = 0;
   Limiter limiter = Limiter::launch;
   bool sampled = false;
+  bool machine_code = false;  // what was timed; else an imitation of it, made from PTX
+  Stalls stalls;
+  std::map<PipeKind, double> pipes;  // the share of the time that each is busy
+  std::vector<LineTime> lines;
   std::map<std::string, double> counters;  // under Nsight Compute's names
   std::vector<SiteCost> sites;
   std::vector<ResourceUse> resources;

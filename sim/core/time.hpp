@@ -33,7 +33,7 @@ class Tick {
   std::int64_t steps_ = 0;
 };
 
-inline constexpr Tick no_time{0}, one_cycle{256};
+inline constexpr Tick no_time{0}, one_cycle{256}, never{std::int64_t{1} << 62};
 
 [[nodiscard]] constexpr Tick ticks(double cycles) {
   return Tick{static_cast<std::int64_t>(cycles * static_cast<double>(one_cycle.steps()) + 0.5)};

@@ -99,16 +99,26 @@ struct SiteTotals {
   std::string array;
   std::uint32_t width = 0;
   Amounts<Count> counts;
-  // Of one launch, and not kept by Totals::add.
+  // Of one launch, and not kept by TotalsSum.
   bool incoherent = false;
   std::uint64_t example_block = 0;  // the first that is wasteful here, or else the first that gets here
+};
+
+struct LineTotals {
+  ProgramLine line;
+  double instructions = 0;
+  Amounts<Stall> stalls;
 };
 
 struct Totals {
   std::string name;
   Amounts<Busy> busy;
   Amounts<Flow> flows;
+  Amounts<Stall> stalls;          // cycles of all warps together
+  Amounts<PipeKind> pipes;        // cycles that one works, on average
   std::vector<SiteTotals> sites;  // only those that ran
+  std::vector<LineTotals> lines;
+  bool machine_code = false;
   LaunchInfo launch;
   Occupancy occupancy;
   bool sampled = false;
@@ -128,6 +138,7 @@ class TotalsSum {
  private:
   Totals sum_;
   std::map<std::pair<SiteKey, std::string>, std::size_t> places_;  // in the sum's sites
+  std::map<std::pair<std::string, std::uint32_t>, std::size_t> line_places_;
   double longest_ = -1;
 };
 

@@ -20,10 +20,15 @@ class Wheel {
   // Only while it is empty.
   void move_to(Tick time) { now_ = std::max(now_, bucket_width * (time / bucket_width)); }
 
-  // An event past the ring's horizon comes early, and its owner posts it again.
-  [[gnu::always_inline]] void post(Tick time, std::uint32_t event) {
+  // What now() will be when an event for this time comes. One past the ring's horizon comes early, and its owner posts
+  // it again.
+  [[nodiscard]] Tick due_time(Tick time) const {
     const Tick clamped = std::clamp(time, now_ + bucket_width, now_ + bucket_width * (bucket_count - 1));
-    Bucket& bucket = bucket_at(clamped);
+    return Tick{clamped.steps() & -bucket_width.steps()};
+  }
+
+  [[gnu::always_inline]] void post(Tick time, std::uint32_t event) {
+    Bucket& bucket = bucket_at(due_time(time));
     if (bucket.size() == bucket.capacity()) make_room(bucket);
     bucket.push_back(event);
     ++pending_;

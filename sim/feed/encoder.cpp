@@ -71,7 +71,7 @@ void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Progr
     if (words_.back() == chunk_ends) ++chunk.unfinished;
   }
   chunk.words.assign(words_.begin(), words_.end());
-  chunk.slot_count = schedules.slot_count();
+  chunk.sizes = schedules.sizes();
   chunk.use_count = static_cast<std::uint32_t>(tally_.uses.size());
 }
 
@@ -88,7 +88,7 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
   for (const SegmentId segment : warp.segments) {
     const Schedule& schedule = schedules.of(segment);
     tally_.segment_runs[segment] += weight_;
-    out.push_back(reinterpret_cast<std::uintptr_t>(schedule.stages.data()));
+    if (!schedule.turns.empty()) out.push_back(reinterpret_cast<std::uintptr_t>(schedule.turns.data()));
     for (const Instruction& instruction : schedule.traced) {
       if (instruction.asynchronous && is_copy(access, end, *program_)) {
         encode_copy(access[0], access[1], warp, instruction, out);

@@ -1,7 +1,7 @@
 // What the timing thread reads: a warp's trace after coalescing, as 64-bit words.
 //
-// A segment is the address of its first Stage. Each memory stage then has a WarpRequest and its lines, and more
-// while `continued` is set. A barrier stage has one word: its number, and above that its thread count.
+// A segment is the address of its first Turn. Each memory turn then has a WarpRequest and its lines, and more
+// while `continued` is set. A barrier has one word: its number, and above that its thread count.
 #pragma once
 
 #include <atomic>
@@ -13,6 +13,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/rules/route.hpp"
+#include "sim/schedule/schedule.hpp"
 #include "traces/record/trace.hpp"
 
 namespace warpcast {
@@ -54,7 +55,8 @@ struct Chunk {
 
   std::pmr::vector<Word> words;
   std::vector<std::uint32_t> starts;  // of each warp in `words`
-  std::uint32_t slot_count = 0, use_count = 0;
+  ScheduleSizes sizes;
+  std::uint32_t use_count = 0;
   std::uint64_t block = 0;
   std::uint32_t weight = 1;  // the blocks that it stands for, its own included
   std::exception_ptr failure;

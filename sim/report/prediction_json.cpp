@@ -23,6 +23,23 @@ Json site_json(const SiteCost& cost) {
   return json;
 }
 
+template <class Key>
+Json named_json(const std::map<Key, double>& values) {
+  Json json = Json::object();
+  for (const auto& [key, value] : values) json[std::string(name_of(key))] = value;
+  return json;
+}
+
+Json line_json(const LineTime& cost) {
+  Stalls stalls = cost.stalls;
+  std::erase_if(stalls, [](const auto& stall) { return stall.second <= 0; });
+  return {{"source", cost.line.source()},
+          {"instructions", cost.instructions},
+          {"cost_share", cost.cost_share},
+          {"stalls", named_json(stalls)},
+          {"text", trimmed(cost.line.text)}};
+}
+
 Json finding_json(const Finding& finding) {
   Json json = {{"kind", finding.kind},
                {"source", finding.source},
@@ -113,9 +130,13 @@ Json case_json(const CaseReport& one) {
   Json json = timing_json(prediction);
   json["gpu"] = one.gpu.name;
   json["sampled"] = prediction.sampled;
+  json["code"] = prediction.machine_code ? "sass" : "ptx";
+  json["stalls"] = named_json(prediction.stalls);
+  json["pipes"] = named_json(prediction.pipes);
   json["counters"] = Json::object();
   for (const auto& [name, value] : prediction.counters) json["counters"][name] = json_number(value);
   json["sites"] = json_array(prediction.sites, site_json);
+  json["lines"] = json_array(prediction.lines, line_json);
   json["findings"] = json_array(prediction.findings, finding_json);
   json["resources"] = json_array(prediction.resources, resource_json);
   json["launch"] = launch_json(prediction.launch);

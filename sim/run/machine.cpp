@@ -56,10 +56,13 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   const Meters meters(memory_, sm_memory_, plan.sms());
   Totals totals{.name = info.kernel, .launch = info, .occupancy = occupancy, .sampled = plan.sampled()};
   const Tick start = clock_;
+  const bool cold = std::ranges::find(kernels_run_, info.kernel) == kernels_run_.end();
+  if (cold) kernels_run_.push_back(info.kernel);
   TraceTally tally;
   {
-    Feeder feeder(trace, plan, gpu_, schedules_for(program), threads);
-    Engine engine({gpu_, trace, plan, feeder, sm_memory_, wheel_, occupancy.blocks_per_sm});
+    Schedules& schedules = schedules_for(program);
+    Feeder feeder(trace, plan, gpu_, schedules, threads);
+    Engine engine({gpu_, trace, plan, feeder, sm_memory_, wheel_, occupancy.blocks_per_sm, cold});
     clock_ = engine.run(start, [&](std::uint64_t ended) {
       if (options.progress) options.progress(static_cast<double>(ended) / static_cast<double>(plan.size()));
     });
@@ -69,18 +72,18 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
     totals.busy[Busy::dispatch] = cycles_of(engine.dispatch_time());
     totals.busy[Busy::until_mean_end] = engine.mean_end() - cycles_of(start);
     tally = feeder.finish();
+    engine.ledger().read_into(totals, *trace.program(), schedules, tally, gpu_);
     totals.findings = wait_findings(engine.signals(), *trace.program());
   }
   if (options.progress) options.progress(1);
   meters.read_into(totals);
-  const double code = meters.count_code(tally, *trace.program(), totals);
+  totals.machine_code = !program->architecture.empty();
+  meters.count_code(tally, *trace.program(), totals);
   memory_.check_conservation();
 
-  const bool cold = std::ranges::find(kernels_run_, info.kernel) == kernels_run_.end();
-  if (cold) kernels_run_.push_back(info.kernel);
-  totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold, code);
+  totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold);
   if (checked_build)
-    assert(outlasts_every_unit(totals.busy, gpu_.l1.queue_depth + gpu_.l2.store_queue +
+    assert(outlasts_every_unit(totals.busy, gpu_.l2.latency + gpu_.l2.store_queue +
                                                 cycles_of(std::max(no_time, memory_.dram().idle_at() - clock_))) &&
            "a launch takes at least as long as its busiest unit");
   clock_ += ticks(totals.busy[Busy::overhead]);
@@ -94,7 +97,7 @@ Totals Machine::transfer(const Transfer& transfer) {
   meters.read_into(totals);
   totals.flows[Flow::written_by_copies] = totals.flows[Flow::dram_writes];
   totals.flows[Flow::completions] = 0;
-  if (transfer.from) totals.busy[Busy::overhead] = overhead_cycles(false, 0);
+  if (transfer.from) totals.busy[Busy::overhead] = overhead_cycles(false);
   totals.busy[Busy::elapsed] = cycles_of(clock_ - start) + totals.busy[Busy::overhead];
   return totals;
 }
@@ -106,10 +109,8 @@ Schedules& Machine::schedules_for(const std::shared_ptr<const Program>& program)
   return *programs_.emplace_back(program, std::make_unique<Schedules>(gpu_)).second;
 }
 
-double Machine::overhead_cycles(bool cold, double instructions) const {
-  const LaunchSpec& launch = gpu_.launch;
-  const double fetching = cold ? launch.cold_start_us + launch.cold_code_us * instructions / 1000 : 0;
-  return (launch.overhead_us + fetching) * gpu_.sm.clock_mhz;
+double Machine::overhead_cycles(bool cold) const {
+  return (gpu_.launch.overhead_us + (cold ? gpu_.launch.cold_start_us : 0)) * gpu_.sm.clock_mhz;
 }
 
 }  // namespace warpcast

@@ -26,7 +26,7 @@ class Machine {
 
  private:
   Schedules& schedules_for(const std::shared_ptr<const Program>& program);
-  [[nodiscard]] double overhead_cycles(bool cold, double instructions) const;
+  [[nodiscard]] double overhead_cycles(bool cold) const;
 
   const GpuModel& gpu_;
   MemorySystem memory_;

@@ -120,14 +120,12 @@ Meters::Reading Meters::read(std::uint32_t sms) const {
   return reading;
 }
 
-double Meters::count_code(const TraceTally& tally, const Program& program, Totals& totals) const {
-  double code = 0;
+void Meters::count_code(const TraceTally& tally, const Program& program, Totals& totals) const {
   totals.flows[Flow::other_passes] = static_cast<double>(sm_memory_.late_passes());
   for (std::size_t i = 0; i < tally.segment_runs.size(); ++i) {
     if (tally.segment_runs[i] == 0) continue;
     const Segment& segment = program.segments[i];
     const auto runs = static_cast<double>(tally.segment_runs[i]);
-    code += static_cast<double>(segment.instructions.size());
     totals.flows[Flow::input_instructions] += runs * segment.input_instructions;
     totals.flows[Flow::machine_instructions] += runs * static_cast<double>(segment.instructions.size());
     for (const Instruction& instruction : segment.instructions)
@@ -136,14 +134,13 @@ double Meters::count_code(const TraceTally& tally, const Program& program, Total
   }
   count_sites(tally, sm_memory_, memory_.one_in(), program, totals);
 
-  if (!checked_build) return code;
+  if (!checked_build) return;
   [[maybe_unused]] const Amounts<Flow>& flows = totals.flows;
   assert(sectors_in(sm_memory_.lookups().looked_up) == sectors_in(sm_memory_.lookups().hit) + flows[Flow::l1_fills] &&
          "a look-up in the first level hits, or is filled from L2");
   assert(sum_over_sites(totals, Count::missed) == flows[Flow::l1_fills] && "each fill is some site's");
   assert(sum_over_sites(totals, Count::fetched) + flows[Flow::completions] == flows[Flow::dram_reads] &&
          "each read of DRAM is some site's, or completes a write");
-  return code;
 }
 
 }  // namespace warpcast

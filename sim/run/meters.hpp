@@ -12,8 +12,8 @@ class Meters {
  public:
   Meters(const MemorySystem& memory, const SmMemory& sm_memory, std::uint32_t sms);
   void read_into(Totals& totals) const;
-  // Then adds the instructions and the sites of the launch that ran. Returns how many distinct instructions it had.
-  double count_code(const TraceTally& tally, const Program& program, Totals& totals) const;
+  // Then adds the instructions and the sites of the launch that ran.
+  void count_code(const TraceTally& tally, const Program& program, Totals& totals) const;
 
  private:
   using SmTimes = std::array<std::pair<Busy, Tick>, 8>;

@@ -170,6 +170,38 @@ void count_shared(const Totals& totals, Counters& counters) {
       data_pipe += site.counts[Count::data_passes];
 }
 
+double all_cycles(const Amounts<Stall>& stalls) {
+  double sum = 0;
+  for (std::size_t reason = 0; reason < std::size(stall_infos); ++reason) sum += stalls[static_cast<Stall>(reason)];
+  return sum;
+}
+
+Stalls stalls_per(const Amounts<Stall>& cycles, double instructions) {
+  Stalls stalls;
+  for (std::size_t reason = 0; reason < std::size(stall_infos); ++reason)
+    stalls[static_cast<Stall>(reason)] = cycles[static_cast<Stall>(reason)] / std::max(instructions, 1.0);
+  return stalls;
+}
+
+std::map<PipeKind, double> pipe_shares(const Totals& totals) {
+  std::map<PipeKind, double> shares;
+  for (int i = 0; i < static_cast<int>(PipeKind::count); ++i) {
+    const auto pipe = static_cast<PipeKind>(i);
+    shares[pipe] = std::min(1.0, totals.pipes[pipe] / std::max(totals.busy[Busy::elapsed], 1.0));
+  }
+  return shares;
+}
+
+std::vector<LineTime> line_times(const Totals& totals) {
+  std::vector<LineTime> costs;
+  const double all = std::max(all_cycles(totals.stalls), 1.0);
+  for (const LineTotals& line : totals.lines)
+    costs.push_back({line.line, whole(line.instructions), all_cycles(line.stalls) / all,
+                     stalls_per(line.stalls, line.instructions)});
+  std::ranges::stable_sort(costs, {}, [](const LineTime& cost) { return std::tie(cost.line.file, cost.line.line); });
+  return costs;
+}
+
 Counters counters_of(const Totals& totals, const GpuModel& gpu) {
   const Amounts<Flow>& flows = totals.flows;
   Counters counters = {
@@ -188,6 +220,8 @@ Counters counters_of(const Totals& totals, const GpuModel& gpu) {
   count_first_level(totals, counters);
   count_shared(totals, counters);
   for (auto& [name, value] : counters) value = static_cast<double>(whole(value));
+  for (const auto& [reason, cycles] : stalls_per(totals.stalls, flows[Flow::machine_instructions]))
+    counters["smsp__average_warps_issue_stalled_" + std::string(name_of(reason)) + "_per_issue_active.ratio"] = cycles;
   return counters;
 }
 
@@ -224,6 +258,10 @@ Prediction summarise(const Totals& totals, const GpuModel& gpu) {
           .warp_instructions = part.warp_instructions,
           .limiter = part.limiter,
           .sampled = totals.sampled,
+          .machine_code = totals.machine_code,
+          .stalls = stalls_per(totals.stalls, totals.flows[Flow::machine_instructions]),
+          .pipes = pipe_shares(totals),
+          .lines = line_times(totals),
           .counters = counters_of(totals, gpu),
           .sites = site_costs(totals, gpu),
           .resources = resources_of(totals.busy, gpu),

@@ -1,51 +1,66 @@
-// Segments boiled down to stages: a run of arithmetic, then one thing whose time is known only in the simulation.
+// Segments boiled down to turns: all that a scheduler needs to know of an instruction, worked out once.
 #pragma once
 
 #include <cstdint>
 #include <deque>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
-#include "models/gpu_model.hpp"
-#include "sim/core/time.hpp"
-#include "traces/record/program.hpp"
+#include "sim/schedule/pacing.hpp"
 
 namespace warpcast {
 
-// A scheduler's execution pipes, the most used first.
-enum class Pipe : std::uint8_t { alu, fma, multiply, branch, memory, fp64, special, tensor };
-inline constexpr unsigned pipe_count = 8;
+// What a turn does to a unit that the SM's schedulers share, or to a warp's own waits.
+enum class Action : std::uint8_t { none, memory, barrier, shuffle, fence, async_commit, async_wait, sleep, end };
 
-enum class Action : std::uint8_t { none, memory, barrier, shuffle, fence, async_commit, async_wait, sleep };
+// Instructions come from the instruction cache in stretches of this many.
+inline constexpr std::uint32_t instructions_a_fetch = 16;
+inline constexpr std::uint32_t nothing_fetched = 0xFFFFFFFF;
 
-// A register that memory fills has a slot on the warp's scoreboard.
-struct SlotUse {
-  std::uint32_t slot = 0;
-  std::int32_t lead = 0;  // for a read: how far into the stage it comes
-};
-
-struct Stage {
-  const SlotUse* slots = nullptr;              // `reads` of them, then the `writes` of the action
-  std::int32_t alone = 0;                      // ticks that the stage takes on an idle scheduler
-  std::int32_t issue = 0, alu = 0, other = 0;  // ticks that it holds the issue port, the ALU and its busiest other pipe
-  std::uint32_t amount = 0;                    // Instruction::amount; for a barrier, whether it only arrives
-  std::uint16_t reads = 0, writes = 0;
-  std::uint8_t stalls = 0;      // times that the warp gives up the scheduler and must win it back
-  std::uint8_t parameters = 0;  // reads of the constant cache that fetch kernel parameters
-  Pipe other_pipe = Pipe::fma;
+// One instruction, or a run of float arithmetic that no other warp can break into. Times are in ticks.
+struct alignas(64) Turn {
+  std::int32_t busy = 0, stall = 0;  // as in Pace
+  std::int32_t pipe_time = 0;
+  std::int32_t lead = 0;  // how long before its pipe is free it may issue
+  std::int32_t latency = 0;
+  std::uint32_t id = 0;  // of its first instruction, counting through the program
+  Pipe pipe = Pipe::none;
   Action action = Action::none;
-  bool asynchronous = false, last = false;
-  bool in_burst = false;       // the warp still has the scheduler from the stage before
-  bool load_follows = false;   // at once, and needing nothing from memory
-  bool store_follows = false;  // so closely that both fit the queue of memory instructions
+  bool last = false;
+  bool prepares = false;  // it awaits slots, code or a constant
+  bool settles = false;   // it is arithmetic that fills or frees a slot
+  bool odd = true;        // in its number of instructions
+  bool asynchronous = false;
+  bool behind_memory = false;  // it passes through the queue of loads and stores
+  std::uint16_t awaits = 0, fills = 0;
+  std::uint8_t frees = dependence_counters;    // a counter, or none
+  std::uint8_t history = dependence_counters;  // the counter that it adds a group to, or that an async_wait awaits
+  std::uint8_t data_words = 0;                 // registers that a store or an atomic sends, beside the address
+  bool returns = false;                        // it writes a register
+  const ScoreSlot* slots = nullptr;            // those that it awaits, then those that it fills
+  std::uint32_t amount = 0;                    // Instruction::amount; for a barrier, whether it only arrives
+  std::uint32_t address = 0;                   // in instructions
+  std::uint32_t code = nothing_fetched, constant = nothing_fetched;  // the stretch and the line that it needs first
+};
+static_assert(sizeof(Turn) == 64);
 
-  [[nodiscard]] bool loads() const { return action == Action::memory && writes != 0; }
+// What an instruction costs its warp and its pipe whatever the other warps do.
+struct FixedCost {
+  Pipe pipe = Pipe::none;
+  Tick pipe_time, busy, waiting, resolving;
 };
 
 struct Schedule {
-  std::vector<Stage> stages;
-  std::vector<SlotUse> slots;
+  std::vector<Turn> turns;
+  std::vector<ScoreSlot> slots;
+  std::vector<FixedCost> fixed;     // by instruction
   std::vector<Instruction> traced;  // those that take an Access, without their registers but for one write
+  std::uint32_t first_id = 0;
+};
+
+// The sizes of the tables that turns index.
+struct ScheduleSizes {
+  std::uint32_t slots = 0, instructions = 0, code = 0, constants = 0;
 };
 
 // How many times longer a cycle of the SM is while this program runs.
@@ -59,15 +74,30 @@ class Schedules {
   // Takes in the segments that the program has gained.
   void update(const Program& program);
   [[nodiscard]] const Schedule& of(SegmentId segment) const { return *current_[segment]; }
-  [[nodiscard]] std::uint32_t slot_count() const { return static_cast<std::uint32_t>(slots_.size()); }
+  [[nodiscard]] const ScheduleSizes& sizes() const { return sizes_; }
 
  private:
+  // Adds the earlier segments that must now wait for one of its results.
+  void find_late_results(SegmentId id, const Segment& segment, std::vector<SegmentId>& stale);
+  [[nodiscard]] Schedule schedule(const Segment& segment, std::uint32_t first_id);
+  [[nodiscard]] Turn turn_of(const Instruction& instruction, const Pace& pace) const;
+  [[nodiscard]] std::uint32_t constant_line(const Instruction& instruction);
+  [[nodiscard]] std::int32_t scaled(Tick time) const;
+
   const GpuModel& gpu_;
-  std::unordered_map<Register, std::uint32_t> slots_;
+  bool native_ = false;
+  unsigned awaited_counters_ = 0;  // a bit for each that some async_wait names
+  RegisterSlots slots_;
   std::unordered_map<Register, std::vector<SegmentId>> readers_;  // of registers that have no slot so far
+  std::map<std::uint32_t, std::uint32_t> constant_lines_;
   std::deque<Schedule> all_;
   std::vector<const Schedule*> current_;
+  std::vector<std::uint32_t> first_ids_;
+  ScheduleSizes sizes_;
   double stretch_ = 1;
 };
+
+// In Turn::constant: the line is not among the launch's parameters, which come with it.
+inline constexpr std::uint32_t in_device_memory = 1U << 30;
 
 }  // namespace warpcast

@@ -12,8 +12,7 @@ ConstantCaches::ConstantCaches(const GpuModel& gpu)
       interval_(ticks(gpu.constant.interval)),
       latency_(ticks(gpu.constant.latency) - interval_),
       miss_latency_(ticks(gpu.constant.miss_latency)),
-      miss_interval_(ticks(gpu.constant.miss_interval)),
-      queue_depth_(ticks(gpu.l1.queue_depth)) {
+      miss_interval_(ticks(gpu.constant.miss_interval)) {
   for (Sm& sm : sms_) sm.tags = TagArray(gpu.constant.size / gpu.constant.line, constant_ways, constant_ways, arena_);
 }
 
@@ -39,7 +38,7 @@ Answer ConstantCaches::load(const Requester& who, WarpRequest request, const Wor
     if (place.line().ready() > who.at + latency_) passed = std::max(passed, sm.port.reserve(who.now, miss_interval_));
     done = std::max(done, place.line().ready());
   }
-  return {std::max(done, passed + latency_), std::max(who.at, passed - queue_depth_)};
+  return {std::max(done, passed + latency_), passed - time};
 }
 
 }  // namespace warpcast

@@ -1,4 +1,4 @@
-// Each SM's constant cache, which also serves kernel parameters.
+// Each SM's constant cache, as loads with an index see it.
 #pragma once
 
 #include <vector>
@@ -16,10 +16,6 @@ class ConstantCaches {
 
   // Consumes the request's lines, which are as long as this cache's.
   Answer load(const Requester& who, WarpRequest request, const Word*& lines);
-  // Returns when the cache gets to them.
-  Tick read_parameters(std::uint32_t sm, Tick now, unsigned count) {
-    return now + sms_[sm].port.queue(now, interval_ * count);
-  }
 
   [[nodiscard]] Tick busy(std::uint32_t sm) const { return sms_[sm].port.busy(); }
 
@@ -31,7 +27,7 @@ class ConstantCaches {
 
   Arena arena_;
   std::vector<Sm> sms_;
-  Tick interval_, latency_, miss_latency_, miss_interval_, queue_depth_;
+  Tick interval_, latency_, miss_latency_, miss_interval_;
 };
 
 }  // namespace warpcast

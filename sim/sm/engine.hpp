@@ -1,4 +1,5 @@
-// Times one launch: dispatches its blocks, and runs each warp from one wait to the next.
+// Times one launch. engine.cpp dispatches its blocks and runs the clock, issue.cpp is the warp scheduler, and
+// actions.cpp takes instructions to the units that an SM's schedulers share.
 #pragma once
 
 #include <array>
@@ -9,8 +10,12 @@
 #include "sim/core/wheel.hpp"
 #include "sim/feed/feeder.hpp"
 #include "sim/schedule/schedule.hpp"
+#include "sim/sm/fetch_caches.hpp"
+#include "sim/sm/memory_queue.hpp"
 #include "sim/sm/signals.hpp"
 #include "sim/sm/sm_memory.hpp"
+#include "sim/sm/stall_ledger.hpp"
+#include "sim/sm/warp_order.hpp"
 
 namespace warpcast {
 
@@ -25,6 +30,7 @@ class Engine {
     SmMemory& memory;
     Wheel& wheel;
     std::uint32_t blocks_per_sm;
+    bool cold = true;  // the kernel's code is not in the SMs yet
   };
 
   // Told now and then how many of the plan's blocks have ended.
@@ -40,74 +46,114 @@ class Engine {
   // When a block ends, on average, in cycles of the simulation's clock.
   [[nodiscard]] double mean_end() const { return sum_of_ends_ / static_cast<double>(ended_members_); }
   [[nodiscard]] const Signals& signals() const { return signals_; }
+  [[nodiscard]] const StallLedger& ledger() const { return ledger_; }
 
  private:
+  // Only what touches a shared unit must wait its turn, and it may be this far ahead of the clock.
+  static constexpr Tick slack = Wheel::bucket_width * 2;
+  // Events from here on are blocks' ends; those below are schedulers.
+  static constexpr std::uint32_t block_event = 1U << 31;
+
   struct alignas(64) Warp {
     const Word* cursor = nullptr;
-    const Stage* stage = nullptr;  // null between segments
-    Chunk* chunk = nullptr;
-    Tick time;
-    Tick answered;  // when all its requests so far are
-    Tick released;  // the same, but of a write only until it has left the SM
+    const Turn* turn = nullptr;  // its next
+    Tick time;                   // from when it could issue that
+    Tick answered;               // when all its requests so far are
+    Tick released;               // the same, but of a write only until it has left the SM
+    Tick passed;                 // its latest request is through the data banks
     std::uint32_t block = 0;
-    std::uint16_t sm = 0, scheduler = 0;
-    std::uint8_t index = 0;  // within its block
-    bool issued = false;     // the stage's arithmetic is done, and its action is next
-    bool hinted = false;     // its next request is made without a wait for the host
+    std::uint16_t scheduler = 0;
+    std::uint8_t index = 0;   // within its block
+    std::uint8_t weight = 1;  // the blocks that its own stands for
+    Pipe pipe = Pipe::none;   // of its next turn
+    bool parked = true;       // it waits for another warp, or has ended
+    bool hinted = false;      // its next request is made without a wait for the host
   };
 
-  // A warp's cp.async groups, youngest first; the first is still open.
-  using CopyGroups = std::array<Tick, 10>;
+  // When each of the latest groups on a dependence counter has landed, youngest first.
+  using History = std::array<Tick, 16>;
+
+  struct Copies {
+    Tick landed;  // all of a warp's cp.async so far
+    std::array<History, dependence_counters> groups{};
+  };
 
   struct Barrier {
     std::uint32_t arrived = 0, expected = 0;  // 0 expects every warp that has not ended
     Tick counted, latest;
-    std::vector<std::uint32_t> waiting;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> waiting;  // each warp's slot, and the instruction
   };
 
   struct Block {
     std::uint64_t ordinal = 0, number = 0;
     std::uint32_t sm = 0, live_warps = 0;
     const Gang* gang = nullptr;
-    Tick start, end;
-    bool ended = false;
+    Tick end;
     std::vector<Barrier> barriers;
   };
 
-  static constexpr std::uint32_t nobody = ~0U;
-
   struct alignas(64) Scheduler {
-    Port issue;
-    Tick stall_wait;  // at its recent load
-    Tick window_start, window_work;
-    std::uint32_t favourite = nobody;  // the warp whose run of loads it is issuing into a full queue
-    std::array<Port, pipe_count> pipes;
-    std::vector<std::pair<std::uint64_t, std::uint32_t>> passed_over;  // each warp's block, in the plan, and its slot
+    WarpOrder order;
+    WarpOrder::Choice next;
+    Tick clock;                            // from when it can issue
+    Tick due = never;                      // its event
+    Tick light_free;                       // the half of the float pipe that multiplies no integers
+    Tick heavy_free;                       // and the other half
+    std::uint32_t sm = 0, waiting = 0;     // warps that another may wake
+    std::array<Tick, pipe_count> gates{};  // from when each pipe takes an instruction
+    Tick issuing;
+    std::array<Tick, pipe_count> pipe_work{};
+    std::array<MemoryQueue, 3> queues;
+
+    Tick& gate(Pipe pipe) { return gates[static_cast<int>(pipe)]; }
+    MemoryQueue& queue(Pipe pipe) { return queues[static_cast<int>(pipe) - static_cast<int>(Pipe::load_store)]; }
   };
 
+  // A turn that is being issued.
+  struct Issue {
+    Scheduler& scheduler;
+    Warp& warp;
+    const Turn& turn;
+    std::uint32_t slot;
+    Tick time;
+  };
+
+  void hint_scheduler(std::uint32_t event) const;
   void hint_warp(std::uint32_t event) const;
-  void hint_stage(std::uint32_t event) const;
+  void hint_request(std::uint32_t event) const;
+  void run_hinted();
   void start_block(std::uint32_t slot, Tick time, Tick latency);
   void end_block(std::uint32_t slot);
-  [[nodiscard]] Tick stagger(const Block& block) const;
-  void take_chunk(const Chunk& chunk);
-  void run_warp(std::uint32_t slot);
-  void run_hinted();
-  bool next_segment(Warp& warp);
-  void end_warp(Warp& warp);
-  void issue(Warp& warp, const Stage& stage, Tick now);
-  void measure_load(Scheduler& scheduler, Tick now) const;
-  bool act(std::uint32_t slot, Warp& warp, const Stage& stage);
-  Answer make_request(const Requester& who, WarpRequest request, Warp& warp, const Stage& stage);
-  bool access_memory(std::uint32_t slot, Warp& warp, const Stage& stage);
-  void end_turn(Scheduler& scheduler, Tick time);
-  bool may_proceed(std::uint32_t slot, Warp& warp);
-  void fill_slots(std::uint32_t slot, const Stage& stage, Tick time);
-  bool arrive(std::uint32_t slot, Warp& warp, const Stage& stage);
-  void release_if_complete(Block& block, Barrier& barrier);
-  void handle_copies(std::uint32_t slot, Warp& warp, const Stage& stage);
-  CopyGroups& copies_of(std::uint32_t slot);
+  void take_chunk(std::uint32_t slot, Chunk& chunk);
+  void end_warp(const Issue& issue);
   [[noreturn]] void report_deadlock() const;
+
+  void run_scheduler(std::uint32_t id);
+  void post(Scheduler& scheduler);
+  void renew_order(Scheduler& scheduler);
+  bool held_for_host(std::uint32_t id, std::uint32_t slot);
+  Tick take_pipe(Scheduler& scheduler, const Warp& warp, const Turn& turn, Tick time);
+  void settle(const Issue& issue, Tick done, Tick read, bool far);
+  void advance(Scheduler& scheduler, std::uint32_t slot, const Turn& done);
+  const Turn* next_segment(std::uint32_t slot);
+  void prepare(std::uint32_t sm, std::uint32_t slot);
+  void hold(Warp& warp, std::uint32_t instruction, Stall reason, Tick until);
+  void park(Warp& warp);
+  // The warp can issue from its own `time`.
+  void wake(std::uint32_t slot);
+
+  // Returns false if the warp must wait for another first.
+  bool may_proceed(const Issue& issue);
+  // Also moves the warp on to its next turn.
+  void act(const Issue& issue);
+  Answer make_request(const Issue& issue, WarpRequest request, Tick at);
+  void access_memory(const Issue& issue);
+  void shuffle(const Issue& issue);
+  void leave_queue(const Issue& issue, Tick left);
+  void signal(const Issue& issue, Tick seen);
+  void arrive(const Issue& issue, Word word);
+  void release_if_complete(Block& block, Barrier& barrier);
+  Copies& copies_of(std::uint32_t slot);
 
   const GpuModel& gpu_;
   KernelTrace& trace_;
@@ -116,19 +162,22 @@ class Engine {
   SmMemory& memory_;
   Wheel& wheel_;
   const std::uint32_t sm_count_, warps_per_block_;
-  const Tick barrier_latency_, warp_interval_, write_latency_, contention_;
-  const double others_share_;  // of a scheduler's work, as one of its warps sees it
+  const Tick barrier_latency_, warp_interval_, write_latency_, store_latency_, run_ahead_;
+  const Tick jump_latency_, jump_loss_, operand_interval_, extra_pass_;
 
   Arena arena_;
   std::vector<Block> blocks_;
   std::pmr::vector<Warp> warps_;
-  std::pmr::vector<Scheduler> schedulers_;
+  std::pmr::vector<Scheduler> schedulers_{&arena_};
+  std::vector<Chunk*> chunks_;  // by warp
   std::vector<Port> warp_starters_, barrier_counters_;
-  std::vector<std::uint64_t> blocks_had_;  // by SM
+  // When each slot is clear. The lowest bit says that it waits for global, local or texture memory.
   std::pmr::vector<Tick> scoreboard_{&arena_};
   std::size_t scoreboard_width_ = 0;
-  std::vector<CopyGroups> copies_;
-  std::vector<std::uint32_t> hinted_, running_;
+  std::vector<Copies> copies_;
+  FetchCaches fetch_caches_;
+  StallLedger ledger_;
+  std::vector<std::uint32_t> hinted_, running_;  // schedulers
   std::size_t hinted_lines_ = 0;
   Signals signals_;
   Port dispatcher_;

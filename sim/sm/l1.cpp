@@ -8,7 +8,6 @@ L1::L1(const GpuModel& gpu)
       shared_atomic_(ticks(gpu.shared.atomic_interval)),
       shuffle_(ticks(gpu.shared.shuffle_interval)),
       retry_(ticks(gpu.shared.retry_latency)),
-      queue_depth_(ticks(gpu.l1.queue_depth)),
       latency_(ticks(gpu.l1.latency)),
       request_(ticks(gpu.l1.request_interval)) {}
 

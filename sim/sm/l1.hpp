@@ -21,23 +21,21 @@ class L1 {
   Answer shared(const Requester& who, WarpRequest request) {
     const Tick each = request.kind == WarpRequest::shared ? wavefront_ : shared_atomic_;
     Answer answer = through_banks(who, each * request.data_passes, each);
-    if (request.tag_passes != 0)
-      answer.accepted = answer.done = std::max(answer.done, who.at + retry_ * request.tag_passes);
+    if (request.tag_passes != 0) answer.done = std::max(answer.done, who.at + retry_ * request.tag_passes);
     return answer;
   }
   Answer shuffle(const Requester& who, unsigned passes) { return through_banks(who, shuffle_ * passes, shuffle_); }
   // A warp's arrival stands in the same queue as its shared accesses. Returns when it is through.
   Tick arrive(std::uint32_t sm, Tick now) { return sms_[sm].data.reserve(now, barrier_passes_) - barrier_passes_; }
-  // An access with no active lane still takes its turn in the pipe. Returns when the warp may go on.
+  // An access with no active lane still takes its turn in the pipe. Returns when that comes.
   Tick idle(const Requester& who) { return through_banks(who, wavefront_, wavefront_).accepted; }
 
   // A global or local request's tag look-ups and data passes. `done` is when it would be answered if it hit throughout.
   Answer pass(const Requester& who, WarpRequest request) {
     Sm& sm = sms_[who.sm];
     const Tick tags = std::max(request_, one_cycle * request.tag_passes), data = wavefront_ * request.data_passes;
-    const Tick passed =
-        std::max({sm.tags.reserve(who.now, tags), sm.data.reserve(who.now, data), who.at + std::max(tags, data)});
-    return {passed - one_cycle + latency_, std::max(who.at, passed - queue_depth_)};
+    const Tick served = std::max(sm.tags.reserve(who.now, tags), sm.data.reserve(who.now, data));
+    return {std::max(served, who.at + std::max(tags, data)) - one_cycle + latency_, served - std::max(tags, data)};
   }
   // Lines that hit share passes through the data banks. Those that come late go through with their own tag pass alone.
   // Returns how many passes that adds.
@@ -58,6 +56,7 @@ class L1 {
   [[nodiscard]] FirstLevelCache& cache(std::uint32_t sm) { return sms_[sm].cache; }
   void foresee(std::uint32_t sm) const { hint_host(&sms_[sm]); }
 
+  [[nodiscard]] Tick pass_time() const { return wavefront_; }
   [[nodiscard]] Tick banks_free_at(std::uint32_t sm) const { return sms_[sm].data.free_at(); }
   [[nodiscard]] Tick banks_busy(std::uint32_t sm) const { return sms_[sm].data.busy(); }
   [[nodiscard]] Tick shared_busy(std::uint32_t sm) const { return sms_[sm].shared_time; }
@@ -74,15 +73,15 @@ class L1 {
   Answer through_banks(const Requester& who, Tick time, Tick first_pass) {
     Sm& sm = sms_[who.sm];
     sm.shared_time += time;
-    const Tick passed = std::max(sm.data.reserve(who.now, time), who.at + time);
-    return {passed - first_pass + shared_latency_, std::max(who.at, passed - queue_depth_)};
+    const Tick served = sm.data.reserve(who.now, time);
+    return {std::max(served, who.at + time) - first_pass + shared_latency_, served - time};
   }
 
   const GpuModel& gpu_;
   Arena arena_;
   std::vector<Sm> sms_;
   std::uint64_t bytes_ = 0;
-  Tick shared_atomic_, shuffle_, retry_, queue_depth_, latency_, request_;
+  Tick shared_atomic_, shuffle_, retry_, latency_, request_;
   Tick wavefront_, shared_latency_, miss_passes_, store_line_passes_, barrier_passes_;  // at the launch's clock
 };
 

@@ -16,7 +16,7 @@ struct Requester {
 
 struct Answer {
   Tick done;      // the data is in registers, or the write is acknowledged
-  Tick accepted;  // the warp may go on
+  Tick accepted;  // the unit has taken it from its scheduler's queue
   Tick sent;      // a write has left the SM
 };
 

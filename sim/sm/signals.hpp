@@ -10,15 +10,8 @@
 
 #include "sim/core/time.hpp"
 #include "traces/record/trace.hpp"
-#include "traces/support/error.hpp"
 
 namespace warpcast {
-
-// Warps wait for each other, and none can go on.
-class Deadlock : public InputError {
- public:
-  using InputError::InputError;
-};
 
 class Signals {
  public:

@@ -16,8 +16,7 @@ SmMemory::SmMemory(const GpuModel& gpu, Link& link, MemorySystem* behind, CacheO
       behind_(behind),
       local_shifts_(gpu.sm.count),
       l1_latency_(ticks(gpu.l1.latency)),
-      store_queue_(ticks(gpu.l2.store_queue)),
-      store_latency_(ticks(gpu.l1.store_latency)) {}
+      store_queue_(ticks(gpu.l2.store_queue)) {}
 
 void SmMemory::begin_launch(const Launch& launch) {
   l1_.begin_launch(launch.l1_bytes, launch.clock_stretch, launch.sms);
@@ -94,11 +93,10 @@ Answer SmMemory::atomic(const Requester& who, const Gang* gang, WarpRequest requ
   return once_written(who, answer, latest);
 }
 
-// A backlog that the store queue cannot take holds up the warp.
+// A backlog that the store queue cannot take holds up the scheduler's queue.
 inline Answer SmMemory::once_written(const Requester& who, Answer answer, Reply latest) const {
   const Tick accepted = std::max(answer.accepted, who.now + latest.queue - store_queue_);
-  return {std::max(answer.done, latest.done), accepted,
-          std::max(accepted, around_.link.drained_at(who.sm)) + store_latency_};
+  return {std::max(answer.done, latest.done), accepted, std::max({who.at, accepted, around_.link.drained_at(who.sm)})};
 }
 
 [[gnu::always_inline]] inline void SmMemory::foresee(std::uint32_t sm, std::uint32_t warp_slot, WarpRequest request,

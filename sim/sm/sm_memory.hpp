@@ -70,7 +70,7 @@ class SmMemory {
   std::vector<Shift> local_shifts_;
   std::uint64_t frame_lines_ = 0, late_passes_ = 0;
   bool worth_foreseeing_ = false;
-  Tick l1_latency_, store_queue_, store_latency_;
+  Tick l1_latency_, store_queue_;
 };
 
 }  // namespace warpcast

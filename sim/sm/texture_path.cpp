@@ -9,8 +9,7 @@ TexturePath::TexturePath(const GpuModel& gpu, L1& l1)
       quad_(ticks(gpu.texture.quad_interval)),
       latency_(ticks(gpu.texture.latency)),
       array_latency_(ticks(gpu.texture.array_latency)),
-      miss_delay_(ticks(gpu.texture.miss_latency)),
-      queue_depth_(ticks(gpu.l1.queue_depth)) {
+      miss_delay_(ticks(gpu.texture.miss_latency)) {
   const TextureSpec& spec = gpu.texture;
   for (std::uint32_t sm = 0; sm < gpu.sm.count; ++sm) cluster_of_.push_back(sm / spec.sms_per_cache);
   for (std::uint32_t i = 0; i < clusters_.size() && spec.size != 0; ++i)
@@ -27,8 +26,7 @@ Answer TexturePath::pass(const Requester& who, WarpRequest request) {
   Tick passed = std::max(clusters_[cluster_of_[who.sm]].unit.reserve(who.now, time), who.at + time);
   // In one cache with global data, fetches take turns at its tags, but have their own way out of the banks.
   if (shares_tags_) passed = std::max(passed, l1_.lend_tags(who, time));
-  return {passed - quad_ + latency_ + (request.array ? array_latency_ : no_time),
-          std::max(who.at, passed - queue_depth_)};
+  return {passed - quad_ + latency_ + (request.array ? array_latency_ : no_time), passed - time};
 }
 
 }  // namespace warpcast

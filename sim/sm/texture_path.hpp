@@ -31,7 +31,7 @@ class TexturePath {
   std::vector<Cluster> clusters_;
   std::vector<std::uint32_t> cluster_of_;  // by SM
   bool shares_tags_;
-  Tick quad_, latency_, array_latency_, miss_delay_, queue_depth_;
+  Tick quad_, latency_, array_latency_, miss_delay_;
 };
 
 }  // namespace warpcast

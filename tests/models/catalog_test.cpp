@@ -152,7 +152,7 @@ TEST(Models, FaultsInAFileNameTheirPlace) {
       {"bsae = 'h100'", "'base'"},
       {"base = 'h1000'", "m.toml:1:8: unknown GPU"},
       {"base = 7", "wrong type"},
-      {"version = 2", "newer warpcast"},
+      {"version = 3", "newer warpcast"},
       {"sm.count = 3", "does not give"},
       {"base = 'h100'\nsm.count = [1]", "not a list"},
       {"base = 'h100'\nsm.count = 2024-01-01", "not a value"},

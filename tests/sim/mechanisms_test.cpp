@@ -65,15 +65,6 @@ TEST(Mbarriers, WaitForTheCopiesThatAreTiedToThem) {
   EXPECT_LT(time_us(arrive), by_group / 3);
 }
 
-TEST(Schedulers, LoseCyclesToTheRegistersThatLoadsFill) {
-  const auto beside_arithmetic = [](const char* type) {
-    return text_of("grid 528; block 256; shared {} t[32]; for i in 0 .. 64 {{ load t[0]; flops 24 }}", type);
-  };
-  const double narrow = slowdown_from("issue.write_back_interval", beside_arithmetic("f32"));
-  EXPECT_GT(narrow, 1.005);
-  EXPECT_GT(slowdown_from("issue.write_back_interval", beside_arithmetic("f32x4")), narrow + 0.02);
-}
-
 TEST(TagBanks, ARepeatedPatternIsCountedWhereItLies) {
   const auto tag_passes = [](int first, int last) {
     const std::string sketch =

@@ -20,10 +20,10 @@ TEST(Schedule, AUseWaitsForALoadThatIsMetLater) {
   program.segments.push_back({{Instruction{.unit = Unit::fma, .reads = {5}, .writes = {6}}}});
   Schedules schedules(h100());
   schedules.update(program);
-  EXPECT_EQ(schedules.of(0).stages[0].reads, 0);
+  EXPECT_EQ(schedules.of(0).turns[0].awaits, 0);
   program.segments.push_back({{Instruction{.unit = Unit::memory, .writes = {5}}}});
   schedules.update(program);
-  EXPECT_EQ(schedules.of(0).stages[0].reads, 1);
+  EXPECT_EQ(schedules.of(0).turns[0].awaits, 1);
 }
 
 TEST(Schedule, AChainTakesItsLatenciesAndIndependentWorkItsIssueSlots) {
@@ -34,8 +34,14 @@ TEST(Schedule, AChainTakesItsLatenciesAndIndependentWorkItsIssueSlots) {
   }
   Schedules schedules(h100());
   schedules.update(program);
-  EXPECT_EQ(Tick{schedules.of(0).stages[0].alone}, ticks(h100().issue.alu_latency) * 9 + one_cycle);
-  EXPECT_NEAR(cycles_of(Tick{schedules.of(1).stages[0].alone}), 10, 1);
+  const auto alone = [&](SegmentId segment) {
+    Tick time;
+    for (const Turn& turn : schedules.of(segment).turns) time += Tick{turn.stall};
+    return time;
+  };
+  EXPECT_EQ(alone(0), ticks(h100().issue.alu_latency) * 9 + one_cycle);
+  EXPECT_EQ(alone(1), one_cycle * 10);
+  EXPECT_EQ(schedules.of(1).turns.size(), 1U) << "no other warp can break into the run";
 }
 
 LaunchInfo launch_of(std::uint32_t threads, std::uint32_t registers, std::uint32_t fixed, std::uint32_t dynamic) {

@@ -1,0 +1,40 @@
+// What each kind of instruction occupies in a scheduler, and for how long.
+#pragma once
+
+#include <cstdint>
+
+#include "models/gpu_model.hpp"
+#include "sim/core/time.hpp"
+#include "traces/record/program.hpp"
+
+namespace warpcast {
+
+// The last three are queues of memory instructions. The request decides which one an access joins.
+enum class Pipe : std::uint8_t {
+  none,
+  alu,
+  fma,
+  multiply,
+  branch,
+  fp64,
+  special,
+  tensor,
+  parameter,
+  load_store,
+  texture,
+  constant,
+  count
+};
+inline constexpr unsigned pipe_count = static_cast<unsigned>(Pipe::count);
+
+struct Cost {
+  Pipe pipe = Pipe::none;
+  Tick interval, latency;
+  bool queued = false;    // it waits for the pipe after it has issued
+  bool variable = false;  // so its readers wait on the scoreboard, and not for a fixed time
+};
+
+// A move counts as the ALU's.
+[[nodiscard]] Cost cost_of(const Instruction& instruction, const GpuModel& gpu);
+
+}  // namespace warpcast

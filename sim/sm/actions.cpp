@@ -1,0 +1,193 @@
+// Instructions that leave their scheduler: for memory, a barrier or a wait.
+#include <bit>
+
+#include "sim/sm/engine.hpp"
+
+namespace warpcast {
+namespace {
+
+// After an instruction leaves its queue, its sources are free again within so long.
+constexpr Tick source_release = one_cycle * 7;
+
+bool is_on_chip(WarpRequest request) { return request.kind < WarpRequest::load; }
+
+Stall throttle_of(Pipe queue, WarpRequest request) {
+  return queue == Pipe::texture ? Stall::tex_throttle : is_on_chip(request) ? Stall::mio_throttle : Stall::lg_throttle;
+}
+
+// The registers that go with a request, one after another.
+unsigned operands_of(WarpRequest request, const Turn& turn) {
+  const unsigned address = is_on_chip(request) || request.local ? 1 : 2;
+  const bool sends = !turn.returns || request.kind == WarpRequest::shared_atomic || request.kind >= WarpRequest::atomic;
+  return address + (sends ? turn.data_words : 0);
+}
+
+}  // namespace
+
+bool Engine::may_proceed(const Issue& issue) {
+  if (issue.turn.action != Action::memory) return true;
+  Warp& warp = issue.warp;
+  for (auto request = std::bit_cast<WarpRequest>(*warp.cursor); request.waits;
+       request = std::bit_cast<WarpRequest>(*(warp.cursor += 3))) {
+    const Word writer = warp.cursor[1], signal = warp.cursor[2];
+    const Wait wait{writer / most_sites, static_cast<std::uint8_t>(signal >> 32), static_cast<std::uint32_t>(signal),
+                    static_cast<SiteId>(writer % most_sites)};
+    const std::optional<Tick> written =
+        signals_.await({issue.slot, blocks_[warp.block].number, static_cast<SiteId>(signal >> 40), wait});
+    if (!written) {
+      park(warp);
+      return false;
+    }
+    if (*written > issue.time) {
+      hold(warp, issue.turn.id, Stall::long_scoreboard, *written);
+      return false;
+    }
+    // A wait for several warps is led by a request with no lanes for each.
+    if (request.kind != WarpRequest::none || !request.continued) break;
+  }
+  return true;
+}
+
+void Engine::act(const Issue& issue) {
+  auto& [scheduler, warp, turn, slot, time] = issue;
+  const Tick blocked = std::max(no_time, scheduler.gate(warp.pipe) - warp.time);
+  if (blocked != no_time) {
+    const auto request = turn.action == Action::memory ? std::bit_cast<WarpRequest>(*warp.cursor) : WarpRequest{};
+    ledger_.charge(turn.id, throttle_of(warp.pipe, request), blocked * warp.weight);
+  }
+  ledger_.contest(turn.id, (time - warp.time - blocked) * warp.weight, no_time);
+  scheduler.clock = time + Tick{turn.busy};
+  scheduler.issuing += Tick{turn.busy};
+  warp.time = time + Tick{turn.stall};
+  const Word barrier = turn.action == Action::barrier ? *warp.cursor++ : barrier_not_taken;
+  switch (turn.action) {
+    case Action::memory: access_memory(issue); break;
+    case Action::shuffle: shuffle(issue); break;
+    case Action::fence:
+      // Beyond the block, a fence also makes a round trip to L2.
+      hold(warp, turn.id, Stall::membar,
+           turn.amount == 0 ? std::max(time, memory_.l1().banks_free_at(scheduler.sm)) + ticks(gpu_.l1.latency)
+                            : std::max(time, warp.answered) + ticks(gpu_.l2.latency));
+      break;
+    case Action::sleep:
+      hold(warp, turn.id, Stall::sleeping, time + ticks(std::min(turn.amount, 1'000'000U) * gpu_.sm.clock_mhz / 1000));
+      break;
+    case Action::async_commit: settle(issue, copies_of(slot).landed, time, true); break;
+    case Action::async_wait:
+      if (turn.history != dependence_counters && turn.amount < std::tuple_size_v<History>)
+        hold(warp, turn.id, Stall::long_scoreboard, copies_of(slot).groups[turn.history][turn.amount]);
+      break;
+    default: break;
+  }
+  advance(scheduler, slot, turn);
+  if (barrier != barrier_not_taken) arrive(issue, barrier);
+}
+
+inline Answer Engine::make_request(const Issue& issue, WarpRequest request, Tick at) {
+  Warp& warp = issue.warp;
+  if (request.kind != WarpRequest::constant && !request.texture_unit) {
+    // The banks take turns between warps, so one warp's passes come at less than their full rate.
+    at = std::max(at, warp.passed) + extra_pass_ * (std::max<unsigned>(request.data_passes, 1) - 1);
+    warp.passed = at + extra_pass_ + memory_.l1().pass_time() * request.data_passes;
+  }
+  const Requester who{wheel_.now(), at, issue.scheduler.sm, issue.slot};
+  switch (request.kind) {
+    case WarpRequest::none: return {no_time, memory_.l1().idle(who)};
+    case WarpRequest::shared:
+    case WarpRequest::shared_atomic: return memory_.l1().shared(who, request);
+    case WarpRequest::constant: return memory_.constants().load(who, request, warp.cursor);
+    default: break;
+  }
+  const Gang* gang = sm_count_ == gpu_.sm.count ? nullptr : blocks_[warp.block].gang;
+  return request.kind == WarpRequest::load    ? memory_.load(who, gang, request, warp.cursor)
+         : request.kind == WarpRequest::store ? memory_.store(who, gang, request, warp.cursor)
+                                              : memory_.atomic(who, gang, request, warp.cursor, issue.turn.returns);
+}
+
+inline void Engine::access_memory(const Issue& issue) {
+  auto& [scheduler, warp, turn, slot, time] = issue;
+  const auto first = std::bit_cast<WarpRequest>(*warp.cursor);
+  const Tick at = std::max(time, scheduler.queue(warp.pipe).drained_at());
+  Tick done, left = at + operand_interval_ * operands_of(first, turn);
+  WarpRequest request;
+  do {
+    request = std::bit_cast<WarpRequest>(*warp.cursor);
+    warp.cursor += request.waits ? 3 : 1;
+    const Answer answer = make_request(issue, request, at);
+    // A write can be seen half way to its acknowledgement.
+    if (request.signals) signal(issue, (at + std::max(at, answer.done)) / 2);
+    done = std::max(done, answer.done);
+    left = std::max(left, answer.accepted);
+    // A block's place is free once its writes have left the SM.
+    warp.released =
+        std::max(warp.released, answer.sent != no_time && !turn.returns ? answer.sent + store_latency_ : answer.done);
+    // The imitation of a float atomic in shared memory is one instruction for a whole loop.
+    if (request.kind == WarpRequest::shared_atomic && request.tag_passes != 0)
+      hold(warp, turn.id, Stall::short_scoreboard, answer.done);
+  } while (request.continued);
+  leave_queue(issue, left);
+  warp.answered = std::max(warp.answered, done);
+  if (turn.asynchronous) copies_of(slot).landed = std::max(copies_of(slot).landed, done);
+  settle(issue, std::max(done, left), left + source_release, !is_on_chip(first));
+}
+
+inline void Engine::shuffle(const Issue& issue) {
+  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).drained_at());
+  const Answer answer = memory_.l1().shuffle({wheel_.now(), at, issue.scheduler.sm}, shuffle_passes(issue.turn.amount));
+  const Tick left = std::max(at + operand_interval_, answer.accepted);
+  leave_queue(issue, left);
+  settle(issue, answer.done, left + source_release, false);
+}
+
+inline void Engine::leave_queue(const Issue& issue, Tick left) {
+  const Pipe queue = issue.warp.pipe;
+  issue.scheduler.gate(queue) = issue.scheduler.queue(queue).push(left, gpu_.issue.queue_depth);
+}
+
+void Engine::signal(const Issue& issue, Tick seen) {
+  // An arrival follows the copies before it.
+  if (issue.turn.asynchronous) seen = std::max(seen, copies_of(issue.slot).landed);
+  signals_.signal(blocks_[issue.warp.block].number, issue.warp.index, seen, [&](std::uint32_t slot) {
+    hold(warps_[slot], warps_[slot].turn->id, Stall::long_scoreboard, seen);
+    wake(slot);
+  });
+}
+
+void Engine::arrive(const Issue& issue, Word word) {
+  const std::uint32_t sm = issue.scheduler.sm;
+  Block& block = blocks_[issue.warp.block];
+  if (block.barriers.size() <= (word & 15)) block.barriers.resize((word & 15) + 1);
+  Barrier& barrier = block.barriers[word & 15];
+  ++barrier.arrived;
+  barrier.expected = static_cast<std::uint32_t>(((word >> 4) + warp_size - 1) / warp_size);
+  const Tick interval = ticks(gpu_.issue.barrier_interval);
+  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).drained_at());
+  barrier.counted =
+      std::max(barrier_counters_[sm].reserve(wheel_.now(), interval), std::max(barrier.counted, at) + interval);
+  barrier.latest = std::max({barrier.latest, barrier.counted, memory_.l1().arrive(sm, wheel_.now())});
+  if (issue.turn.amount == 0) {
+    barrier.waiting.emplace_back(issue.slot, issue.turn.id);
+    park(issue.warp);
+  }
+  release_if_complete(block, barrier);
+}
+
+void Engine::release_if_complete(Block& block, Barrier& barrier) {
+  const std::uint32_t expected = barrier.expected == 0 ? block.live_warps : barrier.expected;
+  const bool all_wait = barrier.waiting.size() == block.live_warps;
+  if (barrier.arrived == 0 || (barrier.arrived < expected && !all_wait)) return;
+  const Tick release = std::max(barrier.latest, wheel_.now()) + barrier_latency_;
+  for (const auto& [slot, instruction] : barrier.waiting) {
+    hold(warps_[slot], instruction, Stall::barrier, release);
+    wake(slot);
+  }
+  barrier.waiting.clear();
+  barrier.arrived = 0;
+}
+
+Engine::Copies& Engine::copies_of(std::uint32_t slot) {
+  copies_.resize(warps_.size());
+  return copies_[slot];
+}
+
+}  // namespace warpcast

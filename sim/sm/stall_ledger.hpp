@@ -1,0 +1,49 @@
+// The cycles that warps wait at each instruction of a launch, by reason.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/core/totals.hpp"
+#include "sim/feed/tally.hpp"
+#include "sim/schedule/schedule.hpp"
+
+namespace warpcast {
+
+// Times are those of all the blocks that a timed one stands for.
+class StallLedger {
+ public:
+  // Returns whether it had room for fewer.
+  bool grow(std::uint32_t instructions) {
+    if (instructions <= contests_.size()) return false;
+    contests_.resize(instructions);
+    waits_.resize(instructions);
+    return true;
+  }
+
+  void charge(std::uint32_t instruction, Stall reason, Tick time) {
+    waits_[instruction][static_cast<std::size_t>(reason)] += static_cast<double>(time.steps());
+  }
+  // A warp was ready for `waited` before it issued, and for `blocked` of that, others had its pipe by turns.
+  void contest(std::uint32_t instruction, Tick waited, Tick blocked) {
+    contests_[instruction].waited += waited;
+    contests_[instruction].blocked += blocked;
+  }
+
+  // Adds what every run of an instruction costs, and gives the stalls, the pipes and the lines.
+  void read_into(Totals& totals, const Program& program, const Schedules& schedules, const TraceTally& tally,
+                 const GpuModel& gpu) const;
+
+ private:
+  struct Contest {
+    Tick waited, blocked;
+  };
+
+  [[nodiscard]] Amounts<Stall> stalls_of(std::uint32_t instruction, const FixedCost& fixed, double runs,
+                                         const GpuModel& gpu) const;
+
+  std::vector<Contest> contests_;
+  std::vector<std::array<double, static_cast<std::size_t>(Stall::count)>> waits_;  // in ticks
+};
+
+}  // namespace warpcast
