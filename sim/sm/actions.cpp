@@ -107,13 +107,16 @@ inline Answer Engine::make_request(const Issue& issue, WarpRequest request, Tick
 inline void Engine::access_memory(const Issue& issue) {
   auto& [scheduler, warp, turn, slot, time] = issue;
   const auto first = std::bit_cast<WarpRequest>(*warp.cursor);
-  const Tick at = std::max(time, scheduler.queue(warp.pipe).drained_at());
-  Tick done, left = at + operand_interval_ * operands_of(first, turn);
+  const MemoryQueue& queue = scheduler.queue(warp.pipe);
+  const Tick at = std::max(time, queue.served_at());
+  Tick done, held, left = at + operand_interval_ * operands_of(first, turn);
   WarpRequest request;
   do {
     request = std::bit_cast<WarpRequest>(*warp.cursor);
     warp.cursor += request.waits ? 3 : 1;
-    const Answer answer = make_request(issue, request, at);
+    Answer answer = make_request(issue, request, at);
+    answer.done = std::max(answer.done, queue.drained_at() + std::min(answer.done - at, miss_latency_));
+    held = std::max(held, answer.held);
     // A write can be seen half way to its acknowledgement.
     if (request.signals) signal(issue, (at + std::max(at, answer.done)) / 2);
     done = std::max(done, answer.done);
@@ -125,23 +128,23 @@ inline void Engine::access_memory(const Issue& issue) {
     if (request.kind == WarpRequest::shared_atomic && request.tag_passes != 0)
       hold(warp, turn.id, Stall::short_scoreboard, answer.done);
   } while (request.continued);
-  leave_queue(issue, left);
+  left = leave_queue(issue, left, held);
   warp.answered = std::max(warp.answered, done);
   if (turn.asynchronous) copies_of(slot).landed = std::max(copies_of(slot).landed, done);
   settle(issue, std::max(done, left), left + source_release, !is_on_chip(first));
 }
 
 inline void Engine::shuffle(const Issue& issue) {
-  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).drained_at());
+  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).served_at());
   const Answer answer = memory_.l1().shuffle({wheel_.now(), at, issue.scheduler.sm}, shuffle_passes(issue.turn.amount));
-  const Tick left = std::max(at + operand_interval_, answer.accepted);
-  leave_queue(issue, left);
-  settle(issue, answer.done, left + source_release, false);
+  const Tick left = leave_queue(issue, std::max(at + operand_interval_, answer.accepted), no_time);
+  settle(issue, std::max(answer.done, left), left + source_release, false);
 }
 
-inline void Engine::leave_queue(const Issue& issue, Tick left) {
-  const Pipe queue = issue.warp.pipe;
-  issue.scheduler.gate(queue) = issue.scheduler.queue(queue).push(left, gpu_.issue.queue_depth);
+inline Tick Engine::leave_queue(const Issue& issue, Tick served, Tick held) {
+  MemoryQueue& queue = issue.scheduler.queue(issue.warp.pipe);
+  issue.scheduler.gate(issue.warp.pipe) = queue.push(served, held, gpu_.issue.queue_depth);
+  return queue.drained_at();
 }
 
 void Engine::signal(const Issue& issue, Tick seen) {

@@ -29,6 +29,7 @@ Engine::Engine(const Setting& setting)
       barrier_latency_(ticks(gpu_.issue.barrier_latency)),
       warp_interval_(ticks(gpu_.launch.warp_interval)),
       write_latency_(ticks(gpu_.l2.latency + gpu_.l2.far_latency)),
+      miss_latency_(ticks(gpu_.l2.latency + gpu_.dram.latency)),
       store_latency_(ticks(gpu_.l1.store_latency)),
       // No new block can reach a scheduler sooner.
       run_ahead_(std::max(slack, ticks(gpu_.launch.block_latency) - slack)),

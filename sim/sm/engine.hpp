@@ -149,7 +149,8 @@ class Engine {
   Answer make_request(const Issue& issue, WarpRequest request, Tick at);
   void access_memory(const Issue& issue);
   void shuffle(const Issue& issue);
-  void leave_queue(const Issue& issue, Tick left);
+  // Returns when it does.
+  Tick leave_queue(const Issue& issue, Tick served, Tick held);
   void signal(const Issue& issue, Tick seen);
   void arrive(const Issue& issue, Word word);
   void release_if_complete(Block& block, Barrier& barrier);
@@ -162,7 +163,7 @@ class Engine {
   SmMemory& memory_;
   Wheel& wheel_;
   const std::uint32_t sm_count_, warps_per_block_;
-  const Tick barrier_latency_, warp_interval_, write_latency_, store_latency_, run_ahead_;
+  const Tick barrier_latency_, warp_interval_, write_latency_, miss_latency_, store_latency_, run_ahead_;
   const Tick jump_latency_, jump_loss_, operand_interval_, extra_pass_;
 
   Arena arena_;

@@ -95,8 +95,9 @@ Answer SmMemory::atomic(const Requester& who, const Gang* gang, WarpRequest requ
 
 // A backlog that the store queue cannot take holds up the scheduler's queue.
 inline Answer SmMemory::once_written(const Requester& who, Answer answer, Reply latest) const {
-  const Tick accepted = std::max(answer.accepted, who.now + latest.queue - store_queue_);
-  return {std::max(answer.done, latest.done), accepted, std::max({who.at, accepted, around_.link.drained_at(who.sm)})};
+  const Tick held = who.now + latest.queue - store_queue_;
+  return {std::max(answer.done, latest.done), answer.accepted,
+          std::max({who.at, answer.accepted, held, around_.link.drained_at(who.sm)}), held};
 }
 
 [[gnu::always_inline]] inline void SmMemory::foresee(std::uint32_t sm, std::uint32_t warp_slot, WarpRequest request,

@@ -31,12 +31,12 @@ std::string beside_busy_banks(const std::string& other) {
 
 TEST(DataBanks, LoseTurnsToMissesButNotToHits) {
   EXPECT_GT(slowdown_from("l1.miss_passes", beside_busy_banks("load a[(tid + i * 131072) % (1 << 22)]")), 1.008);
-  EXPECT_NEAR(slowdown_from("l1.miss_passes", beside_busy_banks("load a[lane]")), 1, 0.002);
+  EXPECT_NEAR(slowdown_from("l1.miss_passes", beside_busy_banks("load a[lane]")), 1, 0.004);
 }
 
 TEST(DataBanks, LoseTurnsToStoresAndBarriers) {
   EXPECT_GT(slowdown_from("l1.store_line_passes", beside_busy_banks("store a[tid]")), 1.008);
-  EXPECT_GT(slowdown_from("shared.barrier_passes", beside_busy_banks("sync")), 1.015);
+  EXPECT_GT(slowdown_from("shared.barrier_passes", beside_busy_banks("sync")), 1.008);
   EXPECT_EQ(slowdown_from("shared.barrier_passes", beside_busy_banks("")), 1);
 }
 

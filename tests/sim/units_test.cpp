@@ -41,7 +41,7 @@ TEST(Schedule, AChainTakesItsLatenciesAndIndependentWorkItsIssueSlots) {
   };
   EXPECT_EQ(alone(0), ticks(h100().issue.alu_latency) * 9 + one_cycle);
   EXPECT_EQ(alone(1), one_cycle * 10);
-  EXPECT_EQ(schedules.of(1).turns.size(), 1U) << "no other warp can break into the run";
+  EXPECT_EQ(schedules.of(1).turns.size(), 2U) << "only a new stretch of code breaks the run";
 }
 
 LaunchInfo launch_of(std::uint32_t threads, std::uint32_t registers, std::uint32_t fixed, std::uint32_t dynamic) {
