@@ -4,7 +4,7 @@ set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "
 # These set a macro before they include their library.
 set_source_files_properties(support/format.cpp support/toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-warpcast_library(ptx FOLDERS kernel ptx/parse ptx/normalise ptx/imitate USES support)
+warpcast_library(ptx FOLDERS kernel ptx/parse case ptx/normalise ptx/imitate USES support)
 target_link_libraries(warpcast_ptx PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 # Translating PTX happens once a kernel, so only the code that runs for each warp is optimised hard.

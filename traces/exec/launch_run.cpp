@@ -66,7 +66,7 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
     fixed_ = fixed.get();
     schedule_ = std::move(fixed);
   } else {
-    schedule_ = on_demand(*instance_);
+    schedule_ = info_.cluster_size() == 1 ? on_demand(*instance_) : by_cluster(*instance_);
   }
 }
 
@@ -83,7 +83,8 @@ void LaunchRun::describe() {
            .barriers = lowered.barriers,
            .carveout_percent = launch_.carveout_percent,
            .cooperative = launch_.cooperative,
-           .regions = plan_.objects.regions()};
+           .regions = plan_.objects.regions(),
+           .cluster = launch_.cluster};
   for (const Texture& texture : plan_.work.textures) info_.images.push_back(texture.image);
   add_regions(info_.regions, launch_.module->variables, lowered.module_variable_offsets, launch_.shared_bytes);
   add_regions(info_.regions, lowered.function.variables, lowered.variable_offsets, launch_.shared_bytes);

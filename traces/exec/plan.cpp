@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "traces/case/cluster.hpp"
 #include "traces/exec/decode/names.hpp"
 #include "traces/exec/decode/translate.hpp"
 #include "traces/ptx/imitate/lower.hpp"
@@ -33,6 +34,8 @@ void check_launch(const Launch& launch) {
       launch.grid.count() == 0)
     throw InputError(launch.place, "the grid or the block has a size that no GPU accepts",
                      "a grid needs a block, and a block 1 to 1024 threads");
+  if (const std::optional<std::string> flaw = flaw_of_cluster(launch.cluster, launch.grid))
+    throw InputError(launch.place, *flaw, "choose another grid or cluster");
 }
 
 void find_aliases(Binding& binding, std::size_t object_count) {
@@ -89,7 +92,8 @@ Kernel& Plan::kernel_of(const Launch& launch) {
     for (const Reference& reference : launch.arguments[n].references) pointers.emplace_back(n, reference.offset);
   KernelKey key{launch.module.get(),
                 launch.kernel,
-                {used.registers, used.stack_bytes, used.spill_store_bytes, used.spill_load_bytes, launch.as_written},
+                {used.registers, used.stack_bytes, used.spill_store_bytes, used.spill_load_bytes, launch.as_written,
+                 launch.cluster.count() > 1},
                 pointers};
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
 
@@ -186,8 +190,8 @@ void Plan::plan_launch(const Launch& launch, StepPlan& step, Purpose purpose) {
   }
   step.needed = wanted != 0;
   step.run = &kernel.variant(binding.aliases, 0, purpose);
-  step.ordered = purpose == Purpose::outputs ||
-                 (binding.aliases.widen(step.run->liveness.read) & step.run->liveness.written & origin::global) != 0;
+  step.ordered = purpose == Purpose::outputs || (binding.aliases.widen(step.run->liveness.observed) &
+                                                 step.run->liveness.written & origin::global) != 0;
   if (step.needed && step.ordered) step.run = &kernel.variant(binding.aliases, wanted, purpose);
   if (step.needed && !step.ordered) step.effects = &kernel.variant(binding.aliases, wanted, Purpose::effects);
   for_objects(binding, step.run->liveness.read | (step.effects != nullptr ? step.effects->liveness.read : 0),

@@ -69,7 +69,7 @@ class Plan {
   std::vector<bool> steers, written;  // by object
 
  private:
-  using KernelKey = std::tuple<const ptx::Module*, std::string, std::array<std::uint32_t, 5>,
+  using KernelKey = std::tuple<const ptx::Module*, std::string, std::array<std::uint32_t, 6>,
                                std::vector<std::pair<std::size_t, std::uint64_t>>>;
 
   Kernel& kernel_of(const Launch& launch);

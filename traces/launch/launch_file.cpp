@@ -17,9 +17,9 @@ constexpr std::int64_t format_version = 1;
 enum class Level : std::uint8_t { file, of_case, launch };
 
 std::vector<std::string> keys_of(Level level) {
-  std::vector<std::string> keys = {"source",      "kernel",       "grid",    "block",     "shared",  "carveout",
-                                   "cooperative", "args",         "params",  "defines",   "symbols", "place",
-                                   "arch",        "include_dirs", "include", "nvcc_flags"};
+  std::vector<std::string> keys = {"source",      "kernel",       "grid",    "block",      "shared",  "carveout",
+                                   "cooperative", "args",         "params",  "defines",    "symbols", "place",
+                                   "arch",        "include_dirs", "include", "nvcc_flags", "cluster"};
   if (level == Level::file) keys.insert(keys.end(), {"version", "case", "buffers"});
   if (level == Level::of_case) keys.insert(keys.end(), {"name", "launch", "for", "buffers"});
   if (level == Level::launch) keys.insert(keys.end(), {"launch", "for", "copy"});
@@ -157,6 +157,7 @@ class Reader {
     if (key == "arch") settings.arch = read_text(node, key);
     if (key == "grid") settings.grid = read_list(node, key);
     if (key == "block") settings.block = read_list(node, key);
+    if (key == "cluster") settings.cluster = read_list(node, key);
     if (key == "args") settings.arguments = read_list(node, key);
     if (key == "cooperative" && !node.is_boolean()) wrong_kind(node, key, "true or false");
     if (key == "cooperative") settings.cooperative = node.value_or(false);
@@ -214,7 +215,7 @@ void Settings::override_with(const Settings& inner) {
   for (const auto member :
        {&Settings::source, &Settings::kernel, &Settings::shared, &Settings::carveout, &Settings::arch})
     if (inner.*member) this->*member = inner.*member;
-  for (const auto member : {&Settings::grid, &Settings::block, &Settings::arguments})
+  for (const auto member : {&Settings::grid, &Settings::block, &Settings::cluster, &Settings::arguments})
     if (inner.*member) this->*member = inner.*member;
   if (inner.cooperative) cooperative = inner.cooperative;
   for (const auto member : {&Settings::parameters, &Settings::places})

@@ -14,7 +14,7 @@ namespace warpcast::launch {
 // The keys that the file, a case and a launch may each have. The innermost one counts; tables and lists add up.
 struct Settings {
   std::optional<Text> source, kernel, shared, carveout, arch;
-  std::optional<std::vector<Text>> grid, block, arguments;
+  std::optional<std::vector<Text>> grid, block, cluster, arguments;
   std::optional<bool> cooperative;
   Definitions parameters, places;
   std::vector<Text> defines;

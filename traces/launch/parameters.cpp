@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "traces/case/tensor_map.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
@@ -49,6 +50,19 @@ Argument fit_number(const Given& given, const Parameter& parameter, const std::s
   return argument;
 }
 
+bool is_tensor_map(const Argument& value) {
+  return value.bytes.size() == TensorMap::bytes && value.references.size() == 1 &&
+         value.references[0].starts_tensor_map;
+}
+
+std::uint32_t buffer_holding(Argument value, const std::string& name, const Place& place, Memory& memory) {
+  const std::uint32_t index = memory.add_buffer(
+      name, {.sizes = {1}, .struct_bytes = static_cast<unsigned>(std::max<std::size_t>(value.bytes.size(), 1))}, place);
+  memory.buffer(index).references = std::move(value.references);
+  memory.buffer(index).fill = contents_of(std::move(value.bytes));
+  return index;
+}
+
 Argument fit(const Given& given, const Parameter& parameter, const std::string& role, Arguments& arguments) {
   constexpr std::uint64_t most_bytes = 32764;
   const ptx::Variable& variable = parameter.variable;
@@ -56,6 +70,10 @@ Argument fit(const Given& given, const Parameter& parameter, const std::string& 
     mismatch(given, "a value", parameter, role, "CUDA passes no more than 32,764 bytes by value; use a buffer");
   if (given.kind == Kind::number || given.kind == Kind::scalar) return fit_number(given, parameter, role);
   Argument argument = arguments.packed(given);
+  if (is_tensor_map(argument) && variable.bytes == pointer_bytes) {
+    const std::uint32_t holder = buffer_holding(std::move(argument), "tensor map", given.place, arguments.memory());
+    return arguments.packed({.kind = Kind::buffer, .buffer = holder});
+  }
   if (given.kind == Kind::structure) {
     // alignas() may pad a struct further than its fields show.
     if (argument.bytes.size() > variable.bytes || variable.bytes - argument.bytes.size() >= variable.alignment)
@@ -157,13 +175,7 @@ std::uint32_t fit_symbol(const Given& given, const ptx::Variable& variable, Argu
                "give it a whole buffer that fits");
     return given.buffer;
   }
-  Argument value = fit(given, parameter, name, arguments);
-  const std::uint32_t index = memory.add_buffer(
-      name, {.sizes = {1}, .struct_bytes = static_cast<unsigned>(std::max<std::size_t>(value.bytes.size(), 1))},
-      given.place);
-  memory.buffer(index).references = std::move(value.references);
-  memory.buffer(index).fill = contents_of(std::move(value.bytes));
-  return index;
+  return buffer_holding(fit(given, parameter, name, arguments), name, given.place, memory);
 }
 
 }  // namespace warpcast::launch

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/case/tensor_map.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/launch/steps.hpp"
 #include "traces/support/format.hpp"
@@ -68,6 +69,12 @@ std::string element_in(std::string_view type) {
   return last;
 }
 
+// Without a name for its type, 128 bytes that are aligned to 64 can hardly be anything else.
+bool is_map_parameter(const Parameter& parameter, const std::string& declaration) {
+  return mentions(declaration, "CUtensorMap") || mentions(parameter.cpp_type, "CUtensorMap_st") ||
+         (parameter.variable.bytes == TensorMap::bytes && parameter.variable.alignment >= TensorMap::alignment);
+}
+
 std::string placeholder(const Parameter& parameter, const std::string& declaration) {
   std::size_t start = declaration.size();
   while (start > 0 && is_name_letter(declaration[start - 1])) --start;
@@ -76,6 +83,8 @@ std::string placeholder(const Parameter& parameter, const std::string& declarati
   const std::string& type = parameter.cpp_type.empty() ? declaration : parameter.cpp_type;
   if (mentions(declaration, "cudaTextureObject_t")) return toml_string(label + "tex2d(f32[1024,1024])");
   if (mentions(declaration, "cudaSurfaceObject_t")) return toml_string(label + "surf2d(f32[1024,1024])");
+  if (is_map_parameter(parameter, declaration))
+    return toml_string(label + "tensormap(f16[1024,1024], box=[64, 64], swizzle=128)");
   const auto scalar = parameter.scalar_type();
   if (scalar && is_floating(*scalar)) return "1.0";
   if (parameter.variable.array) return "0";
@@ -105,11 +114,17 @@ std::string numba_lines(const ptx::Function& kernel) {
   return covered == kernel.parameter_count && lines.find("numba(") != std::string::npos ? lines : "";
 }
 
+std::string grid_line(Dim3 block, const std::optional<Dim3>& cluster) {
+  if (!cluster) return text_of("grid = [\"cdiv(n, {})\"]\n", block.count());
+  return text_of("grid = [\"cdiv(n, {0}) * {1}\", {2}, {3}]  # blocks, in whole clusters of {1} x {2} x {3}\n",
+                 block.count() * cluster->count(), cluster->x, cluster->y, cluster->z);
+}
+
 std::string case_text(const ptx::Module& module, const ptx::Function& kernel, const SourceFile& source,
                       const std::string& known_as) {
   const std::string name = toml_string(known_as);
   const Dim3 block = kernel.required_block.value_or(Dim3{std::clamp(kernel.max_threads.value_or(256), 1U, 256U)});
-  std::string text = text_of("\n[[case]]\nname = {0}\nkernel = {0}\ngrid = [\"cdiv(n, {1})\"]\n", name, block.count());
+  std::string text = text_of("\n[[case]]\nname = {0}\nkernel = {0}\n{1}", name, grid_line(block, kernel.cluster));
   text += block.y * block.z == 1 ? text_of("block = [{}]\n", block.x)
                                  : text_of("block = [{}, {}, {}]\n", block.x, block.y, block.z);
   if (std::ranges::any_of(module.variables, [](const ptx::Variable& one) {
@@ -125,7 +140,7 @@ std::string case_text(const ptx::Module& module, const ptx::Function& kernel, co
     std::string comment = declared[i].empty()           ? type
                           : mentions(declared[i], type) ? declared[i]
                                                         : declared[i] + " (" + type + ")";
-    if (parameters[i].variable.array && !parameters[i].scalar_type())
+    if (parameters[i].variable.array && !parameters[i].scalar_type() && !is_map_parameter(parameters[i], declared[i]))
       comment += ": a struct, written like \"{i32(4), f32[n]}\"";
     text += text_of("  {:<28} # {}\n", placeholder(parameters[i], declared[i]) + ",", comment);
   }

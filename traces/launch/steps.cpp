@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "traces/case/cluster.hpp"
 #include "traces/launch/build_kernel.hpp"
 #include "traces/launch/macros.hpp"
 #include "traces/launch/parameters.hpp"
@@ -47,6 +48,7 @@ class KernelStep {
     launch.grid = evaluate_dim3(*settings_.grid, scope);
     launch.block = block_for(kernel, scope);
     complete_launch(launch, settings_, scope);
+    launch.cluster = cluster_for(kernel, launch.grid, scope);
     launch.arguments = fit_arguments(read_arguments(step_, {}, scope, context_), kernel.parameters,
                                      {kernel.name, launch.place}, context_.arguments);
     set_symbols(launch, scope);
@@ -131,6 +133,20 @@ class KernelStep {
           text_of("the block has {} threads, but the launch bounds of {} allow {}", block.count(), kernel.name, *most),
           "use a smaller block"};
     return block;
+  }
+
+  [[nodiscard]] Dim3 cluster_for(const Kernel& kernel, Dim3 grid, const Scope& scope) const {
+    const std::optional<Dim3>& required = kernel.function->cluster;
+    const Dim3 cluster = settings_.cluster ? evaluate_dim3(*settings_.cluster, scope) : required.value_or(Dim3{});
+    const Place& place = step_.spec->place;
+    if (required && cluster != *required)
+      throw InputError{place,
+                       text_of("the cluster is {}, but {} requires {} (__cluster_dims__)", dim3_text(cluster),
+                               kernel.name, dim3_text(*required)),
+                       "leave the cluster out"};
+    if (const std::optional<std::string> flaw = flaw_of_cluster(cluster, grid))
+      throw InputError{place, *flaw, "the grid counts blocks, and each of its sizes is a multiple of the cluster's"};
+    return cluster;
   }
 
   void set_symbols(Launch& launch, const Scope& scope) {

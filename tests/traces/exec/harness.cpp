@@ -41,7 +41,7 @@ Launch& Scenario::add(const std::string& body, std::uint32_t threads, std::uint3
                       const std::string& declarations) {
   Launch launch{.kernel = "k", .grid = {blocks}, .block = {threads}, .as_written = true};
   launch.module = std::make_shared<ptx::Module>(ptx::parse(
-      ".version 8.5 .target sm_90 .address_size 64 " + declarations + prologue + body + "\nret; }\n", "k.ptx"));
+      ".version 8.5 .target sm_90a .address_size 64 " + declarations + prologue + body + "\nret; }\n", "k.ptx"));
   for (std::uint32_t n = 0; n < 3; ++n) launch.arguments.push_back({std::vector<std::byte>(8), {{.index = n}}});
   return std::get<Launch>(work.steps.emplace_back(std::move(launch)));
 }

@@ -11,8 +11,9 @@ namespace {
 using ::testing::HasSubstr;
 
 TEST(Unreached, CodeIsOnlyRefusedWhenAThreadComesToIt) {
-  for (const std::string statement : {"call missing, ();", "wgmma.fence.sync.aligned;", "frobnicate.b32 %r1, 7;",
-                                      "vset.u32.u32.lt %r1, %t, 7;", "cvt.rs.f16x2.f32 %r1, %t, %t, %t;"}) {
+  for (const std::string statement :
+       {"call missing, ();", "tcgen05.fence::before_thread_sync;", "frobnicate.b32 %r1, 7;",
+        "vset.u32.u32.lt %r1, %t, 7;", "cvt.rs.f16x2.f32 %r1, %t, %t, %t;"}) {
     const auto error = [&](std::uint32_t threads) {
       Scenario scenario;
       scenario.add("setp.lt.u32 %p1, %t, 32; @%p1 bra GO;" + statement +

@@ -269,9 +269,7 @@ TEST(Modifiers, ThatTheTimingLeavesOutAreNamed) {
 
 TEST(Faults, WhatIsNotSupportedIsRefusedByName) {
   EXPECT_THAT(Scenario("frobnicate.b32 %r1, %r2;").error(), AllOf(HasSubstr("k.ptx:2"), HasSubstr("frobnicate")));
-  EXPECT_THAT(Scenario("wgmma.fence.sync.aligned;").error(), HasSubstr("wgmma"));
-  EXPECT_THAT(Scenario("cp.async.bulk.commit_group;").error(), HasSubstr("TMA"));
-  EXPECT_THAT(Scenario("barrier.cluster.arrive;").error(), HasSubstr("cluster"));
+  EXPECT_THAT(Scenario("tcgen05.fence::before_thread_sync;").error(), HasSubstr("tcgen05"));
   EXPECT_THAT(Scenario("add.sideways.u32 %r1, %t, 1;" + show).error(), HasSubstr(".sideways"));
 }
 

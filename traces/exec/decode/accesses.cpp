@@ -1,6 +1,7 @@
+#include "traces/exec/decode/accesses.hpp"
+
 #include <algorithm>
 
-#include "traces/exec/decode/builder.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
 
@@ -8,25 +9,6 @@ namespace warpcast::exec {
 namespace {
 
 using Form = ptx::Operand::Form;
-
-struct Location {
-  Area area = Area::generic;
-  Reg base = none;
-  Wide offset = 0;
-};
-
-Location location_of(Builder& b, const ptx::Operand& address, Area area) {
-  if (address.form != Form::address || address.parts.size() != 1) b.refuse("needs an address in brackets");
-  const ptx::Operand& base = address.parts[0];
-  const auto offset = static_cast<Wide>(address.value);
-  if (base.form == Form::variable) {
-    const auto [own_area, place] = b.place_of(base);
-    return {own_area, b.constant(place), offset};
-  }
-  const bool narrow =
-      area != Area::global && area != Area::generic && (base.form != Form::reg || b.width(base.index) != Width::wide);
-  return {area, b.source(base, narrow ? Type::u32 : Type::u64), offset};
-}
 
 // Where a sketch's array starts in this area, if that is where it lies.
 Reg start_of(Builder& b, const ptx::SketchedAccess& array, Area area, Type type) {
@@ -53,31 +35,6 @@ std::vector<Reg> checked_address(Builder& b, const Location& at, unsigned bytes)
   if (start == none) return {at.base};
   b.graph.checks.arrays.push_back({array->array, array->elements, array->element_bytes});
   return {at.base, start, b.constant(array->elements * array->element_bytes - bytes, type)};
-}
-
-Node& add_access(Builder& b, Handler move, Role role, const Location& at, unsigned bytes, std::vector<Reg> outputs,
-                 std::vector<Reg> inputs) {
-  if (bytes == 0 || bytes > widest_access) b.refuse("has a width that no access can have");
-  if (role != Role::load && (at.area == Area::constant || at.area == Area::parameter))
-    b.refuse("writes to read-only memory");
-  if (at.area == Area::parameter)
-    for (const Word offset : b.linkage.pointer_offsets) b.graph.exposed |= b.named_origin(/*parameter=*/true, offset);
-  std::vector<Reg> address = checked_address(b, at, bytes);
-  Node& node = b.add_guarded(move, role, std::move(outputs), std::move(inputs));
-  node.locate = locate_code(at.area, b.width(at.base), b.linkage.isa);
-  if (address.size() > 1) node.array = static_cast<std::uint32_t>(b.graph.checks.arrays.size() - 1);
-  node.address = std::move(address);
-  node.offset = at.offset;
-  const ptx::Statement& statement = b.statement();
-  node.synchronises = role == Role::atomic || statement.has("volatile") || statement.has("relaxed") ||
-                      statement.has("acquire") || statement.has("cv");
-  node.op.area = at.area;
-  node.op.bytes = node.op.checked_bytes = static_cast<std::uint8_t>(bytes);
-  node.op.writes = role != Role::load;
-  node.op.site =
-      b.tracing().site[static_cast<int>(at.area == Area::generic ? Area::global : std::min(at.area, Area::constant))];
-  node.op.traced = b.tracing().traced && (at.area == Area::generic || node.op.site != none);
-  return node;
 }
 
 std::vector<Reg> temporaries(Builder& b, std::size_t count, Type type) {
@@ -180,8 +137,18 @@ void atomic(Builder& b) {
   for (unsigned n = 0; n < count; ++n) b.assign(destinations[n], old[n], type.whole());
 }
 
+// st.async and red.async end with this: each lane's bytes are counted at an mbarrier of the block that they went to.
+void announce_landing(Builder& b) {
+  b.need_one({"mbarrier::complete_tx::bytes"});
+  const auto write = std::ranges::find_if(b.graph.nodes.rbegin(), b.graph.nodes.rend(), &Node::writes_memory);
+  write->op.flags = Access::continued;
+  const Area area = write->op.area;
+  const Reg landed = b.constant(0 - Wide{write->op.bytes}), zero = b.constant(0);
+  update_mbarrier(b, location_of(b, b.operand(2), area), zero, landed, zero);
+}
+
 void prefetch(Builder& b) {
-  b.take_one({"L1", "L2"});
+  b.take_one({"L1", "L2", "tensormap"});
   const Location at = location_of(b, b.operand(0), b.take_area().value_or(Area::generic));
   add_access(b, nullptr, Role::load, at, 1, {}, {}).op.checked_bytes = 0;
 }
@@ -220,20 +187,12 @@ void copy_asynchronously(Builder& b) {
   add_access(b, store_handler(Type::u32), Role::store, to, bytes, {}, words);
 }
 
-Reg update_mbarrier(Builder& b, const Location& at, Reg arrivals, Reg bytes, Reg dropped) {
-  const Reg old = b.temporary(Width::wide);
-  Node& node = add_access(b, update_atomically, Role::atomic, at, 8, {old}, {arrivals, bytes, dropped});
-  node.op.function = integer_op(":mbarrier_update")->function;
-  node.op.immediate = Wide{1} << 63;
-  node.mbarrier = true;
-  return old;
-}
-
 void test_mbarrier(Builder& b, const Location& at) {
   const bool by_parity = b.take("parity");
   const Reg phase = b.source(2, by_parity ? Type::u32 : Type::u64), word = b.temporary(Width::wide);
   Node& node = add_access(b, load_handler(Type::u64), Role::load, at, 8, {word}, {});
   node.mbarrier = node.synchronises = true;
+  node.confined = origin::of(origin::mbarrier);
   b.assign(b.integer(by_parity ? ":mbarrier_parity_passed" : ":mbarrier_passed", Type::u64, Type::pred, {word, phase}),
            Type::pred);
 }
@@ -251,7 +210,7 @@ void mbarrier(Builder& b) {
   if (kind == test_wait || kind == try_wait) return test_mbarrier(b, at);
   if (kind == init || kind == inval) {
     const Reg word = b.integer(":mbarrier_init", Type::u64, Type::u64, {kind == init ? b.source(1, Type::u32) : zero});
-    add_access(b, store_handler(Type::u64), Role::store, at, 8, {}, {word});
+    add_access(b, store_handler(Type::u64), Role::store, at, 8, {}, {word}).confined = origin::of(origin::mbarrier);
   } else if (kind >= expect_tx) {
     const Reg bytes = b.source(1, Type::u32);
     update_mbarrier(b, at, zero, kind == expect_tx ? bytes : b.vector(VectorOp::subtract, Type::u32, {zero, bytes}),
@@ -266,6 +225,7 @@ void mbarrier(Builder& b) {
 
 void asynchronous(Builder& b) {
   b.need_one({"async"});
+  if (b.take("bulk")) return translate_bulk_copy(b);
   if (b.take_one({"commit_group", "wait_group", "wait_all"})) return;
   if (!b.take("mbarrier")) return copy_asynchronously(b);
   b.take("arrive");
@@ -300,6 +260,55 @@ void move_matrices(Builder& b) {
 
 }  // namespace
 
+Location location_of(Builder& b, const ptx::Operand& address, Area area) {
+  if (address.form != Form::address || address.parts.size() != 1) b.refuse("needs an address in brackets");
+  const ptx::Operand& base = address.parts[0];
+  const auto offset = static_cast<Wide>(address.value);
+  if (base.form == Form::variable) {
+    const auto [own_area, place] = b.place_of(base);
+    return {own_area, b.constant(place), offset};
+  }
+  const bool narrow =
+      area != Area::global && area != Area::generic && (base.form != Form::reg || b.width(base.index) != Width::wide);
+  return {area, b.source(base, narrow ? Type::u32 : Type::u64), offset};
+}
+
+Node& add_access(Builder& b, Handler move, Role role, const Location& at, unsigned bytes, std::vector<Reg> outputs,
+                 std::vector<Reg> inputs) {
+  if (bytes == 0 || bytes > widest_access) b.refuse("has a width that no access can have");
+  if (role != Role::load && (at.area == Area::constant || at.area == Area::parameter))
+    b.refuse("writes to read-only memory");
+  if (at.area == Area::parameter)
+    for (const Word offset : b.linkage.pointer_offsets) b.graph.exposed |= b.named_origin(/*parameter=*/true, offset);
+  std::vector<Reg> address = checked_address(b, at, bytes);
+  Node& node = b.add_guarded(move, role, std::move(outputs), std::move(inputs));
+  node.locate = locate_code(at.area, b.width(at.base), b.linkage.isa);
+  if (address.size() > 1) node.array = static_cast<std::uint32_t>(b.graph.checks.arrays.size() - 1);
+  node.address = std::move(address);
+  node.offset = at.offset;
+  const ptx::Statement& statement = b.statement();
+  node.synchronises = role == Role::atomic || statement.has("volatile") || statement.has("relaxed") ||
+                      statement.has("acquire") || statement.has("cv");
+  node.op.area = at.area;
+  node.op.in_cluster = statement.has("shared::cluster");
+  node.op.bytes = node.op.checked_bytes = static_cast<std::uint8_t>(bytes);
+  node.op.writes = role != Role::load;
+  node.op.site =
+      b.tracing().site[static_cast<int>(at.area == Area::generic ? Area::global : std::min(at.area, Area::constant))];
+  node.op.traced = b.tracing().traced && (at.area == Area::generic || node.op.site != none);
+  return node;
+}
+
+Reg update_mbarrier(Builder& b, const Location& at, Reg arrivals, Reg bytes, Reg dropped) {
+  const Reg old = b.temporary(Width::wide);
+  Node& node = add_access(b, update_atomically, Role::atomic, at, 8, {old}, {arrivals, bytes, dropped});
+  node.op.function = integer_op(":mbarrier_update")->function;
+  node.op.immediate = Wide{1} << 63;
+  node.mbarrier = true;
+  node.confined = origin::of(origin::mbarrier);
+  return old;
+}
+
 bool translate_memory(Builder& b) {
   if (b.is(Opcode::ld))
     load(b);
@@ -315,8 +324,11 @@ bool translate_memory(Builder& b) {
     mbarrier(b);
   else if (b.is(Opcode::ldmatrix) || b.is(Opcode::stmatrix))
     move_matrices(b);
+  else if (b.is(Opcode::tensormap))
+    translate_tensor_map(b);
   else
     return false;
+  if ((b.is(Opcode::st) || b.is(Opcode::atom)) && b.take("async")) announce_landing(b);
   return true;
 }
 

@@ -150,6 +150,15 @@ Origins Builder::named_origin(bool parameter, std::uint32_t index) {
   return origin::of(bit);
 }
 
+void Builder::expose_parameter(const ptx::Operand& pointer) {
+  const ptx::Operand& named = resolved(pointer);
+  const bool known = named.form == Form::variable;
+  const Wide start = known ? lowered.variable_offsets[named.index] : 0,
+             bytes = known ? lowered.function.variables[named.index].bytes : graph.parameter_bytes;
+  for (const Word offset : linkage.pointer_offsets)
+    if (offset - start < bytes) graph.exposed |= named_origin(/*parameter=*/true, offset);
+}
+
 Reg Builder::temporary(Width width) {
   graph.registers.push_back(width);
   shared_between_statements_.push_back(false);
@@ -174,6 +183,12 @@ void Builder::guard(Node& node) const {
 
 Node& Builder::add_guarded(Handler run, Role role, std::vector<Reg> outputs, std::vector<Reg> inputs) {
   guard(add(run, role, std::move(outputs), std::move(inputs)));
+  return last();
+}
+
+Node& Builder::add_guarded(Node node) {
+  node.op.statement = index_;
+  guard(graph.nodes.emplace_back(std::move(node)));
   return last();
 }
 
@@ -296,8 +311,12 @@ Reg Builder::special_register(const std::string& name) {
       {"%ntid", Special::block_shape},
       {"%ctaid", Special::block, block_bank},
       {"%nctaid", Special::grid_shape},
-      {"%clusterid", Special::block, block_bank},
-      {"%nclusterid", Special::grid_shape},
+      {"%clusterid", Special::cluster, block_bank},
+      {"%nclusterid", Special::clusters},
+      {"%cluster_ctaid", Special::block_in_cluster, block_bank},
+      {"%cluster_nctaid", Special::cluster_shape},
+      {"%cluster_ctarank", Special::rank, block_bank},
+      {"%cluster_nctarank", Special::cluster_size},
       {"%laneid", Special::lane, thread_bank},
       {"%warpid", Special::warp, thread_bank},
       {"%lanemask_eq", Special::lanes_equal, thread_bank},
@@ -319,14 +338,8 @@ Reg Builder::special_register(const std::string& name) {
       {"%globaltimer_lo", Special::clock, launch_bank, 1},
       {"%globaltimer_hi", Special::clock, launch_bank, 33},
   };
-  // Without clusters, each block is a cluster of its own.
-  constexpr std::pair<std::string_view, Word> fixed[] = {{"%nsmid", nominal_multiprocessors},
-                                                         {"%nwarpid", 64},
-                                                         {"%gridid", 1},
-                                                         {"%cluster_ctaid", 0},
-                                                         {"%cluster_ctarank", 0},
-                                                         {"%cluster_nctaid", 1},
-                                                         {"%cluster_nctarank", 1}};
+  constexpr std::pair<std::string_view, Word> fixed[] = {
+      {"%nsmid", nominal_multiprocessors}, {"%nwarpid", 64}, {"%gridid", 1}};
 
   const std::string_view stem = std::string_view(name).substr(0, name.find('.'));
   const Wide dimension = name.ends_with(".y") ? 1 : name.ends_with(".z") ? 2 : 0;
@@ -341,7 +354,7 @@ Reg Builder::special_register(const std::string& name) {
   }
   for (const auto& [own, value] : fixed)
     if (own == stem) return constant(value);
-  if (stem == "%is_explicit_cluster") return constant(0, Type::pred);
+  if (stem == "%is_explicit_cluster") return constant(lowered.function.cluster ? 1 : 0, Type::pred);
   if (stem.starts_with("%envreg")) return constant(0);
   refuse(text_of("reads the special register {}, which is not supported", name));
 }

@@ -81,6 +81,7 @@ class Builder {
   Node& add(Handler run, Role role, std::vector<Reg> outputs, std::vector<Reg> inputs);
   // As add(), under the statement's guard.
   Node& add_guarded(Handler run, Role role, std::vector<Reg> outputs, std::vector<Reg> inputs);
+  Node& add_guarded(Node node);
   Reg vector(VectorOp op, Type type, std::vector<Reg> inputs, Wide immediate = 0);
   Reg function(LaneFunction compute, const Mode& mode, Type result, std::vector<Reg> inputs);
   // By its name in the table of integer operations.
@@ -92,6 +93,8 @@ class Builder {
   [[nodiscard]] Width width(Reg reg) const { return graph.registers[reg]; }
   [[nodiscard]] Node& last() { return graph.nodes.back(); }
   Origins named_origin(bool parameter, std::uint32_t index);
+  // A load may give the pointers in that parameter; those in any, if the operand does not show which it points to.
+  void expose_parameter(const ptx::Operand& pointer);
   // A kernel parameter's offset in the parameter space, or a call's in the thread's frame.
   [[nodiscard]] std::pair<Area, Wide> place_of(const ptx::Operand& variable) const;
 
@@ -123,5 +126,6 @@ bool translate_move(Builder& builder);
 bool translate_memory(Builder& builder);
 bool translate_image(Builder& builder);
 bool translate_collective(Builder& builder);
+bool translate_warpgroup(Builder& builder);
 
 }  // namespace warpcast::exec

@@ -132,12 +132,27 @@ void translate_movmatrix(Builder& b) {
   b.assign(add_exchange(b, {transpose_fragment}, Type::u32, {b.source(1, Type::u32)}, none), Type::u32);
 }
 
+void end_with_barrier(Builder& b, std::vector<Reg> inputs, const Mode& mode) {
+  Node& node = b.add_guarded(nullptr, Role::ending, {}, std::move(inputs));
+  node.op.mode = mode;
+  node.op.traced = b.tracing().traced;
+  b.graph.blocks.back().ending = Ending::barrier;
+  b.graph.blocks.back().needs_whole_warp |= !b.statement().guard;
+  b.graph.has_barriers = true;
+}
+
 // Its inputs are the barrier's number, the threads that it counts (0 for all), and the predicate to reduce.
 void translate_barrier(Builder& b) {
   if (b.take("warp")) {
     const Reg lanes = members(b, 0);
     if (b.tracing().meets) b.meet(lanes);
     return;
+  }
+  if (b.take("cluster")) {
+    const BarrierKind half =
+        b.need_one({"arrive", "wait"}) == 0 ? BarrierKind::cluster_arrive : BarrierKind::cluster_wait;
+    return end_with_barrier(b, {b.constant(0), b.constant(0), b.constant(0, Type::pred)},
+                            {.variant = static_cast<std::uint8_t>(half)});
   }
   const unsigned form = b.need_one({"sync", "arrive", "red"});
   const std::size_t reduces = form == 2 ? 1 : 0;
@@ -148,13 +163,8 @@ void translate_barrier(Builder& b) {
       b.source(reduces, Type::u32),
       b.operand_count() == 2 + 2 * reduces ? b.source(reduces + 1, Type::u32) : b.constant(0),
       reduces != 0 ? b.source(b.operand_count() - 1, Type::pred) : b.constant(0, Type::pred)};
-  Node& node = b.add_guarded(nullptr, Role::ending, {}, inputs);
-  node.op.mode = {.type = type, .variant = static_cast<std::uint8_t>(kind)};
-  node.op.traced = b.tracing().traced;
-  if (reduces != 0 && b.operand(0).form == Form::reg) node.outputs = {b.operand(0).index};
-  b.graph.blocks.back().ending = Ending::barrier;
-  b.graph.blocks.back().needs_whole_warp |= !b.statement().guard;
-  b.graph.has_barriers = true;
+  end_with_barrier(b, inputs, {.type = type, .variant = static_cast<std::uint8_t>(kind)});
+  if (reduces != 0 && b.operand(0).form == Form::reg) b.last().outputs = {b.operand(0).index};
 }
 
 }  // namespace

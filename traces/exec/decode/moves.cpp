@@ -143,14 +143,20 @@ void convert_address(Builder& b) {
     b.last().origins = origin::of(area == Area::shared  ? origin::shared
                                   : area == Area::local ? origin::local
                                                         : origin::constant);
-  if (area == Area::parameter)
-    for (const Word offset : b.linkage.pointer_offsets) b.graph.exposed |= b.named_origin(/*parameter=*/true, offset);
+  if (area == Area::parameter) b.expose_parameter(b.operand(1));
   b.assign(result, type);
 }
 
 void test_space(Builder& b) {
-  const Mode mode{.type = Type::u64, .variant = static_cast<std::uint8_t>(need_area(b))};
-  b.assign(b.function(integer_op(":in_area")->function, mode, Type::pred, {b.source(1, Type::u64)}), Type::pred);
+  const Area area = need_area(b);
+  const Mode mode{.type = Type::u64, .variant = static_cast<std::uint8_t>(area)};
+  Reg within = b.function(integer_op(":in_area")->function, mode, Type::pred, {b.source(1, Type::u64)});
+  if (area == Area::shared && b.lowered.function.cluster && !b.statement().has("shared::cluster")) {
+    const Reg rank = shifted(b, VectorOp::shift_right, b.source(1, Type::u32), rank_shift);
+    const Reg own = b.vector(VectorOp::equal, Type::u32, {rank, b.special(Special::rank, Type::u32, block_bank)});
+    within = b.vector(VectorOp::bit_and, Type::pred, {within, own});
+  }
+  b.assign(within, Type::pred);
 }
 
 }  // namespace

@@ -11,16 +11,9 @@ namespace {
 using Form = ptx::Operand::Form;
 
 void refuse_unmodelled(const Builder& b) {
-  const ptx::Statement& statement = b.statement();
-  if (b.is(Opcode::warpgroup))
-    b.refuse(text_of("is not supported: {} is not modelled", statement.opcode),
-             "compile for mma.sync instead, for example with --arch sm_80");
-  if (statement.has("bulk") || statement.has("tensormap") || b.is(Opcode::tensormap))
-    b.refuse("is not supported: the tensor memory accelerator (TMA) is not modelled",
-             "copy with cp.async or plain loads instead");
-  if (b.is(Opcode::cluster) || (b.is(Opcode::barrier) && statement.has("cluster")) ||
-      ((b.is(Opcode::st) || b.is(Opcode::atom)) && statement.has("async")))
-    b.refuse("is not supported: thread block clusters are not modelled", "launch without clusters");
+  if (b.is(Opcode::tensor_memory))
+    b.refuse("is not supported: tcgen05 is not modelled",
+             "compile for wgmma or mma.sync instead, for example with --arch sm_90a");
   if (b.is(Opcode::unsupported) || b.is(Opcode::wmma))
     b.refuse("is not supported", "use other instructions for this part of the kernel");
 }
@@ -94,7 +87,7 @@ bool translate_advice(Builder& b) {
 void translate_statement(Builder& b) {
   refuse_unmodelled(b);
   if (!translate_arithmetic(b) && !translate_move(b) && !translate_memory(b) && !translate_control(b) &&
-      !translate_collective(b) && !translate_image(b) && !translate_advice(b))
+      !translate_collective(b) && !translate_image(b) && !translate_warpgroup(b) && !translate_advice(b))
     b.refuse("is an unknown instruction", "check its spelling against the PTX ISA");
   b.finish();
 }

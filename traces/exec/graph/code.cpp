@@ -107,7 +107,7 @@ class Layout {
   [[nodiscard]] bool reads_shared_state(std::uint32_t n) const {
     const Node& node = graph_.nodes[n];
     return liveness_.live[n] && node.reads_memory() && !node.image &&
-           (flow_.touches[n] & (origin::global | origin::of(origin::shared))) != 0;
+           (flow_.touches[n] & (origin::global | origin::of(origin::shared) | origin::of(origin::mbarrier))) != 0;
   }
   [[nodiscard]] bool is_poll(std::uint32_t block, std::uint32_t n) const {
     const Node& node = graph_.nodes[n];
@@ -192,7 +192,7 @@ class Layout {
     if (purpose_ == Purpose::outputs && (flow_.touches[n] & (changing_ | origin::on_chip)) != 0 && !node.mbarrier)
       add_after_access(audit_access, op);
     if (is_poll(block, n)) add_after_access(node.mbarrier ? record_phase_wait : record_wait, op);
-    if (node.writes_memory() && (flow_.touches[n] & polled_[node.mbarrier]) != 0)
+    if (node.writes_memory() && node.stores_inputs && (flow_.touches[n] & polled_[node.mbarrier]) != 0)
       add_after_access(node.mbarrier ? record_arrival : record_signal, op);
   }
 
@@ -214,17 +214,18 @@ class Layout {
                     .heads_loop = loop_heads_[index],
                     .table = &source.targets,
                     .early_joins = outline_.blocks[index].early_joins};
-    bool watched = block.heads_loop;
+    bool watched = block.heads_loop, reads_global = false;
     if (outline_.blocks[index].spins)
       block.flags = CodeBlock::spins | (loop_heads_[index] ? CodeBlock::starts_turn : 0);
     for (std::uint32_t n = source.first; n < source.end; ++n) {
       if (liveness_.live[n] || liveness_.located[n]) add_node(index, n);
       block.events += graph_.nodes[n].op.traced ? 1 : 0;
       block.flags |= flags_of(index, n);
+      reads_global |= reads_shared_state(n) && (flow_.touches[n] & origin::global) != 0;
       watched |= loop_tests_[n] != none;
     }
     switch_guard({});
-    code_->communicates |= block.flags != 0;
+    code_->communicates |= block.flags != 0 && reads_global;
     if (source.needs_whole_warp) block.flags |= CodeBlock::needs_whole_warp;
     if (watched) block.flags |= CodeBlock::watched;
     code_->blocks.push_back(block);

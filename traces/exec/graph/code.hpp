@@ -42,7 +42,7 @@ struct Code {
   std::vector<Slot> read_before_written;
   Origins moves_data_in = 0;
   bool traces = false;
-  bool communicates = false;  // some block spins, polls or takes work
+  bool communicates = false;  // some block spins on global memory, polls it or takes work
 
   std::vector<MicroOp> ops;
   std::deque<std::vector<Slot>> slot_lists;

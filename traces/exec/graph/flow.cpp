@@ -1,5 +1,6 @@
 #include "traces/exec/graph/flow.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 
@@ -30,6 +31,7 @@ std::vector<Origins> register_origins(const Graph& graph) {
 }
 
 Origins touched_by(const Node& node, Origins address, Origins escaping) {
+  if (node.confined != 0) return node.confined;
   switch (node.op.area) {
     case Area::shared: return origin::of(origin::shared);
     case Area::local: return origin::of(origin::local);
@@ -64,6 +66,8 @@ class LivenessSearch {
     for (const Reg input : node.inputs) need(input);
     need(node.guard);
     if (node.reads_memory()) result.read |= flow_.touches[n];
+    if (node.reads_memory() && (flow_.touches[n] & origin::of(origin::shared)) != 0)
+      last_shared_read = std::max(last_shared_read, flow_.epochs[n].latest);
     if (node.writes_memory()) result.written |= flow_.touches[n];
   }
 
@@ -75,7 +79,18 @@ class LivenessSearch {
     }
   }
 
+  Liveness finish() {
+    for (std::size_t n = 0; n < graph_.nodes.size(); ++n) {
+      const Node& node = graph_.nodes[n];
+      if (node.reads_memory() && !node.reads_tensor_map &&
+          std::ranges::any_of(node.outputs, [&](Reg reg) { return result.needed[reg]; }))
+        result.observed |= flow_.touches[n];
+    }
+    return std::move(result);
+  }
+
   Liveness result;
+  std::uint32_t last_shared_read = 0;  // as an epoch
 
  private:
   void need(Reg reg) {
@@ -99,12 +114,13 @@ Flow follow_pointers(const Graph& graph) {
     const Node& node = graph.nodes[n];
     for (const Reg output : node.outputs) flow.definitions[output].push_back(n);
     for (std::size_t k = node.image ? node.address.size() : 0; node.writes_memory() && k < node.inputs.size(); ++k)
-      flow.escaping |= origins[node.inputs[k]];
+      flow.escaping |= node.stores_inputs ? origins[node.inputs[k]] : 0;
   }
   for (const Node& node : graph.nodes) {
     flow.touches.push_back(node.address.empty() ? 0 : touched_by(node, origins[node.address[0]], flow.escaping));
     if (node.writes_memory()) flow.written |= flow.touches.back();
   }
+  flow.epochs = find_epochs(graph, flow.definitions);
   return flow;
 }
 
@@ -121,13 +137,14 @@ Liveness find_live(const Graph& graph, const Flow& flow, const Aliases& aliases,
     if (graph.nodes[n].role >= Role::required) search.need_node(n);
     if (!graph.nodes[n].address.empty() && purpose != Purpose::effects) search.need_addresses(n);
   }
-  for (Origins served = 0;;) {
+  for (std::pair<Origins, std::uint32_t> served;;) {
     search.settle();
-    const Origins memory = wanted | aliases.widen(search.result.read);
-    if (memory == served) return std::move(search.result);
-    served = memory;
-    for (std::uint32_t n = 0; n < count; ++n)
-      if (graph.nodes[n].writes_memory() && (flow.touches[n] & memory) != 0) search.need_node(n);
+    const std::pair asked(wanted | aliases.widen(search.result.read), search.last_shared_read);
+    if (std::exchange(served, asked) == asked) return search.finish();
+    for (std::uint32_t n = 0; n < count; ++n) {
+      const Origins too_late = flow.epochs[n].earliest > asked.second ? origin::of(origin::shared) : 0;
+      if (graph.nodes[n].writes_memory() && (flow.touches[n] & asked.first & ~too_late) != 0) search.need_node(n);
+    }
   }
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "traces/exec/graph/graph.hpp"
+#include "traces/exec/graph/epochs.hpp"
 
 namespace warpcast::exec {
 
@@ -13,6 +13,7 @@ struct Flow {
   std::vector<Origins> touches;                         // by node
   Origins escaping = 0;                                 // pointers that a load may give because of this kernel
   Origins written = 0;
+  std::vector<Epoch> epochs;  // by node
 };
 
 [[nodiscard]] Flow follow_pointers(const Graph& graph);
@@ -35,6 +36,7 @@ struct Liveness {
   std::vector<bool> live, located;  // by node: whether its data moves, and whether its addresses are needed
   std::vector<bool> needed;         // by register
   Origins read = 0, written = 0;    // by live nodes
+  Origins observed = 0;             // what of `read` comes into a register that is needed
 };
 
 // `wanted` is the memory whose contents matter after the launch.

@@ -16,9 +16,9 @@ using Origins = std::uint64_t;
 inline constexpr unsigned origin_count = 64;
 
 namespace origin {
-enum Bit : unsigned { shared, local, constant, loaded, anywhere, workspace, first_named };
+enum Bit : unsigned { shared, local, constant, mbarrier, loaded, anywhere, workspace, first_named };
 [[nodiscard]] constexpr Origins of(unsigned bit) { return Origins{1} << bit; }
-inline constexpr Origins on_chip = of(shared) | of(local);
+inline constexpr Origins on_chip = of(shared) | of(local) | of(mbarrier);
 inline constexpr Origins global = ~(on_chip | of(constant));
 }  // namespace origin
 
@@ -54,6 +54,11 @@ struct Node {
   Wide offset = 0;
   std::uint32_t array = none;  // into Checks::arrays; `address` then goes on with that array's start and last place
   bool image = false, mbarrier = false;
+  // If set, the only memory that it touches. Whatever names an mbarrier is confined to those, so that waiting for one
+  // does not make all the data in shared memory live.
+  Origins confined = 0;
+  bool reads_tensor_map = false;
+  bool stores_inputs = true;  // of a write
   bool synchronises = false;  // volatile, or ordered: how threads talk to one another
 
   [[nodiscard]] bool reads_memory() const { return role == Role::load || role == Role::atomic; }
@@ -62,7 +67,7 @@ struct Node {
 
 enum class Ending : std::uint8_t { jump, branch, table, barrier, exchange };
 // Mode::variant of a barrier.
-enum class BarrierKind : std::uint8_t { wait, arrive, count, all, any };
+enum class BarrierKind : std::uint8_t { wait, arrive, count, all, any, cluster_arrive, cluster_wait };
 
 struct GraphBlock {
   std::uint32_t first = 0, end = 0;  // nodes

@@ -29,7 +29,8 @@ void Audit::observe_global(const MicroOp& op, const Context& context, unsigned l
     recent_ = found == owners_.end() ? nullptr : &found->second;
   }
   if (recent_ == nullptr) return;
-  const Wide who = context.block->number * 1024 + (by_block_ ? 0 : context.warp->number * warp_size + lane);
+  const Wide who = (context.block->number - (by_block_ ? context.block->rank : 0)) * 1024 +
+                   (by_block_ ? 0 : context.warp->number * warp_size + lane);
   const auto self = static_cast<std::uint8_t>(who % 251 + 1);
   std::uint8_t& owner = (*recent_)[address % sizeof(Owners)];
   if (owner != 0 && owner != self && caveats.order_dependent.empty()) {
@@ -49,9 +50,11 @@ void Audit::observe(const MicroOp& op, const Context& context) {
     if (area == Area::global && op.immediate == 0 && caveats.order_dependent.empty())
       observe_global(op, context, lane, address);
     if ((area != Area::shared && area != Area::local) || !caveats.undefined.empty()) return;
-    std::vector<bool>& written = area == Area::shared ? context.block->shared_written : context.block->local_written;
+    std::vector<bool>& written =
+        area == Area::shared ? context.holder_of(address).shared_written : context.block->local_written;
     const Wide frame = area == Area::shared ? 0 : context.warp->number * warp_size + lane;
-    const Wide at = frame * context.launch->area_bytes[static_cast<int>(area)] + static_cast<Word>(address);
+    const Wide at = frame * context.launch->area_bytes[static_cast<int>(area)] +
+                    (address & (area == Area::shared ? rank_offset_mask : ~Word{0}));
     if ((!op.writes || op.immediate != 0) && !written[std::min<Wide>(at + unused, written.size() - 1)])
       caveats.undefined = place_of(op, context) + " reads " + (area == Area::shared ? "shared" : "local") +
                           " memory that nothing wrote";

@@ -11,7 +11,7 @@ namespace warpcast::exec {
 
 class Audit {
  public:
-  // Barriers order a block's threads, so with them only different blocks count as racing.
+  // Barriers order a cluster's threads, so with them only different clusters count as racing.
   void begin_launch(bool has_barriers);
   void observe(const MicroOp& op, const Context& context);
 

@@ -98,6 +98,45 @@ void Context::write_uniform(Slot slot, Wide value) {
   write(slot, {slot.wide() ? value : static_cast<Word>(value), 0});
 }
 
+bool Context::holds(Address generic, Wide bytes) const {
+  const Area area = area_of(generic);
+  if (area == Area::global) {
+    const Allocation* found = launch->memory->find(generic);
+    return found != nullptr && generic - found->address + bytes <= found->bytes;
+  }
+  auto offset = static_cast<Word>(generic);
+  if (area == Area::shared && (offset >> rank_shift ^ block->rank) < block->cluster->blocks.size())
+    offset &= rank_offset_mask;
+  return offset + bytes <= launch->area_bytes[static_cast<int>(area)];
+}
+
+std::string Context::describe(Address generic) const {
+  const Area area = area_of(generic);
+  if (area == Area::global) {
+    const Allocation* near = launch->memory->nearest(generic);
+    if (near == nullptr || generic < Memory::page_bytes)
+      return text_of("address {:#x}, which is in no buffer", generic);
+    return text_of("byte {} of buffer '{}', which has {} bytes", static_cast<std::int64_t>(generic - near->address),
+                   near->name, near->bytes);
+  }
+  constexpr const char* names[] = {"", "shared", "local", "constant", "parameter"};
+  auto offset = static_cast<std::int32_t>(generic);
+  std::string whose;
+  if (const Word rank = static_cast<Word>(offset) >> rank_shift ^ block->rank;
+      area == Area::shared && rank != block->rank && rank < most_cluster_blocks) {
+    offset &= static_cast<std::int32_t>(rank_offset_mask);
+    whose = text_of(" in the block of rank {} in a cluster of {}", rank, block->cluster->blocks.size());
+  }
+  const Region* near = nullptr;
+  for (const Region& region : launch->info->regions)
+    if (area != Area::parameter && region.space == static_cast<Space>(area) &&
+        (near == nullptr || (static_cast<std::int64_t>(region.base) <= offset && region.base > near->base)))
+      near = &region;
+  return text_of("byte {} of {} memory{}{}, which has {} bytes", offset, names[static_cast<int>(area)],
+                 near != nullptr ? text_of(" (near '{}')", near->name) : "", whose,
+                 launch->area_bytes[static_cast<int>(area)]);
+}
+
 std::array<Word, 3> Context::thread_index(unsigned lane) const {
   const Dim3 shape = launch->info->block;
   const Word thread = warp->number * warp_size + lane;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "traces/exec/ops/micro_op.hpp"
+#include "traces/exec/ops/own_writes.hpp"
 #include "traces/exec/ops/patterns.hpp"
 #include "traces/exec/ops/targets.hpp"
 #include "traces/kernel/outline.hpp"
@@ -21,8 +22,8 @@ struct Texture;
 namespace warpcast::exec {
 
 class Audit;
-class Memory;
 struct Checks;
+struct ClusterState;
 
 // The last signal made on each word that a spin-wait may read.
 struct Writer {
@@ -36,11 +37,15 @@ struct Writers {
 
 // The signals of those who came to an mbarrier in its current phase, and in the one before.
 struct Arrivals {
+  // A warp's own; one that follows its cp.async; the bytes of a bulk copy.
+  enum class Kind : std::uint8_t { plain, after_copies, landing };
   struct Arrival {
     Wait signal;
-    bool after_copies = false;
+    Kind kind = Kind::plain;
   };
   std::vector<Arrival> current, passed;
+
+  void add(const Arrival& arrival, bool completes_phase);
 };
 
 struct LaunchState {
@@ -66,11 +71,22 @@ struct LaunchState {
 struct BlockState {
   std::uint64_t number = 0;
   std::array<Word, 3> index{};
+  Word rank = 0;
+  ClusterState* cluster = nullptr;
   // Empty unless a live access needs them. Frames lie thread after thread.
   std::vector<std::byte> shared, local;
   std::vector<bool> shared_written, local_written;  // for an Audit
   Writers writers;
-  std::unordered_map<Address, Arrivals> mbarriers;
+  std::unordered_map<Word, Arrivals> mbarriers;  // by offset
+};
+
+// Without clusters, each block is one of its own.
+struct ClusterState {
+  std::vector<BlockState> blocks;  // by rank
+  bool isolated = false;           // its global writes go to `own_writes`
+  OwnWrites own_writes;
+  // Its barrier. A warp that has ended is not waited for.
+  Word phase = 0, arrived_warps = 0, unfinished_warps = 0;
 };
 
 struct WarpState {
@@ -82,6 +98,7 @@ struct WarpState {
 struct Poll {
   bool global = false, acquired = false, own_write = false;
   std::uint32_t statement = 0;
+  Word mbarrier = none;  // its offset
 };
 
 // The checked addresses of the current memory instruction, for the micro-ops that move its data.
@@ -96,7 +113,7 @@ struct Located {
   std::int32_t stride;
   Address base;
   Allocation* allocation;
-  LaneAddresses scattered;  // generic
+  LaneAddresses scattered;  // generic; a shared one has the XOR of its rank and the block's own
 
   // Within `area`, unless the shape is scattered.
   [[nodiscard]] Address address(unsigned lane) const {
@@ -127,6 +144,7 @@ struct Context {
   LaunchState* launch = nullptr;
   Patterns* patterns = nullptr;
   LaneLoops loops;
+  std::array<Word, 5> area_start{};  // by Area: the address of the block's own first byte
   // Offsets that the running warp has put in its trace, for later accesses to share.
   struct Recorded {
     Wide pattern_and_stride, era;
@@ -202,6 +220,19 @@ struct Context {
   [[nodiscard]] Lanes<Wide> read(Slot slot) const;
   void write_any(Slot slot, const Lanes<Wide>& lanes);
   void write_uniform(Slot slot, Wide value);
+
+  // These take an address as Located has it.
+  [[nodiscard]] BlockState& holder_of(Address shared) const {
+    return block->cluster->blocks[(static_cast<Word>(shared) >> rank_shift) ^ block->rank];
+  }
+  [[nodiscard]] bool holds(Address generic, Wide bytes) const;
+  // "byte 64 of buffer 'a', which has 32 bytes".
+  [[nodiscard]] std::string describe(Address generic) const;
+  // Valid to the next multiple of widest_access.
+  [[nodiscard]] std::byte* edit(Allocation& to, Wide offset) const {
+    ClusterState& cluster = *block->cluster;
+    return cluster.isolated ? cluster.own_writes.edit(*launch->memory, to, offset) : launch->memory->edit(to, offset);
+  }
 
   [[nodiscard]] std::array<Word, 3> thread_index(unsigned lane) const;
   // Throws an InputError at the statement's source line: "thread (1,0,0) of block (2,0,0) <did>".

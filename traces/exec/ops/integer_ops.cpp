@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "traces/exec/ops/mbarrier.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
 
 namespace warpcast::exec {
@@ -115,27 +116,10 @@ Wide dot_product(In in, How mode) {
   return sum;
 }
 
-// An mbarrier is one word: the phase on top, then pending and expected arrivals, then pending bytes.
-struct Mbarrier {
-  static constexpr Wide field = (1 << 21) - 1;
-  Wide phase, pending, expected, bytes;
-
-  explicit Mbarrier(Wide word) : phase(word >> 63), pending(word >> 42), expected(word >> 21), bytes(word) {}
-  [[nodiscard]] Wide word() const {
-    return phase << 63 | (pending & field) << 42 | (expected & field) << 21 | (bytes & field);
-  }
-};
-
 // Sources: the word, arrivals, bytes to expect, and by how many fewer arrivals later phases complete.
 Wide update_mbarrier(In in, How) {
-  Mbarrier barrier(in[0]);
-  barrier.pending -= in[1];
-  barrier.bytes += in[2];
-  barrier.expected -= in[3];
-  if (((barrier.pending | barrier.bytes) & Mbarrier::field) == 0) {
-    barrier.phase ^= 1;
-    barrier.pending = barrier.expected;
-  }
+  Mbarrier barrier = Mbarrier::of(in[0]);
+  barrier.update(in[1], in[2], in[3]);
   return barrier.word();
 }
 
@@ -205,9 +189,9 @@ constexpr ScalarOp integer_table[] = {
      [](In in, How m) { return raw(in, 0, m) == 0 || raw(in, 0, m) > raw(in, 1, m) ? in[1] : in[0] - 1; }},
     {":first_bytes", "www", [](In in, How) { return in[1] <= in[2] ? 0 : in[0] & low_bits(8 * (in[1] - in[2])); }},
     {":in_area", "t", [](In in, How m) -> Wide { return area_of(in[0]) == static_cast<Area>(m.variant); }},
-    {":mbarrier_init", "w", [](In in, How) { return (in[0] & Mbarrier::field) * (Wide{1} << 42 | Wide{1} << 21); }},
+    {":mbarrier_init", "w", [](In in, How) { return Mbarrier{.pending = in[0], .expected = in[0]}.word(); }},
     {":mbarrier_update", "twww", update_mbarrier},
-    {":mbarrier_pending", "t", [](In in, How) { return Mbarrier(in[0]).pending & Mbarrier::field; }},
+    {":mbarrier_pending", "t", [](In in, How) { return Mbarrier::of(in[0]).pending; }},
     {":mbarrier_passed", "tt", [](In in, How) { return (in[0] ^ in[1]) >> 63; }},
     {":mbarrier_parity_passed", "tw", [](In in, How) { return (in[0] >> 63 ^ in[1]) & 1; }},
 };

@@ -89,41 +89,12 @@ void trace_lanes(WarpTrace& trace, SiteId site, LaneMask active, const LaneAddre
   });
 }
 
-std::string describe(const Context& context, Address generic) {
-  const Area area = area_of(generic);
-  if (area == Area::global) {
-    const Allocation* near = context.launch->memory->nearest(generic);
-    if (near == nullptr || generic < Memory::page_bytes)
-      return text_of("address {:#x}, which is in no buffer", generic);
-    return text_of("byte {} of buffer '{}', which has {} bytes", static_cast<std::int64_t>(generic - near->address),
-                   near->name, near->bytes);
-  }
-  constexpr const char* names[] = {"", "shared", "local", "constant", "parameter"};
-  const auto offset = static_cast<std::int32_t>(generic);
-  const Region* near = nullptr;
-  for (const Region& region : context.launch->info->regions)
-    if (area != Area::parameter && region.space == static_cast<Space>(area) &&
-        (near == nullptr || (static_cast<std::int64_t>(region.base) <= offset && region.base > near->base)))
-      near = &region;
-  return text_of("byte {} of {} memory{}, which has {} bytes", offset, names[static_cast<int>(area)],
-                 near != nullptr ? text_of(" (near '{}')", near->name) : "",
-                 context.launch->area_bytes[static_cast<int>(area)]);
-}
-
-bool inside(const Context& context, Address generic, unsigned bytes) {
-  const Area area = area_of(generic);
-  if (area != Area::global)
-    return generic - window_of(area) + bytes <= context.launch->area_bytes[static_cast<int>(area)];
-  const Allocation* found = context.launch->memory->find(generic);
-  return found != nullptr && generic - found->address + bytes <= found->bytes;
-}
-
 void check_lane(const MicroOp& op, const Context& context, unsigned lane, Address generic) {
-  const bool within = inside(context, generic, op.checked_bytes);
+  const bool within = context.holds(generic, op.checked_bytes);
   const bool writes = op.writes, read_only = area_of(generic) >= Area::constant;
   if (within && generic % op.bytes == 0 && !(writes && read_only)) return;
   const std::string access =
-      text_of("{} {} bytes at {}", writes ? "writes" : "reads", op.bytes, describe(context, generic));
+      text_of("{} {} bytes at {}", writes ? "writes" : "reads", op.bytes, context.describe(generic));
   if (!within) {
     context.fault(op.statement, lane, "is out of bounds: it " + access,
                   area_of(generic) == Area::shared ? "check the index, and the dynamic shared bytes (--shared)"
@@ -134,36 +105,62 @@ void check_lane(const MicroOp& op, const Context& context, unsigned lane, Addres
                 text_of("the address must be a multiple of {}", op.bytes));
 }
 
+Address generic_address(const MicroOp& op, const Context& context, unsigned lane) {
+  Address generic = context.read(op.in[0], lane) + op.immediate;
+  if (op.area != Area::global && op.area != Area::generic) generic = window_of(op.area) + static_cast<Word>(generic);
+  if (area_of(generic) != Area::shared || context.block->cluster->blocks.size() == 1) return generic;
+  if (op.area == Area::generic || op.in_cluster) return generic ^ context.area_start[static_cast<int>(Area::shared)];
+  return window_of(Area::shared) + (generic & rank_offset_mask);
+}
+
+// An Access reaches one space, and one block's shared memory.
+void trace_by_place(const MicroOp& op, Context& context, LaneMask lanes) {
+  const LaneAddresses& generic = context.located.scattered;
+  const auto place_of = [&](unsigned lane) {
+    const Area area = std::min(area_of(generic[lane]), Area::constant);
+    return std::pair(area, area == Area::shared ? static_cast<Word>(generic[lane]) >> rank_shift : 0);
+  };
+  bool any = false;
+  while (lanes != 0) {
+    auto place = place_of(std::countr_zero(lanes));
+    for_lanes(lanes, [&](unsigned lane) { place = std::min(place, place_of(lane)); });
+    const auto [area, rank] = place;
+    LaneMask alike = 0;
+    LaneAddresses own{};
+    for_lanes(lanes, [&](unsigned lane) {
+      alike |= place_of(lane) == place ? lane_bits[lane] : 0;
+      own[lane] = generic[lane] - window_of(area_of(generic[lane])) - (Address{place.second} << rank_shift);
+    });
+    lanes &= ~alike;
+    const SiteId site = site_in(op, context, area);
+    if (site == none) continue;
+    if (std::exchange(any, true)) context.trace->accesses.back().flags |= Access::continued;
+    trace_lanes(*context.trace, site, alike, own, op.flags);
+    if (rank != 0)
+      context.trace->accesses.back().ranks = static_cast<std::uint16_t>(1U << (rank ^ context.block->rank));
+  }
+  if (!any) trace_nothing(op, context);
+}
+
 // Lanes in several buffers or spaces, far apart, or at fault.
 [[gnu::noinline]] void locate_each_lane(const MicroOp& op, Context& context) {
   Located& located = context.located;
   located.shape = Shape::scattered;
-  std::array<LaneMask, 4> in_area{};
-  LaneAddresses own{};
+  LaneMask found = 0;
   for_lanes(located.active, [&](unsigned lane) {
-    Address generic = context.read(op.in[0], lane) + op.immediate;
-    if (op.area != Area::global && op.area != Area::generic) generic = window_of(op.area) + static_cast<Word>(generic);
+    const Address generic = generic_address(op, context, lane);
     const Area area = area_of(generic);
     if (op.area == Area::global && area != Area::global && op.checked_bytes != 0)
-      context.fault(op.statement, lane, "makes a global access to " + describe(context, generic),
+      context.fault(op.statement, lane, "makes a global access to " + context.describe(generic),
                     "use a generic access");
     if (op.checked_bytes != 0)
       check_lane(op, context, lane, generic);
-    else if (!inside(context, generic, 1) || (op.area != Area::generic && op.area != area))
+    else if (!context.holds(generic, 1) || (op.area != Area::generic && op.area != area))
       return;
     located.scattered[lane] = generic;
-    own[lane] = generic - window_of(area);
-    in_area[static_cast<int>(std::min(area, Area::constant))] |= lane_bits[lane];
+    found |= lane_bits[lane];
   });
-  if (!op.traced) return;
-  bool any = false;
-  for (unsigned area = 0; area < in_area.size(); ++area) {
-    const SiteId site = site_in(op, context, static_cast<Area>(area));
-    if (in_area[area] == 0 || site == none) continue;
-    if (std::exchange(any, true)) context.trace->accesses.back().flags |= Access::continued;
-    trace_lanes(*context.trace, site, in_area[area], own, op.flags);
-  }
-  if (!any) trace_nothing(op, context);
+  if (op.traced) trace_by_place(op, context, found);
 }
 
 WARPCAST_INLINE bool find_extent(const MicroOp& op, Context& context, Area area, Address first, Extent& extent) {
@@ -280,6 +277,7 @@ template <class T, Area Kind>
     site = site_in(op, context, area);
     if (area >= Area::constant || (op.traced && site == none)) return locate_each_lane(op, context);
   }
+  if (Kind != Area::global) first -= context.area_start[static_cast<int>(area)];
   context.located.area = area;
   Extent extent;
   if (!find_extent(op, context, area, first, extent)) return locate_each_lane(op, context);
@@ -306,7 +304,8 @@ template <class T, Area Kind>
       context.passing(op) != all_lanes || (Kind == Area::global && likely == nullptr) ||
       accesses.data() + accesses.size() == accesses.data() + accesses.capacity())
     return locate_any<T, Kind>(op, context);
-  const Address base = static_cast<T>(line.base + op.immediate),
+  const Word own_start = Kind == Area::global ? 0 : context.area_start[static_cast<int>(op.area)];
+  const Address base = static_cast<T>(line.base + op.immediate - own_start),
                 start = base - (Kind == Area::global ? likely->address : 0);
   const Wide bytes = Kind == Area::global ? likely->bytes : context.launch->area_bytes[static_cast<int>(op.area)];
   const std::int64_t stride = static_cast<std::make_signed_t<T>>(line.stride);

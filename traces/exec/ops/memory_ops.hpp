@@ -25,8 +25,9 @@ void load_parameter(const MicroOp& op, Context& context);
 // After a read in a spin-wait, and after a write that one may read.
 void record_wait(const MicroOp& op, Context& context);
 void record_signal(const MicroOp& op, Context& context);
-// The same for an mbarrier, whose test waits for every arrival of the phase. One of variant 1 follows the warp's
-// copies.
+// Makes the latest Access the warp's next signal.
+Wait make_signal(const MicroOp& op, Context& context);
+// For an mbarrier, whose test waits for every arrival of the phase. Mode::variant is an Arrivals::Kind.
 void record_phase_wait(const MicroOp& op, Context& context);
 void record_arrival(const MicroOp& op, Context& context);
 

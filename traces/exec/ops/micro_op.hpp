@@ -89,6 +89,10 @@ enum class Area : std::uint8_t { global, shared, local, constant, parameter, gen
   return area < Area::generic && generic >> 32 == window_of(area) >> 32 ? area : Area::global;
 }
 
+// A shared address has the rank of its block in the cluster above the offset.
+inline constexpr unsigned rank_shift = 24;
+inline constexpr Word rank_offset_mask = (Word{1} << rank_shift) - 1;
+
 struct Context;
 struct MicroOp;
 class Allocation;
@@ -115,6 +119,7 @@ struct MicroOp {
   Area area = Area::global;
   bool traced = false, writes = false, moves_data = false;
   bool only_traces = false;  // for all 32 lanes, and moves no data
+  bool in_cluster = false;   // of a shared access: it heeds the rank in its address, as a generic one does
 
   bool tests_loop = false;  // a comparison that may end the loop whose number is `site`
   bool guarded = false;

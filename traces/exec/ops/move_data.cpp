@@ -45,6 +45,8 @@ WARPCAST_INLINE void visit_lanes(const Context& context, LaneMask lanes, InBuffe
         Allocation& allocation = *context.launch->memory->find(generic);
         return in_buffer(n, allocation, generic - allocation.address);
       }
+      if (area_of(generic) == Area::shared)
+        return in_frame(n, context.holder_of(generic).shared.data() + (generic & rank_offset_mask));
       const Frames frames = frames_of(context, area_of(generic));
       in_frame(n, frames.start + n * frames.step + static_cast<Word>(generic));
     });
@@ -81,10 +83,9 @@ void find_sources(const MicroOp& op, const Context& context, LaneMask lanes, Lan
 }
 
 void find_targets(const Context& context, Lanes<std::byte*>& to) {
-  Memory& memory = *context.launch->memory;
   visit_lanes(
       context, context.located.active,
-      [&](unsigned n, Allocation& allocation, Wide offset) { to[n] = memory.edit(allocation, offset); },
+      [&](unsigned n, Allocation& allocation, Wide offset) { to[n] = context.edit(allocation, offset); },
       [&](unsigned n, std::byte* bytes) { to[n] = bytes; });
 }
 
@@ -141,7 +142,8 @@ void store(const MicroOp& op, Context& context) {
   Located& located = context.located;
   located.changed = located.active;
   if (located.active == 0) return;
-  if (op.inputs == 1 && contiguous(op, located)) {
+  if (op.inputs == 1 && contiguous(op, located) &&
+      (located.area == Area::shared || !context.block->cluster->isolated)) {
     const Lane* values = context.lanes<Lane>(op.in[0]);
     Lanes<T> packed;
     for (unsigned n = 0; n < warp_size; ++n) packed[n] = static_cast<T>(values[n]);

@@ -13,9 +13,32 @@ void for_words(const MicroOp& op, Context& context, LaneMask lanes, Visit visit)
     const Address address = context.located.generic(lane);
     const Area area = area_of(address);
     if (area > Area::shared) return;
-    for (Address word = address / 4; word <= (address + op.bytes - 1) / 4; ++word)
-      visit(area == Area::global ? context.launch->writers : context.block->writers, word);
+    const Address start = area == Area::global ? address : address & rank_offset_mask;
+    for (Address word = start / 4; word <= (start + op.bytes - 1) / 4; ++word)
+      visit(area == Area::global ? context.launch->writers : context.holder_of(address).writers, word);
   });
+}
+
+Arrivals& arrivals_at(const Context& context, Address generic) {
+  return context.holder_of(generic).mbarriers[generic & rank_offset_mask];
+}
+
+bool is_own(const Wait& signal, const Context& context) {
+  return signal.block == context.block->number && signal.warp == context.warp->number;
+}
+
+}  // namespace
+
+void Arrivals::add(const Arrival& arrival, bool completes_phase) {
+  // A warp's later arrival covers its earlier one, but bulk copies land in any order.
+  std::erase_if(current, [&](const Arrival& other) {
+    return other.signal.block == arrival.signal.block && other.signal.warp == arrival.signal.warp &&
+           other.kind == arrival.kind && other.kind != Kind::landing;
+  });
+  current.push_back(arrival);
+  if (!completes_phase) return;
+  passed.swap(current);
+  current.clear();
 }
 
 Wait make_signal(const MicroOp& op, Context& context) {
@@ -27,8 +50,6 @@ Wait make_signal(const MicroOp& op, Context& context) {
   return signal;
 }
 
-}  // namespace
-
 void record_wait(const MicroOp& op, Context& context) {
   const Located& located = context.located;
   const bool acquired = located.active != 0 && op.writes && located.changed != 0;
@@ -37,8 +58,7 @@ void record_wait(const MicroOp& op, Context& context) {
     context.poll.global |= &writers == &context.launch->writers;
     const auto found = writers.by_word.find(word);
     if (found == writers.by_word.end()) return;
-    const Wait& signal = found->second.signal;
-    if (signal.block == context.block->number && signal.warp == context.warp->number)
+    if (is_own(found->second.signal, context))
       context.poll.own_write = true;
     else if (latest == nullptr || found->second.order > latest->order)
       latest = &found->second;
@@ -61,7 +81,9 @@ void record_signal(const MicroOp& op, Context& context) {
 
 void record_phase_wait(const MicroOp& op, Context& context) {
   context.poll.statement = op.statement;
-  if (!op.traced || context.located.active == 0) return;
+  if (context.located.active == 0) return;
+  context.poll.mbarrier = context.located.generic(std::countr_zero(context.located.active)) & rank_offset_mask;
+  if (!op.traced) return;
   WarpTrace& trace = *context.trace;
   const Access test = trace.accesses.back();
   trace.accesses.pop_back();
@@ -69,8 +91,8 @@ void record_phase_wait(const MicroOp& op, Context& context) {
   for_lanes(context.located.active, [&](unsigned lane) {
     const Address address = context.located.generic(lane);
     if (std::exchange(previous, address) == address) return;
-    for (const Arrivals::Arrival& arrival : context.block->mbarriers[address].passed) {
-      if (arrival.signal.warp == context.warp->number && !arrival.after_copies) continue;
+    for (const Arrivals::Arrival& arrival : arrivals_at(context, address).passed) {
+      if (is_own(arrival.signal, context) && arrival.kind == Arrivals::Kind::plain) continue;
       trace.accesses.push_back({.site = test.site, .flags = Access::waits | Access::continued});
       trace.waits.push_back(arrival.signal);
     }
@@ -81,22 +103,13 @@ void record_phase_wait(const MicroOp& op, Context& context) {
 void record_arrival(const MicroOp& op, Context& context) {
   const Located& located = context.located;
   if (!op.traced || located.active == 0) return;
-  const Arrivals::Arrival own{make_signal(op, context), op.mode.variant == 1};
+  const Arrivals::Arrival own{make_signal(op, context), static_cast<Arrivals::Kind>(op.mode.variant)};
   Address previous = 0;
-  Arrivals* arrivals = nullptr;
   for_lanes(located.active, [&](unsigned lane) {
-    if (const Address address = located.generic(lane);
-        std::exchange(previous, address) != address || arrivals == nullptr) {
-      arrivals = &context.block->mbarriers[address];
-      // A warp's later arrival covers its earlier one.
-      std::erase_if(arrivals->current, [&](const Arrivals::Arrival& other) {
-        return other.signal.warp == own.signal.warp && other.after_copies == own.after_copies;
-      });
-      arrivals->current.push_back(own);
-    }
-    if ((located.changed & lane_bits[lane]) == 0) return;
-    arrivals->passed = std::exchange(arrivals->current, {});
-    arrivals = nullptr;
+    const Address address = located.generic(lane);
+    const bool completes = (located.changed & lane_bits[lane]) != 0;
+    if (address != previous || completes) arrivals_at(context, address).add(own, completes);
+    previous = completes ? 0 : address;
   });
 }
 

@@ -82,6 +82,12 @@ Wide special_value(const MicroOp& op, const Context& context, unsigned lane) {
     case Special::total_shared: return context.launch->own_shared_bytes;
     case Special::reserved_shared: return context.launch->reserved_shared_offset();
     case Special::workspace: return context.launch->grid_workspace >> op.immediate;
+    case Special::cluster: return context.block->index[op.immediate] / along(info.cluster);
+    case Special::cluster_shape: return along(info.cluster);
+    case Special::clusters: return along(info.grid) / along(info.cluster);
+    case Special::block_in_cluster: return context.block->index[op.immediate] % along(info.cluster);
+    case Special::rank: return context.block->rank;
+    case Special::cluster_size: return info.cluster_size();
     case Special::clock: return context.warp->instructions * 4 >> op.immediate;
     default: return context.mask;
   }

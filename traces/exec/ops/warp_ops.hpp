@@ -26,6 +26,12 @@ enum class Special : std::uint8_t {
   total_shared,
   reserved_shared,
   workspace,
+  cluster,  // its index in the grid
+  cluster_shape,
+  clusters,
+  block_in_cluster,
+  rank,
+  cluster_size,
   clock,
   active_lanes,
 };

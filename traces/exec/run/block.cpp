@@ -12,44 +12,75 @@ using Status = Warp::Status;
 
 bool full(const WarpTrace& trace) { return trace.segments.size() + trace.accesses.size() >= chunk_events; }
 
+// Memory that no live access needs is left out.
+std::size_t shared_bytes_of(const Instance& instance) {
+  const bool needed = (instance.code.moves_data_in & (origin::of(origin::shared) | origin::of(origin::mbarrier))) != 0;
+  return needed ? instance.state.area_bytes[static_cast<int>(Area::shared)] : 0;
+}
+
+std::size_t local_bytes_of(const Instance& instance) {
+  if ((instance.code.moves_data_in & origin::of(origin::local)) == 0) return 0;
+  return std::size_t{instance.state.area_bytes[static_cast<int>(Area::local)]} * instance.warps * warp_size;
+}
+
+// An access may be checked for fewer bytes than it reads.
+std::size_t padded_bytes(std::size_t bytes) { return bytes == 0 ? 0 : bytes + widest_access; }
+
 }  // namespace
+
+void start_cluster(ClusterState& cluster, const Instance& instance, std::uint64_t first_block, bool isolated) {
+  const LaunchInfo& info = *instance.state.info;
+  cluster.blocks.resize(info.cluster_size());
+  cluster.isolated = isolated;
+  cluster.own_writes.clear();
+  cluster.phase = cluster.arrived_warps = 0;
+  cluster.unfinished_warps = instance.warps * info.cluster_size();
+  for (Word rank = 0; rank < cluster.blocks.size(); ++rank) {
+    BlockState& block = cluster.blocks[rank];
+    block.number = first_block + rank;
+    block.index = block.number < info.grid.x && cluster.blocks.size() == 1
+                      ? std::array<Word, 3>{static_cast<Word>(block.number)}
+                      : info.block_index(block.number);
+    block.rank = rank;
+    block.cluster = &cluster;
+    block.shared.assign(padded_bytes(shared_bytes_of(instance)), std::byte{});
+    block.shared_written.assign(instance.state.audit != nullptr ? block.shared.size() : 0, false);
+    if (block.writers.count != 0) block.writers = {};
+    if (!block.mbarriers.empty()) block.mbarriers.clear();
+  }
+}
 
 void Block::allocate() {
   const Code& code = instance_->code;
   const LaunchState& launch = instance_->state;
   const std::size_t registers =
       code.bank_bytes[block_bank] + std::size_t{instance_->warps} * code.bank_bytes[warp_bank];
-  const auto needed = [&](unsigned bit, Area area) {
-    return (code.moves_data_in & origin::of(bit)) != 0 ? std::size_t{launch.area_bytes[static_cast<int>(area)]} : 0;
-  };
-  const std::size_t shared = needed(origin::shared, Area::shared),
-                    local = needed(origin::local, Area::local) * instance_->warps * warp_size;
+  const std::size_t local = local_bytes_of(*instance_);
   // Small blocks stay far below the limit however many are open, and are spared the accounting.
-  if (const std::size_t bytes = registers + shared + local; bytes > 32 << 10) {
+  if (const std::size_t bytes = registers + state_->shared.size() + local; bytes > 32 << 10) {
     launch.memory->charge(static_cast<std::int64_t>(bytes), "the registers, shared and local memory of its blocks");
     charged_ = static_cast<std::int64_t>(bytes);
   }
   storage_.reserve(registers);
-  // An access may be checked for fewer bytes than it reads.
-  const auto padded = [](std::size_t bytes) { return bytes == 0 ? 0 : bytes + widest_access; };
-  state_.shared.assign(padded(shared), std::byte{});
-  state_.local.assign(padded(local), std::byte{});
-  if (launch.audit == nullptr) return;
-  state_.shared_written.assign(shared, false);
-  state_.local_written.assign(local, false);
+  state_->local.assign(padded_bytes(local), std::byte{});
+  if (launch.audit != nullptr) state_->local_written.assign(local, false);
 }
 
-void Block::start(const Instance& instance, std::uint64_t number) {
+void Block::start(const Instance& instance, std::shared_ptr<ClusterState> cluster, Word rank) {
+  cluster_ = std::move(cluster);
+  begin(instance, cluster_->blocks[rank]);
+}
+
+void Block::start_alone(const Instance& instance, std::uint64_t number, bool isolated) {
+  start_cluster(alone_, instance, number, isolated);
+  begin(instance, alone_.blocks[0]);
+}
+
+void Block::begin(const Instance& instance, BlockState& state) {
   instance_ = &instance;
+  state_ = &state;
   allocate();
   const LaunchInfo& info = *instance.state.info;
-  const std::uint64_t row = number < info.grid.x ? 0 : number / info.grid.x,
-                      layer = row < info.grid.y ? 0 : row / info.grid.y;
-  state_.number = number;
-  state_.index = {static_cast<Word>(number - row * info.grid.x), static_cast<Word>(row - layer * info.grid.y),
-                  static_cast<Word>(layer)};
-  if (state_.writers.count != 0) state_.writers = {};
-  if (!state_.mbarriers.empty()) state_.mbarriers.clear();
   for_lanes(std::exchange(barriers_in_use_, 0), [&](unsigned n) { barriers_[n] = {}; });
   unfinished_ = instance.warps;
   longest_warp_ = 0;
@@ -60,7 +91,8 @@ void Block::start(const Instance& instance, std::uint64_t number) {
     Warp& warp = warps_[n];
     static_cast<WarpState&>(warp) = {n};
     warp.status = Status::ready;
-    warp.gathering = warp.arrived = warp.stalled = warp.divergent_polls = 0;
+    warp.gathering = warp.arrived = warp.stalled = warp.divergent_polls = warp.cluster_arrivals = warp.cluster_waits =
+        0;
     warp.last_poll = none;
     warp.meetings.clear();
     warp.watch.reset();
@@ -72,12 +104,14 @@ void Block::start(const Instance& instance, std::uint64_t number) {
 
 void Block::stop() {
   if (charged_ != 0) instance_->state.memory->charge(-std::exchange(charged_, 0), "");
+  cluster_.reset();
 }
 
 Turn Block::run(std::vector<WarpTrace>& traces, bool stalled) {
   Context context;
   instance_->prepare(context);
-  context.block = &state_;
+  context.block = state_;
+  context.area_start[static_cast<int>(Area::shared)] = state_->rank << rank_shift;
   context.banks[block_bank] = storage_.data();
   if (std::exchange(fresh_, false))
     for (const MicroOp& op : instance_->code.hoisted[block_bank]) op.run(op, context);
@@ -88,6 +122,8 @@ Turn Block::run(std::vector<WarpTrace>& traces, bool stalled) {
     moved = false;
     for (Warp& warp : warps_) {
       WarpTrace& trace = traces[warp.number];
+      if (warp.status == Status::at_cluster_barrier && warp.cluster_waits <= state_->cluster->phase)
+        warp.status = Status::ready;
       if (warp.status != Status::ready || full(trace)) continue;
       context.warp = &warp;
       context.trace = &trace;
@@ -124,11 +160,12 @@ void Block::count_instructions(std::uint64_t executed) {
 }
 
 void Block::arrive(Warp& warp, unsigned number, unsigned threads, Context& context) {
+  const auto kind = static_cast<BarrierKind>(warp.barrier->mode.variant);
+  if (kind >= BarrierKind::cluster_arrive) return meet_cluster(warp);
   Barrier& barrier = barriers_[number];
   barriers_in_use_ |= 1U << number;
   ++barrier.arrived;
   barrier.expected = (threads + warp_size - 1) / warp_size;
-  const auto kind = static_cast<BarrierKind>(warp.barrier->mode.variant);
   if (kind >= BarrierKind::count) {
     barrier.ayes += std::popcount(warp.ayes);
     barrier.voters += std::popcount(warp.arrived);
@@ -142,7 +179,31 @@ void Block::arrive(Warp& warp, unsigned number, unsigned threads, Context& conte
   release_if_complete(barrier, context);
 }
 
+// A warp that waits without having arrived holds up its whole cluster.
+void Block::meet_cluster(Warp& warp) {
+  warp.arrived = 0;
+  ClusterState& cluster = *state_->cluster;
+  if (static_cast<BarrierKind>(warp.barrier->mode.variant) == BarrierKind::cluster_wait) {
+    if (++warp.cluster_waits > cluster.phase) warp.status = Status::at_cluster_barrier;
+  } else if (warp.cluster_arrivals <= cluster.phase) {
+    warp.cluster_arrivals = cluster.phase + 1;
+    ++cluster.arrived_warps;
+    complete_cluster_phase();
+  }
+}
+
+void Block::complete_cluster_phase() {
+  ClusterState& cluster = *state_->cluster;
+  if (cluster.arrived_warps == 0 || cluster.arrived_warps < cluster.unfinished_warps) return;
+  cluster.arrived_warps = 0;
+  ++cluster.phase;
+}
+
 void Block::finish(Warp& warp, Context& context) {
+  ClusterState& cluster = *state_->cluster;
+  if (warp.cluster_arrivals > cluster.phase) --cluster.arrived_warps;
+  --cluster.unfinished_warps;
+  complete_cluster_phase();
   warp.status = Status::finished;
   --unfinished_;
   for_lanes(barriers_in_use_, [&](unsigned n) { release_if_complete(barriers_[n], context); });
@@ -171,30 +232,6 @@ void Block::release_if_complete(Barrier& barrier, Context& context) {
   });
   context.banks[warp_bank] = running;
   barrier = {};
-}
-
-void Block::report_deadlock() const {
-  const LaunchState& launch = instance_->state;
-  const auto who = [&](const Warp& warp) {
-    return text_of("warp {} of block ({},{},{})", warp.number, state_.index[0], state_.index[1], state_.index[2]);
-  };
-  for (const Warp& warp : warps_) {
-    if (warp.status == Status::at_barrier || warp.status == Status::finished || warp.last_poll == none) continue;
-    throw InputError(
-        launch.outline->place_of(warp.last_poll),
-        text_of("deadlock (inter-block-wait): {} spins in an endless loop on a value that no thread that can run will "
-                "write",
-                who(warp)),
-        "check who should write it and its first contents; a block may only wait for blocks that are resident with it");
-  }
-  for (const Warp& warp : warps_) {
-    if (warp.status != Status::at_barrier) continue;
-    throw InputError(launch.outline->place_of(warp.barrier->statement),
-                     text_of("deadlock: {} waits at a barrier that the other warps never reach", who(warp)),
-                     "check the barrier's number and thread count, and that every warp it counts comes to it");
-  }
-  throw InputError(launch.place, text_of("deadlock: no warp of block {} can go on", state_.number),
-                   "look for an endless loop");
 }
 
 }  // namespace warpcast::exec

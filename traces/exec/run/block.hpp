@@ -13,7 +13,7 @@
 namespace warpcast::exec {
 
 struct Warp : WarpState {
-  enum class Status : std::uint8_t { ready, resting, at_barrier, finished };
+  enum class Status : std::uint8_t { ready, resting, at_barrier, at_cluster_barrier, finished };
 
   Paths paths;
   Status status = Status::ready;
@@ -21,6 +21,8 @@ struct Warp : WarpState {
   LaneMask gathering = 0, arrived = 0, stalled = 0;
   std::uint32_t divergent_polls = 0;
   std::uint32_t last_poll = none;  // the statement that it spins on, if it does
+  Word last_mbarrier = none;       // and the offset of the mbarrier that it tests there
+  Word cluster_arrivals = 0, cluster_waits = 0;
   const MicroOp* barrier = nullptr;
   Word barrier_number = 0, barrier_threads = 0;
   LaneMask ayes = 0;  // for a barrier that reduces
@@ -34,16 +36,23 @@ struct Turn {
   bool chunk_ready = false;  // a warp's trace is full, or all have finished
 };
 
+// Makes the memory of all its blocks, since one may reach that of another which has not started, or has ended.
+void start_cluster(ClusterState& cluster, const Instance& instance, std::uint64_t first_block, bool isolated);
+
 class Block {
  public:
-  void start(const Instance& instance, std::uint64_t number);
+  void start(const Instance& instance, std::shared_ptr<ClusterState> cluster, Word rank);
+  // In a launch without clusters.
+  void start_alone(const Instance& instance, std::uint64_t number, bool isolated);
   void stop();
 
   // Appends to the traces until no warp can go on. `stalled` says that nothing moved in the last round of turns.
   Turn run(std::vector<WarpTrace>& traces, bool stalled);
   [[nodiscard]] bool finished() const { return unfinished_ == 0; }
-  [[nodiscard]] std::uint64_t number() const { return state_.number; }
+  [[nodiscard]] std::uint64_t number() const { return state_->number; }
   [[nodiscard]] std::uint64_t longest_warp() const { return longest_warp_; }
+  // Of a block that cannot go on.
+  [[nodiscard]] bool spins() const;
   [[noreturn]] void report_deadlock() const;
 
  private:
@@ -54,7 +63,10 @@ class Block {
     unsigned ayes = 0, voters = 0;
   };
 
+  void begin(const Instance& instance, BlockState& state);
   void allocate();
+  void meet_cluster(Warp& warp);
+  void complete_cluster_phase();
   void arrive(Warp& warp, unsigned number, unsigned threads, Context& context);
   void finish(Warp& warp, Context& context);
   void release_if_complete(Barrier& barrier, Context& context);
@@ -65,7 +77,9 @@ class Block {
   }
 
   const Instance* instance_ = nullptr;
-  BlockState state_;
+  BlockState* state_ = nullptr;
+  ClusterState alone_;
+  std::shared_ptr<ClusterState> cluster_;
   std::vector<Warp> warps_;
   std::array<Barrier, 16> barriers_;
   std::uint32_t barriers_in_use_ = 0;

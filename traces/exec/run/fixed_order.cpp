@@ -28,14 +28,18 @@ std::int64_t bytes_of(const Chunk& chunk) {
 // Round after round, each running block takes a turn, and then new blocks fill the places that are free.
 class FixedOrder : public FixedSchedule {
  public:
-  explicit FixedOrder(const Instance& instance)
+  // Of the blocks from `first` to `end`.
+  FixedOrder(const Instance& instance, std::uint64_t first, std::uint64_t end, bool isolated)
       : instance_(instance),
         memory_(*instance.state.memory),
-        blocks_(instance.state.info->grid.count()),
+        blocks_(end),
+        cluster_size_(instance.state.info->cluster_size()),
+        isolated_(isolated),
         window_(std::min(window_threads / (instance.warps * warp_size), window_blocks)),
-        widest_window_(window_ * most_window_growth) {
+        widest_window_(window_ * most_window_growth),
+        started_(first) {
     // With no trace to keep small, blocks that never wait for one another run fastest one after another.
-    if (!instance.code.traces && !instance.code.communicates) window_ = 1;
+    if (!instance.code.traces && !instance.code.communicates) window_ = cluster_size_;
   }
   FixedOrder(const FixedOrder&) = delete;
   FixedOrder& operator=(const FixedOrder&) = delete;
@@ -144,12 +148,27 @@ class FixedOrder : public FixedSchedule {
     --unfinished_;
   }
 
+  // A block that waits at its cluster's barrier is held up by one that spins.
+  [[noreturn]] void report_deadlock() const {
+    const std::uint64_t cluster = running_.front().block->number() / cluster_size_;
+    const auto spinner = std::ranges::find_if(running_, [&](const Running& running) {
+      return running.block->number() / cluster_size_ == cluster && running.block->spins();
+    });
+    (spinner != running_.end() ? *spinner : running_.front()).block->report_deadlock();
+  }
+
+  void start_next(Block& block) {
+    if (cluster_size_ == 1) return block.start_alone(instance_, started_++, isolated_);
+    if (started_ % cluster_size_ == 0)
+      start_cluster(*(starting_ = std::make_shared<ClusterState>()), instance_, started_, isolated_);
+    block.start(instance_, starting_, static_cast<Word>(started_++ % cluster_size_));
+  }
+
   void end_round() {
     std::erase_if(running_, [](const Running& running) { return !running.block; });
     idle_rounds_ = std::exchange(progressed_, false) || running_.empty() ? 0 : idle_rounds_ + 1;
     if (idle_rounds_ == most_idle_rounds) {
-      if (started_ == blocks_ || window_ >= widest_window_ || !instance_.code.communicates)
-        running_.front().block->report_deadlock();
+      if (started_ == blocks_ || window_ >= widest_window_ || !instance_.code.communicates) report_deadlock();
       window_ *= 2;
       idle_rounds_ = 0;
     }
@@ -160,7 +179,7 @@ class FixedOrder : public FixedSchedule {
     if (cursor_ == running_.size() && (running_.size() >= window_ || started_ == blocks_)) return end_round();
     if (cursor_ == running_.size()) {
       running_.push_back({instance_.pool.take(), empty_chunk()});
-      running_.back().block->start(instance_, started_++);
+      start_next(*running_.back().block);
       ++unfinished_;
     }
     take_turn(running_[cursor_++]);
@@ -169,14 +188,17 @@ class FixedOrder : public FixedSchedule {
   const Instance& instance_;
   Memory& memory_;
   const std::uint64_t blocks_;
+  const std::uint32_t cluster_size_;
+  const bool isolated_;
+  std::shared_ptr<ClusterState> starting_;
   std::uint64_t window_;
   const std::uint64_t widest_window_;
   std::vector<Running> running_;
   std::size_t cursor_ = 0;
-  std::uint64_t started_ = 0, unfinished_ = 0, next_to_open_ = 0;
+  std::uint64_t started_, unfinished_ = 0, next_to_open_ = 0;
   bool progressed_ = false;
   unsigned idle_rounds_ = 0;
-  const bool scouts_ = !instance_.code.communicates && blocks_ >= fewest_blocks_to_scout;
+  const bool scouts_ = !instance_.code.communicates && !isolated_ && blocks_ >= fewest_blocks_to_scout;
   std::uint64_t known_to_end_ = long_warp_instructions;
   std::map<std::uint64_t, Kept> kept_;
   std::vector<Chunk> spare_;
@@ -185,7 +207,13 @@ class FixedOrder : public FixedSchedule {
 }  // namespace
 
 std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance) {
-  return std::make_unique<FixedOrder>(instance);
+  return std::make_unique<FixedOrder>(instance, 0, instance.state.info->grid.count(), /*isolated=*/false);
+}
+
+std::unique_ptr<Schedule> one_cluster_in_fixed_order(const Instance& instance, std::uint64_t first) {
+  const LaunchInfo& info = *instance.state.info;
+  return std::make_unique<FixedOrder>(instance, first, std::min(first + info.cluster_size(), info.grid.count()),
+                                      /*isolated=*/true);
 }
 
 }  // namespace warpcast::exec

@@ -41,7 +41,7 @@ class OnDemand : public Schedule {
       if (finished_) return finish_all(warps);
       if (!block_) {
         block_ = pool_.take();
-        block_->start(schedule_.instance_, number_);
+        block_->start_alone(schedule_.instance_, number_, /*isolated=*/true);
       }
       run_chunk(*block_, warps);
       finished_ = block_->finished();
@@ -66,7 +66,7 @@ class OnDemand : public Schedule {
     const std::uint64_t known = known_to_end_.exchange(~std::uint64_t{0});
     if (known == ~std::uint64_t{0} || blocks_ < fewest_blocks_to_scout) return;
     std::unique_ptr<Block> block = instance_.pool.take();
-    block->start(instance_, number);
+    block->start_alone(instance_, number, /*isolated=*/true);
     std::vector<WarpTrace> traces(instance_.warps);
     while (!block->finished()) run_chunk(*block, traces);
     known_to_end_ = 4 * std::max(known, block->longest_warp());

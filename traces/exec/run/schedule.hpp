@@ -21,6 +21,8 @@ class Schedule {
 
 // For blocks that cannot affect one another: each runs when it is pulled, on the thread that pulls.
 [[nodiscard]] std::unique_ptr<Schedule> on_demand(const Instance& instance);
+// The same for clusters, whose blocks run together.
+[[nodiscard]] std::unique_ptr<Schedule> by_cluster(const Instance& instance);
 
 // For blocks that can: they run in one fixed order whatever is pulled, and what is not yet wanted is kept.
 class FixedSchedule : public Schedule {
@@ -30,5 +32,7 @@ class FixedSchedule : public Schedule {
 };
 
 [[nodiscard]] std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance);
+// Only the cluster that starts with this block, isolated from the others.
+[[nodiscard]] std::unique_ptr<Schedule> one_cluster_in_fixed_order(const Instance& instance, std::uint64_t first);
 
 }  // namespace warpcast::exec

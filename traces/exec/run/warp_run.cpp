@@ -247,6 +247,7 @@ class WarpRun {
     if ((block.flags & CodeBlock::starts_turn) != 0 && turn_failed(at)) {
       warp_.stalled |= context_.active;
       warp_.last_poll = context_.poll.statement;
+      warp_.last_mbarrier = context_.poll.mbarrier;
       // The lock that they wait for may be held by lanes of their own warp.
       overtake_ |= context_.poll.own_write;
       return;

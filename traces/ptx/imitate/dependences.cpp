@@ -90,7 +90,9 @@ class DependenceFinder {
     for (const Register r : instruction.reads) machine_.read(r, item, after);
     for (const Register r : instruction.writes) machine_.write(r, item, after);
     // The branch to a slow path ends a block of the machine's code, so nothing is interleaved across it.
-    if (instruction.unit == Unit::control) {
+    // Nor may what reads a warpgroup's sums pass the wait for them.
+    if (instruction.unit == Unit::control ||
+        (instruction.unit == Unit::async_wait && instruction.queue == Queue::products)) {
       for (std::uint32_t earlier = last_branch_ == no_index ? 0 : last_branch_; earlier < item; ++earlier)
         link(earlier, item, 0);
       last_branch_ = item;
@@ -146,6 +148,7 @@ class DependenceFinder {
 std::vector<Item> find_dependences(const std::vector<Node>& nodes) { return DependenceFinder(nodes).run(); }
 
 std::uint32_t assumed_latency(const Instruction& instruction, const Node& node) {
+  if (instruction.queue == Queue::products) return 1;
   switch (instruction.unit) {
     case Unit::memory: return node.memory == shared_memory || node.space == StateSpace::constant ? 28 : 300;
     case Unit::special_register:

@@ -101,7 +101,7 @@ void apply_frame(Code& code, const KernelResources& resources, LoweredKernel& lo
   lowered.local_bytes = std::max(lowered.local_bytes, resources.stack_bytes);
 }
 
-LoweredKernel start_from(const Function& kernel) {
+LoweredKernel start_from(const Function& kernel, Dim3 cluster) {
   LoweredKernel lowered;
   lowered.function = {.name = kernel.name,
                       .kernel = true,
@@ -112,7 +112,7 @@ LoweredKernel start_from(const Function& kernel) {
                       .max_threads = kernel.max_threads,
                       .max_registers = kernel.max_registers,
                       .min_blocks = kernel.min_blocks,
-                      .cluster = kernel.cluster};
+                      .cluster = cluster.count() > 1 ? cluster : kernel.cluster};
   return lowered;
 }
 
@@ -123,12 +123,13 @@ LoweredKernel lower(const Launch& launch) {
   const Function* kernel = module.find(launch.kernel);
   if (kernel == nullptr)
     throw InputError(launch.place, text_of("{} has no kernel '{}'", module.origin, launch.kernel), "correct the name");
-  LoweredKernel lowered = start_from(*kernel);
+  LoweredKernel lowered = start_from(*kernel, launch.cluster);
   Code code = inline_calls(module, *kernel, lowered);
   code.as_written = launch.as_written;
   promote_parameters(code, lowered);
   expand_warp_matrices(code);
   expand_float_pairs(code);
+  name_old_sums(code);
   optimise(code, launch, lowered);
   if (!uses_frame(code)) lowered.local_bytes = 0;
   find_spin_waits(code);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "traces/ptx/normalise/product_shape.hpp"
+
 namespace warpcast::ptx {
 namespace {
 
@@ -140,6 +142,44 @@ std::uint32_t constant_amount(const Node& node, std::uint32_t otherwise) {
                                                                 : otherwise;
 }
 
+// commit_group or wait_group.
+Instruction describe_group(const Node& node, Queue queue) {
+  if (node.has("commit_group")) return {.unit = Unit::async_commit, .queue = queue};
+  return {.unit = Unit::async_wait,
+          .amount = constant_amount(node, 0),
+          .queue = node.has("read") ? Queue::bulk_reads : queue};
+}
+
+Instruction describe_bulk(const Node& node) {
+  if (node.address() == nullptr) return describe_group(node, Queue::bulk);
+  std::uint32_t rank = 0;
+  for (std::uint32_t n = 1; n <= 5; ++n) rank = node.has(std::to_string(n) + "d") ? n : rank;
+  const bool floats = node.type.kind == Kind::floating || rank != 0;
+  return {.unit = Unit::memory,
+          .width = 16,
+          .hint = CacheHint::l2_only,
+          .atomic = node.has("reduce") && floats ? AtomicKind::floating : AtomicKind::integer,
+          .prefetch = node.has("prefetch"),
+          .amount = rank,
+          .queue = Queue::bulk};
+}
+
+Instruction describe_warpgroup(const Node& node) {
+  if (node.has("fence")) return {.unit = Unit::none};
+  const std::optional<ProductShape> shape = product_shape_of(node.statement);
+  if (!shape || !node.has_result) return describe_group(node, Queue::products);
+  // A row of A is 32 bytes long, and a sparse product takes as long as a dense one with half the depth.
+  constexpr unsigned rows = 64, row_bytes = 32;
+  const TensorWork work = tensor_work(node);
+  const unsigned a = node.operand(1).form == Form::list ? 0 : rows, b = shape->n * (node.has("sp") ? 2 : 1);
+  return {.unit = Unit::tensor,
+          .tensor_input = work.input,
+          .tensor_sum = work.sum,
+          .amount = rows / 4 * shape->n * row_bytes / 2,
+          .queue = Queue::products,
+          .shared_bytes = static_cast<std::uint16_t>((a + b) * row_bytes)};
+}
+
 }  // namespace
 
 std::string_view recipe_for(const Node& node) {
@@ -177,7 +217,14 @@ Unit unit_of(char letter) {
 }
 
 Instruction describe_effect(const Node& node) {
-  if (node.is_barrier()) return {.unit = Unit::barrier, .arrive_only = node.has("arrive")};
+  if (node.is_barrier())
+    return {.unit = Unit::barrier, .arrive_only = node.has("arrive"), .of_cluster = node.has("cluster")};
+  if (node.is_bulk()) return describe_bulk(node);
+  if (node.is(Opcode::wgmma)) return describe_warpgroup(node);
+  if (node.is(Opcode::tensormap)) return {.unit = Unit::memory, .width = 4};
+  if (node.lands_later())
+    return {.unit = Unit::memory, .width = static_cast<std::uint8_t>(std::min(node.bytes(), 16U))};
+  if (node.has("mbarrier_init")) return {.unit = Unit::none};
   if (node.accesses_memory()) return describe_access(node);
   if (node.is(Opcode::mbarrier) || (node.is(Opcode::cp) && node.has("mbarrier")))
     return node.address() != nullptr
@@ -187,8 +234,7 @@ Instruction describe_effect(const Node& node) {
     return {.unit = Unit::fence,
             .amount = node.has("gl") || node.has("cluster") || node.has("gpu") || node.has("sys") ? 1U : 0U};
   if (node.is(Opcode::nanosleep)) return {.unit = Unit::sleep, .amount = constant_amount(node, 100)};
-  if (node.is(Opcode::cp) && node.has("commit_group")) return {.unit = Unit::async_commit};
-  if (node.is(Opcode::cp)) return {.unit = Unit::async_wait, .amount = constant_amount(node, 0)};
+  if (node.is(Opcode::cp)) return describe_group(node, Queue::copies);
   return {};
 }
 

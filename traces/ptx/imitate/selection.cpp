@@ -31,6 +31,11 @@ std::uint32_t crossbar_passes(const Node& node) {
   return node.is(Opcode::redux) ? 1 : 0;
 }
 
+bool releases_to_cluster(const Node& node) {
+  if (!node.has("cluster") || !node.has("arrive") || node.has("relaxed")) return false;
+  return node.is(Opcode::barrier) || node.is(Opcode::mbarrier);
+}
+
 class Selector {
  public:
   explicit Selector(Code& code)
@@ -223,6 +228,9 @@ class Selector {
     // Before its first asynchronous copy, a run of them waits for earlier shared loads through three idle ones.
     if (effect.asynchronous && node.accesses_memory() && starts_copies(node)) cook(node, "uuu", {}, {});
     if (node.is(Opcode::cp) && node.has("wait_all")) node.machine.push_back({.unit = Unit::async_commit});
+    // The copy engine takes its operands from a run of uniform registers.
+    if (effect.queue == Queue::bulk && effect.unit == Unit::memory) cook(node, "uuuu", {}, {});
+    if (releases_to_cluster(node)) node.machine.push_back({.unit = Unit::fence, .amount = 1});
     if (node.accesses_memory() && node.space != StateSpace::shared && (node.has("release") || node.has("acq_rel")))
       node.machine.push_back({.unit = Unit::fence, .amount = node.has("cta") ? 0U : 1U});
     uses_global_ |= effect.unit == Unit::memory &&

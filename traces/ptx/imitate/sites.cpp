@@ -14,6 +14,7 @@ constexpr std::size_t most_text_bytes = 400;
 Op op_of(const Node& node) {
   if (node.is(Opcode::mbarrier) && (node.has("try_wait") || node.has("test_wait"))) return Op::load;
   if (node.is(Opcode::mbarrier) && (node.has("init") || node.has("inval"))) return Op::store;
+  if (node.is(Opcode::tensormap) || (node.is(Opcode::st) && node.lands_later())) return Op::store;
   if (node.effect == Effect::load || node.is(Opcode::prefetch)) return Op::load;
   return node.effect == Effect::store ? Op::store : Op::atomic;
 }
@@ -29,6 +30,16 @@ std::vector<Space> spaces_of(const Node& node) {
     case StateSpace::constant: return {Space::constant};
     default: return {Space::global, Space::shared, Space::local, Space::constant};
   }
+}
+
+// What an instruction that goes from one space to another does in each. A bulk copy names its destination first.
+std::vector<std::pair<Space, Op>> halves_of(const Node& node) {
+  if (node.has("cp_fenceproxy")) return {{Space::shared, Op::load}, {Space::global, Op::store}};
+  const Op write = node.has("reduce") ? Op::atomic : Op::store;
+  if (!node.is_bulk() || node.has("prefetch") || (node.space == StateSpace::shared && node.has("global")))
+    return {{Space::global, Op::load}, {Space::shared, Op::store}};
+  if (node.space == StateSpace::global) return {{Space::global, write}, {Space::shared, Op::load}};
+  return {{Space::shared, write}};
 }
 
 bool accesses(const Node& node) {
@@ -84,8 +95,11 @@ std::vector<Sites::Key> Sites::keys_of(const Node& node) const {
                         : Key{base_name(module_.origin), statement.line, statement.column, space, op, callers};
   };
   std::vector<Key> keys;
-  if (node.is(Opcode::cp) && node.effect == Effect::store) keys.push_back(key(Space::global, Op::load));
-  for (const Space space : spaces_of(node)) keys.push_back(key(space, op_of(node)));
+  if (node.is_bulk() || node.has("cp_fenceproxy") || (node.is(Opcode::cp) && node.effect == Effect::store)) {
+    for (const auto& [space, op] : halves_of(node)) keys.push_back(key(space, op));
+  } else {
+    for (const Space space : spaces_of(node)) keys.push_back(key(space, op_of(node)));
+  }
   return keys;
 }
 

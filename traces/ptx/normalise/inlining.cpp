@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "traces/ptx/normalise/builder.hpp"
 #include "traces/ptx/normalise/call_graph.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
@@ -156,11 +157,26 @@ class Inliner {
     return space;
   }
 
+  // In a cluster, a shared variable's address has the rank of its block on top.
+  void add_rank(Operand& operand, const Statement& user) {
+    const bool bracketed = operand.form == Form::address;
+    Operand& offset = bracketed ? operand.parts.back() : operand;
+    const Node like{.statement = {.line = user.line, .column = user.column, .position = user.position},
+                    .origin = static_cast<std::uint32_t>(code_.call_by_origin.size())};
+    Builder build(code_, like, block().nodes);
+    const Operand start = build.compute("shl.b32", {build.special("%cluster_ctarank"), immediate(24)});
+    offset = build.compute("add.s32", {start, offset});
+    if (!bracketed && (user.has("u64") || user.has("b64") || user.has("s64")))
+      offset = build.compute("cvt.u64.u32", {offset}, {.bytes = 8});
+  }
+
   Node translate(Statement statement, const Frame& frame) {
     const char* named_space = nullptr;
     if (statement.guard) translate(*statement.guard, frame);
     for (Operand& operand : statement.operands) {
       const StateSpace space = translate(operand, frame);
+      if (space == StateSpace::shared && lowered_.function.cluster && operand.form != Form::list)
+        add_rank(operand, statement);
       if (operand.form == Form::address && space != StateSpace::generic)
         named_space = space == StateSpace::shared ? "shared" : space == StateSpace::local ? "local" : "const";
     }

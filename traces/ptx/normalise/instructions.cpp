@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "traces/ptx/normalise/product_shape.hpp"
+
 namespace warpcast::ptx {
 namespace {
 
@@ -99,17 +101,25 @@ Family memory_kinds() {
                     evictions = l2_priorities + "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last "
                                                 "L1::no_allocate L2::cache_hint ",
                     operations = "add min max and or xor inc dec exch cas", shapes = "1d 2d 3d a1d a2d ",
-                    matrices = spaces + "m8n8 x1 x2 x4 trans";
+                    matrices = spaces + "m8n8 x1 x2 x4 trans", landing = "async mbarrier::complete_tx::bytes ",
+                    bulk = "bulk bulk_group read tensor 1d 2d 3d 4d 5d tile im2col im2col_no_offs multicast::cluster "
+                           "prefetch L2 reduce ";
   const Cost query{CostClass::plain, "P", "P"};
   return {
       {"ld", ld, load, 2, {}, spaces + vectors, orders + evictions + fetch_sizes + "ca cg cs lu cv nc"},
       {"ldu", ld, load, 2, {}, spaces + vectors, "", read_only},
-      {"st", st, store, 2, {}, spaces + vectors, orders + evictions + "wb cg cs wt"},
+      {"st", st, store, 2, {}, spaces + vectors + landing, orders + evictions + "wb cg cs wt"},
       {"atom", atom, Effect::atomic, 3, {}, spaces + vectors + operations, orders + "noftz L2::cache_hint"},
-      {"red", atom, Effect::atomic, 2, {}, spaces + vectors + operations, orders + "noftz L2::cache_hint"},
-      {"prefetch prefetchu", prefetch, store, 0, {}, spaces + "L1 L2", l2_priorities, read_only},
-      since(80, {"cp", cp, Effect::fence, 0, {}, spaces + "async commit_group wait_group wait_all mbarrier arrive noinc",
-                 fetch_sizes + "ca cg L2::cache_hint", shared}),
+      {"red", atom, Effect::atomic, 2, {}, spaces + vectors + landing + operations, orders + "noftz L2::cache_hint"},
+      {"prefetch prefetchu", prefetch, store, 0, {}, spaces + "L1 L2 tensormap", l2_priorities, read_only},
+      since(80, {"cp", cp, Effect::fence, 0, {},
+                 spaces + landing + bulk + "commit_group wait_group wait_all mbarrier arrive noinc " + operations,
+                 fetch_sizes + "ca cg noftz L2::cache_hint", shared}),
+      since(90, {"tensormap", tensormap, Effect::fence, 0, {},
+                 spaces + "replace cp_fenceproxy tile b1024 global_address rank box_dim global_dim global_stride "
+                          "element_stride elemtype interleave_layout swizzle_mode fill_mode",
+                 orders + "tensormap::generic sync aligned"}),
+      since(90, {"mapa getctarank", rank, Effect::pure, 2, {CostClass::plain, "A", "A"}, spaces}),
       since(80, {"mbarrier", mbarrier, Effect::fence, 0, {},
                  spaces + "init inval arrive arrive_drop expect_tx complete_tx test_wait try_wait pending_count parity "
                           "noComplete", orders, shared}),
@@ -132,6 +142,8 @@ Family warp_and_control_kinds() {
   using enum CostClass;
   constexpr Effect collective = Effect::collective, ordered = Effect::fence;
   const Cost crossbar{plain, "X", "X"};
+  std::string products = "mma_async fence commit_group wait_group sp satfinite b1 and popc";
+  for (const ProductShape& shape : product_shapes()) products += " " + shape.name;
   return {
       {"shfl", shfl, collective, 0, crossbar, "up down bfly idx", "sync"},
       {"vote", vote, collective, 0, {}, "all any uni ballot", "sync"},
@@ -144,7 +156,8 @@ Family warp_and_control_kinds() {
       {"wmma", wmma, collective, 0, {}, spaces + "load store mma a b c d row col m16n16k16 m32n8k16 m8n32k16 m16n16k8 "
                                                  "m8n8k4 satfinite rn", "sync aligned"},
       since(75, {"movmatrix", movmatrix, collective, 0, crossbar, "m8n8 trans", "sync aligned"}),
-      {"bar barrier", barrier, ordered, 0, {}, "warp arrive red popc and or", "sync cta aligned"},
+      {"bar barrier", barrier, ordered, 0, {}, "warp cluster arrive wait red popc and or",
+       "sync cta aligned release acquire relaxed"},
       {"bra", bra, ordered, 1, {}, "", "uni"},
       without_result({"brx", brx, ordered, 2, {}, "idx", "uni"}),
       without_result({"call", call, ordered, 1, {plain, "vvvC", "vvvC"}, "", "uni"}),
@@ -160,11 +173,9 @@ Family warp_and_control_kinds() {
       since(80, {"applypriority discard", advice, ordered, 0, {}, "", "global L2 L2::evict_normal"}),
       since(90, {"griddepcontrol", advice, ordered, 0, {}, "", "launch_dependents wait"}),
       since(90, {"setmaxnreg", advice, ordered, 0, {}, "", "inc dec sync aligned"}),
-      since(90, {"wgmma", warpgroup}, 90),
-      since(100, {"tcgen05", warpgroup}, 119),
-      since(90, {"tensormap", tensormap}),
-      since(90, {"mapa getctarank", cluster}),
-      since(100, {"clusterlaunchcontrol", cluster}),
+      since(90, {"wgmma", wgmma, ordered, 0, {}, products, "sync aligned"}, 90),
+      since(100, {"tcgen05", tensor_memory}, 119),
+      since(100, {"clusterlaunchcontrol", unsupported}),
       since(90, {"multimem", unsupported}),
       {"sured alloca stacksave vmad vset vset2 vset4 istypep", unsupported},
       without_result({"stackrestore", unsupported}),

@@ -21,7 +21,7 @@ enum class Opcode : std::uint8_t {
   tex, tld4, suld, sust, image_query,
   shfl, vote, match, redux, elect, activemask, mma, wmma, movmatrix, barrier,
   fence, nanosleep, breakpoint, advice,
-  warpgroup, tensormap, cluster, unsupported,
+  wgmma, tensormap, rank, tensor_memory, unsupported,
   other,
 };
 // clang-format on

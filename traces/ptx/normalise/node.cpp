@@ -50,7 +50,7 @@ void refine_effect(Node& node) {
   if (node.opcode == Opcode::wmma && !node.has("mma")) node.effect = node.has("load") ? Effect::load : Effect::store;
   if (node.is(Opcode::cp) && (node.has("ca") || node.has("cg"))) node.effect = Effect::store;
   if (node.accesses_memory() && node.address() == nullptr) node.effect = Effect::fence;
-  if (reads_clock(node)) node.effect = Effect::fence;
+  if (reads_clock(node) || node.lands_later()) node.effect = Effect::fence;
   if (node.effect == Effect::carry || (node.effect == Effect::fence && node.opcode < Opcode::bra))
     node.opcode = Opcode::other;
   if (node.accesses_memory()) node.memory = memory_of(node);

@@ -73,7 +73,10 @@ struct Node {
     return has("sync") && (is(Opcode::shfl) || is(Opcode::vote) || is(Opcode::match) || is(Opcode::redux) ||
                            is(Opcode::elect) || has("warp"));
   }
-  [[nodiscard]] bool is_barrier() const { return is(Opcode::barrier) && !has("warp") && !has("cluster"); }
+  [[nodiscard]] bool is_barrier() const { return is(Opcode::barrier) && !has("warp"); }
+  [[nodiscard]] bool is_bulk() const { return is(Opcode::cp) && has("bulk"); }
+  // st.async or red.async.
+  [[nodiscard]] bool lands_later() const { return (is(Opcode::st) || is(Opcode::atom)) && has("async"); }
 };
 
 [[nodiscard]] Node decode(Statement statement, std::uint32_t origin);

@@ -22,6 +22,8 @@ void leave_ssa(Code& code);
 void expand_warp_matrices(Code& code);
 // Turns f32x2 arithmetic into that of its halves, which takes the FMA pipe as long.
 void expand_float_pairs(Code& code);
+// wgmma adds to the registers that it writes. This repeats them as its last operand, where they are read.
+void name_old_sums(Code& code);
 
 // Sets Block::spins. Around a lock it also splits blocks, which tidy() would join again.
 void find_spin_waits(Code& code);
