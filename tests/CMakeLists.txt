@@ -27,6 +27,7 @@ endfunction()
 
 warpcast_tests(traces/ptx exec)
 warpcast_tests(traces/exec traces)
+warpcast_tests(traces/sass traces)
 warpcast_tests(traces/launch traces)
 warpcast_tests(traces/sketch traces)
 warpcast_tests(traces/formats formats)

@@ -54,6 +54,11 @@ TEST_F(Targets, ATraceHoldsTheCodeOfItsGpu) {
   EXPECT_EQ(replayed["time_us"], json_from("warpcast predict k.toml --gpu t4 --exact")["results"][0]["time_us"]);
 }
 
+TEST_F(Targets, MachineCodeThatCannotBeMadeIsSomethingMissing) {
+  EXPECT_EQ(run("warpcast predict t.sketch --code sass").status, 3);
+  EXPECT_THAT(refusal("warpcast predict t.sketch --code cubin"), ::testing::HasSubstr("write ptx or sass"));
+}
+
 TEST_F(Targets, MeasuringCompilesForTheCard) {
   FakeGpu gpu;
   EXPECT_THAT(refusal("unset WARPCAST_CUDA; warpcast measure k.toml --code ptx"), ::testing::HasSubstr("rejected"));

@@ -15,6 +15,7 @@
 #include "traces/input.hpp"
 #include "traces/language/data_file.hpp"
 #include "traces/ptx/imitate/lower.hpp"
+#include "traces/sass/listing.hpp"
 #include "traces/support/files.hpp"
 #include "validate/compare/recording.hpp"
 
@@ -107,6 +108,12 @@ void ptx_target(std::string_view text) {
   }
 }
 
+void cubin_target(std::string_view bytes) {
+  static_cast<void>(Input::from_file(folder().write("k.cubin", bytes)).launch_template());
+}
+
+void listing_target(std::string_view text) { static_cast<void>(sass::parse_listing(text, "k", "k.cubin")); }
+
 void executor_target(std::string_view text) {
   run_file("run.ptx", text,
            {.grid = "2", .block = "48", .shared = "256", .arguments = {"u32[4096]=random(4096)", "u32[4096]", "70"}});
@@ -191,19 +198,11 @@ void sweep_target(std::string_view text) {
 }
 
 const std::map<std::string, void (*)(std::string_view), std::less<>> targets = {
-    {"accelsim", trace_target},
-    {"addresses", trace_target},
-    {"arguments", arguments_target},
-    {"executor", executor_target},
-    {"launch_file", launch_file_target},
-    {"measurement", recording_target},
-    {"model", model_target},
-    {"npy", npy_target},
-    {"nvbit", trace_target},
-    {"ptx", ptx_target},
-    {"sketch", sketch_target},
-    {"sweep", sweep_target},
-    {"wct", wct_target},
+    {"accelsim", trace_target},  {"addresses", trace_target},       {"arguments", arguments_target},
+    {"cubin", cubin_target},     {"executor", executor_target},     {"launch_file", launch_file_target},
+    {"listing", listing_target}, {"measurement", recording_target}, {"model", model_target},
+    {"npy", npy_target},         {"nvbit", trace_target},           {"ptx", ptx_target},
+    {"sketch", sketch_target},   {"sweep", sweep_target},           {"wct", wct_target},
 };
 
 }  // namespace

@@ -87,6 +87,16 @@ TEST(Pairing, TellsBlocksOfOneSizeApartByTheirAxes) {
   EXPECT_EQ(found[1].time_us, 1);
 }
 
+TEST(Pairing, ASequencesStallsAreAMeanOverItsInstructions) {
+  const std::string wait = "smsp__average_warps_issue_stalled_wait_per_issue_active.ratio";
+  const Recording recording = parse_recording("ID,Kernel Name,gpu__time_duration.sum,smsp__inst_executed.sum," + wait +
+                                                  "\n,,us,inst,\n0,a,5,100,2\n1,b,5,300,6\n",
+                                              "p.csv");
+  const auto found = find_cases(recording, {{"both", {shape_of("a", {1}, {32}), shape_of("b", {1}, {32})}}});
+  EXPECT_EQ(found[0].counters.at("smsp__inst_executed.sum"), 400);
+  EXPECT_DOUBLE_EQ(found[0].counters.at(wait), (100 * 2 + 300 * 6) / 400.0);
+}
+
 TEST(Pairing, EachJoinedExportKeepsItsColumnsAndUnits) {
   const std::string long_export = "ID,Kernel Name,Metric Name,Metric Unit,Metric Value\n0,k,Duration,us,";
   const Recording recording = parse_recording(

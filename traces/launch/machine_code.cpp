@@ -92,7 +92,7 @@ Disassembly machine_code_of(const ptx::Module& module, const toolkit::Assembly& 
     return {nullptr, "that of GPUs before sm_75 is not read", std::string(use_ptx)};
   if (toolkit::toolkit_is_hidden()) return {nullptr, "WARPCAST_CUDA hides ptxas", "unset it"};
   if (!assembly.failure.empty()) return {nullptr, assembly.failure, std::string(use_ptx)};
-  if (!target) return {nullptr, "ptxas was not found", toolkit::how_to_get_tools(), true};
+  if (!target) return {nullptr, "ptxas was not found", toolkit::how_to_get("ptxas"), true};
   if (target->number / 10 != wanted.number / 10)
     return {nullptr, text_of("this ptxas does not know {}", wanted.name()), "use a newer CUDA toolkit", true};
   return disassembled(assembly, [&](std::string listing) { return with_module_files(std::move(listing), module); });

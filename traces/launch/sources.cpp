@@ -61,6 +61,10 @@ void use_given_cubin(const std::string& cubin, toolkit::Architecture target, Bui
   const ptx::Module& module = built.compiled.module;
   toolkit::Assembly given = assembly_of(cubin, module.origin + "'s cubin");
   if (!target.loads(given.target.value())) return;
+  for (const ptx::Function& function : module.functions)
+    if (function.kernel && function.defined && !given.kernels.contains(function.name))
+      throw InputError{
+          {module.origin}, "its cubin lacks the kernel " + function.name, "give the cubin that was made from it"};
   for (auto& [name, resources] : given.kernels) {
     if (resources.stack_bytes == 0) continue;
     const KernelResources reported = toolkit::assemble(module, target).kernels[name];

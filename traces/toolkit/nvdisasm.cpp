@@ -46,7 +46,7 @@ std::string disassemble(const std::string& cubin) {
     if (outcome.succeeded) return std::move(outcome.output);
     if (tried == 0) failure = text_of("nvdisasm failed ({})", first_error(outcome.output));
   }
-  throw MissingError{failure, how_to_get_tools()};
+  throw MissingError{failure, how_to_get("nvdisasm")};
 }
 
 }  // namespace warpcast::toolkit

@@ -22,7 +22,7 @@ namespace {
 
 using Folders = std::vector<std::filesystem::path>;
 
-// Where how_to_get_tools() puts the wheels, under the user's home.
+// Where how_to_get() puts the wheels, under the user's home.
 constexpr std::string_view home_wheels = ".local/share/warpcast";
 
 bool is_program(const std::filesystem::path& path) { return stamp_of(path) && ::access(path.c_str(), X_OK) == 0; }
@@ -96,17 +96,18 @@ bool works_from_wheel(const std::filesystem::path& program) {
   return program.filename() != "nvcc" || is_program(program.parent_path() / "../nvvm/bin/cicc");
 }
 
+// The choice of a toolkit decides the code, and nvdisasm only prints that.
+bool is_confined(std::string_view tool) { return !environment("WARPCAST_CUDA").empty() && tool != "nvdisasm"; }
+
 }  // namespace
 
 bool toolkit_is_hidden() { return lower_case(environment("WARPCAST_CUDA")) == "none"; }
 
 std::optional<Tool> find_tool(std::string_view name, std::size_t passed_over) {
   if (toolkit_is_hidden()) return std::nullopt;
-  const bool chosen = !environment("WARPCAST_CUDA").empty();
   std::set<std::filesystem::path> seen;
   for (const auto source : {toolkit_folders, own_folders, wheel_folders}) {
-    // The choice of a toolkit decides the code, and nvdisasm only prints that.
-    if (chosen && source != toolkit_folders && name != "nvdisasm") break;
+    if (source != toolkit_folders && is_confined(name)) break;
     for (const std::filesystem::path& folder : source()) {
       std::filesystem::path path = folder / name;
       if (!is_program(path) || (source != toolkit_folders && !works_from_wheel(path))) continue;
@@ -121,8 +122,9 @@ std::optional<Tool> find_tool(std::string_view name, std::size_t passed_over) {
   return std::nullopt;
 }
 
-std::string how_to_get_tools() {
-  return text_of("to get it, run: python3 -m pip install -U --no-deps -t ~/{} {}", home_wheels, WARPCAST_WHEELS);
+std::string how_to_get(std::string_view tool) {
+  return text_of("to get it, {}run: python3 -m pip install -U --no-deps -t ~/{} {}",
+                 is_confined(tool) ? "unset WARPCAST_CUDA and " : "", home_wheels, WARPCAST_WHEELS);
 }
 
 std::string environment(const char* name) {

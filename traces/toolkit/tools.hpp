@@ -18,8 +18,8 @@ struct Tool {
 // hides every tool. It gives the first that it finds after `passed_over` others.
 [[nodiscard]] std::optional<Tool> find_tool(std::string_view name, std::size_t passed_over = 0);
 [[nodiscard]] bool toolkit_is_hidden();
-// A remedy with the one command that fetches ptxas and nvdisasm.
-[[nodiscard]] std::string how_to_get_tools();
+// A remedy with the one command that fetches ptxas or nvdisasm.
+[[nodiscard]] std::string how_to_get(std::string_view tool);
 
 // Empty if the variable is not set.
 [[nodiscard]] std::string environment(const char* name);

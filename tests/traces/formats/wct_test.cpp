@@ -77,6 +77,12 @@ class RandomLaunch final : public KernelTrace {
     instructions[1].value_unused = true;
     instructions[1].retention = Retention::evict_last;
     instructions[1].l2_fetch_bytes = 256;
+    instructions[0].encoding = {
+        .address = 16, .stall = 4, .waits = 5, .write_counter = 1, .sources = {2, 4, 6}, .reuse = 1};
+    instructions[0].line = 0;
+    program_->lines = {{"a.cu", 9, "sum += a * b;"}};
+    program_->architecture = "sm_90a";
+    program_->listing = {"NOP", "IMMA R0, R2, R4, R6"};
   }
 
   [[nodiscard]] const LaunchInfo& info() const override { return info_; }
@@ -210,6 +216,10 @@ TEST(Wct, KeepsTheFieldsOfVersionTwo) {
   const auto source = std::get<0>(*FullCase().next());
   EXPECT_EQ(launch.info.barriers, 4U);
   EXPECT_THAT(launch.program.sites.at(0).callers, ::testing::ElementsAre("a.cu:9", "b.cu:2"));
+  EXPECT_EQ(launch.program.lines.at(0).text, "sum += a * b;");
+  EXPECT_THAT(testing::dump_of(TraceFile("t", recorded(FullCase()))),
+              ::testing::AllOf(HasSubstr("machine code for sm_90a"),
+                               HasSubstr("@0010 IMMA R0, R2, R4, R6  stall 4 waits 0 2 result 1  a.cu:9")));
   EXPECT_EQ(launch.program.segments.at(0).instructions, source->program()->segments[0].instructions);
 }
 

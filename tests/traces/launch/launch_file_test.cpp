@@ -177,7 +177,11 @@ int main() { return 0; })");
   EXPECT_THAT(first.module->files, Contains(source.string()));
   EXPECT_GT(first.resources.value().registers, 0U);
   const std::vector<std::string> written = stamps();
-  EXPECT_EQ(written.size(), 4U);  // what nvcc and ptxas made, and the targets that each knows
+  // What each tool made, and the targets that nvcc and ptxas know.
+  EXPECT_EQ(written.size(), first.machine_code ? 5U : 4U);
+  if (first.machine_code) {
+    EXPECT_THAT(first.machine_code->listing, HasSubstr(source.string()));
+  }
   EXPECT_EQ(load().resources.value().registers, first.resources->registers);
   EXPECT_EQ(stamps(), written);
   folder.write(home / "my value.h", "#define VALUE 54321\n");
