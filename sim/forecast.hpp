@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,5 +35,20 @@ struct ExplainOptions {
 // One warp of the input's only case, lane by lane. Source code is compiled for the first GPU. Throws InputError.
 [[nodiscard]] WarpReport explain_warp(const Input& input, const Request& request = {},
                                       const ExplainOptions& options = {});
+
+// What the input's only case may do with one of the request's arrays, from its code alone.
+struct ArrayUse {
+  bool steers = false;  // its contents reach an address or a branch. Otherwise they cannot change a prediction
+  bool written = false;
+};
+
+// One for each of `request.input.arrays`. Throws InputError.
+[[nodiscard]] std::vector<ArrayUse> array_uses(const Input& input, const Request& request);
+
+using ArraySink = std::function<void(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes)>;
+
+// Runs every instruction of the input's only case, untimed. Then hands over each stretch of the request's arrays that
+// it wrote to, so `sink` may overwrite their data. Throws InputError.
+void compute(const Input& input, const Request& request, const ArraySink& sink);
 
 }  // namespace warpcast

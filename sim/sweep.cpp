@@ -37,6 +37,10 @@ Sweep run_sweep(const Input& input, const Request& request, const SweepOptions& 
   return sweeps::SweepRunner(input, space_of(input, request, options), request, options).run();
 }
 
+std::uint64_t count_points(const Input& input, const Request& request, const SweepOptions& options) {
+  return space_of(input, request, options).size();
+}
+
 Sweep merge_sweeps(std::vector<SweepPart> shards) { return sweeps::merge_shards(std::move(shards)); }
 
 }  // namespace warpcast

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "traces/exec/executor.hpp"
+#include "traces/launch/host_arrays.hpp"
 #include "traces/launch/kernels.hpp"
 #include "traces/launch/steps.hpp"
 #include "traces/sketch/launches.hpp"
@@ -46,7 +47,9 @@ LoadedCase build_case(const CaseRecipe& recipe, const launch::Sequence& sequence
   std::string name = recipe.name;
   const auto work = std::make_shared<Case>(Case{name});
   launch::Memory memory(*work, options.limits);
-  launch::Arguments arguments(memory, sequence.settings.buffers, scope_of(sequence.names), sources.folder());
+  launch::Arguments arguments(memory, launch::with_host_arrays(sequence.settings.buffers, options.arrays),
+                              scope_of(sequence.names), sources.folder());
+  launch::add_host_arrays(options.arrays, arguments);
   launch::StepContext context{sources, options, arguments, gpu};
   sketch::Launcher sketches(context);
 

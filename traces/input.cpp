@@ -96,6 +96,16 @@ void check_definitions(const Survey& found, const InputOptions& options, const s
                        found.has_sketch ? suggest_name(name, arrays) : "only the arrays of a sketch can be placed"};
 }
 
+void refuse_unused_arrays(const Input& input, const InputOptions& options) {
+  std::string texts = input.text() + " " + joined(options.arguments);
+  for (const auto& symbol : options.symbols) texts += " " + symbol.second;
+  for (const HostArray& array : options.arrays)
+    if (texts.find("$" + array.name) == std::string::npos)
+      throw InputError{{input.origin()},
+                       text_of("no argument uses the buffer '{}'", array.name),
+                       text_of("pass it as ${}, or leave it out", array.name)};
+}
+
 void refuse_ptxas_options(const InputOptions& options, const std::string& origin) {
   if (toolkit::read_flags(options.nvcc_flags, {origin}).ptxas.changes_code())
     throw InputError{{origin}, "options for ptxas apply only to CUDA source and PTX", "leave out --nvcc-flag"};
@@ -177,6 +187,10 @@ Input Input::from_text(std::string sketch, std::string origin) {
       launch::SourceFile{std::move(origin), Language::sketch, std::move(text)}, Limits{}));
 }
 
+Input Input::from_source(std::string text, const std::filesystem::path& name) {
+  return Input(std::make_shared<const Contents>(launch::source_file(name, std::move(text)), Limits{}));
+}
+
 InputKind Input::kind() const {
   if (contents_->trace) return InputKind::trace;
   constexpr InputKind kinds[] = {InputKind::launch_file, InputKind::cuda, InputKind::ptx, InputKind::sketch,
@@ -205,6 +219,7 @@ std::vector<InputCase> Input::cases(const InputOptions& options) const {
   if (kind() == InputKind::trace || kind() == InputKind::sketch) refuse_ptxas_options(options, origin());
   if (options.cubin && kind() != InputKind::ptx)
     throw InputError{{origin()}, "a cubin can be given only beside PTX", "give the cubin itself as the input"};
+  refuse_unused_arrays(*this, options);
   if (contents_->trace) return selected(trace_cases(*contents_->trace, options, origin()), options, origin());
   const launch::LaunchFile& file = contents_->launches;
   if (!options.defines.empty() || !options.places.empty())

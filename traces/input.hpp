@@ -57,6 +57,8 @@ class Input {
   [[nodiscard]] static Input from_file(const std::filesystem::path& path, const Limits& limits = {});
   // A sketch, as after -e. Messages call it `origin`.
   [[nodiscard]] static Input from_text(std::string sketch, std::string origin = "sketch");
+  // What from_file() gives for a file of that name and text. The file need not exist.
+  [[nodiscard]] static Input from_source(std::string text, const std::filesystem::path& name);
 
   [[nodiscard]] InputKind kind() const;
   [[nodiscard]] const std::string& origin() const;  // the path as given

@@ -89,6 +89,8 @@ void add_options(const InputOptions& options, Digest& digest) {
     for (const auto& definition : *definitions) digest.add(definition.first).add(definition.second);
     digest.add("");
   }
+  for (const HostArray& array : options.arrays)
+    digest.add(array.name).add(array.shape).add({reinterpret_cast<const char*>(array.data.data()), array.data.size()});
   const Limits& limits = options.limits;
   digest.add(text_of("{} {} {} {} {}", limits.buffer_bytes, limits.memory_bytes, limits.warp_instructions,
                      limits.launch_instructions, limits.launches));

@@ -161,6 +161,8 @@ class Arguments::Reader {
   Given read_view() {
     const Place place = cursor_.place();
     Given view = owner_.named(cursor_.expect_name("a buffer's name", "$a").text, place);
+    if (view.kind == Kind::buffer && memory_.buffer(view.buffer).name.empty())
+      memory_.buffer(view.buffer).name = origin_.name;
     if (!cursor_.at("+")) return view;
     const std::int64_t offset = integer_of(parse_expression(cursor_), scope_);
     const Buffer& buffer = memory_.buffer(owner_.buffer_of(view, "an offset"));

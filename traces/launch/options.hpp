@@ -1,9 +1,11 @@
 // What a user may say about an input from outside it. Each option overrides the input's own key of that name.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,14 @@ namespace warpcast {
 
 // What is timed. By default that is the machine code of CUDA source or PTX wherever it can be had, and else the PTX.
 enum class CodeChoice : std::uint8_t { best, ptx, sass };
+
+// A buffer of the calling program's. Arguments point into it as `$name`, and it replaces a launch file's of that name.
+struct HostArray {
+  std::string name;   // if it starts with `_`, reports call it after the first argument that uses it
+  std::string shape;  // "f32[64,64]"
+  // Never copied whole, so it must outlast the work. If empty, the buffer is an unfilled one.
+  std::span<const std::byte> data;
+};
 
 struct InputOptions {
   std::vector<std::string> cases;  // --case; `*` matches anything
@@ -32,6 +42,7 @@ struct InputOptions {
   std::optional<std::string> kernel, grid, block, shared;
   std::vector<std::string> arguments;  // --arg
   Definitions symbols;                 // --symbol: variable to argument
+  std::vector<HostArray> arrays;       // the first buffers of every case, in this order
 
   Limits limits;
 };
