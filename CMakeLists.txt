@@ -14,6 +14,7 @@ option(WARPCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_WERROR "Treat warnings as errors" OFF)
 option(WARPCAST_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(WARPCAST_FETCH_TOOLS "Fetch NVIDIA's ptxas and nvdisasm where they are missing" ${PROJECT_IS_TOP_LEVEL})
+option(WARPCAST_PYTHON "Build the Python package; the interpreter needs nanobind" OFF)
 option(WARPCAST_UNITY "Compile each target as one file: a faster first build, a slower one after an edit" ON)
 include(cli/packaging/checked_builds.cmake)
 include(cli/packaging/nvidia_tools.cmake)
@@ -24,6 +25,11 @@ if(NOT CMAKE_BUILD_TYPE AND WARPCAST_SANITIZE)
   add_compile_options(-O1)
 elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   add_compile_options(-O2)
+endif()
+
+# pip builds without `make`, which would have done this.
+if(SKBUILD)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/cli/packaging/install-dependencies build python)
 endif()
 
 # One binary serves a laptop and a GPU server, so whatever can be is linked statically.
@@ -124,4 +130,8 @@ endif()
 if(WARPCAST_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(WARPCAST_PYTHON)
+  add_subdirectory(python)
 endif()

@@ -2,10 +2,13 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+# An interpreter that has python/tests/requirements.txt. By default, `make test` makes an environment with them.
+PYTHON ?= $(abspath $(BUILD))/venv/bin/python
 
 needs := cli/packaging/install-dependencies
 # CMake fetches NVIDIA's tools with pip where they are missing. All else works without them.
 needs_pip := command -v nvdisasm >/dev/null || python3 -m pip --version >/dev/null 2>&1 || $(needs) pip || true
+has_pytest = $(PYTHON) -c 'import nanobind, numpy, pytest' 2>/dev/null
 warpcast := $(BUILD)/warpcast
 # The tests' assertions cost time, so they have a folder of their own, and $(warpcast) never holds them.
 folder = $(BUILD)
@@ -28,9 +31,11 @@ demo: all
 	@cli/packaging/demo $(warpcast)
 
 test:
-	@$(needs) build test
+	@$(needs) build test python
 	@$(needs_pip)
-	@$(configure) -DWARPCAST_TESTS=ON -DWARPCAST_CHECKED=ON $(CMAKE_FLAGS)
+	@$(has_pytest) || python/tests/make-environment $(BUILD)/venv || echo "The Python package is not tested"
+	@$(configure) -DWARPCAST_TESTS=ON -DWARPCAST_CHECKED=ON -DPython_EXECUTABLE=$(PYTHON) \
+	  -DWARPCAST_PYTHON=$$($(has_pytest) && echo ON || echo OFF) $(CMAKE_FLAGS)
 	@$(compile)
 	ctest --test-dir $(folder) --parallel $(JOBS) --output-on-failure --no-tests=error
 

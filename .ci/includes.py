@@ -22,6 +22,7 @@ USES = {
     "gpu": ["traces"],
     "validate": ["traces", "models", "sim", "gpu"],
     "cli": ["traces", "models", "sim", "gpu", "validate"],
+    "python": ["traces", "models", "sim", "gpu", "validate"],
 }
 
 # Lowest first. A room includes only those before it, and a top folder's own files come after them all.

@@ -10,6 +10,7 @@
 namespace warpcast::gpu {
 namespace {
 
+constexpr int not_initialised = 3;
 constexpr const char* without_gpu = "predict, and validate with --measured FILE, need no GPU";
 
 std::string describe(const Driver& api, int code) {
@@ -28,7 +29,11 @@ Driver load() {
   library->require(api.member, #symbol, "install a driver for CUDA 11 or later");
   WARPCAST_DRIVER_FUNCTIONS(WARPCAST_LOAD)
 #undef WARPCAST_LOAD
-  if (const int code = api.init(0); code != 0) throw MissingError("no GPU: " + describe(api, code), without_gpu);
+  const int code = api.init(0);
+  if (code == not_initialised)
+    throw MissingError("no GPU: " + describe(api, code),
+                       "if this program has used CUDA itself, measure before that, or from a newly started process");
+  if (code != 0) throw MissingError("no GPU: " + describe(api, code), without_gpu);
   return api;
 }
 

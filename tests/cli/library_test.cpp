@@ -1,4 +1,6 @@
 // The public headers, used as another program would.
+#include <algorithm>
+#include <array>
 #include <stop_token>
 
 #include "sim/forecast.hpp"
@@ -91,6 +93,28 @@ TEST_F(Library, ValidatingCanBeFollowedAndStoppedAtEachStage) {
     last = stage;
     EXPECT_THROW(static_cast<void>(validate_live({input()}, request, options)), Cancelled) << stage;
   }
+}
+
+TEST(HostArrays, SteerAPredictionAndTakeAKernelsResults) {
+  std::array<std::int32_t, 32> index{}, out{};
+  std::ranges::generate(index, [next = 0]() mutable { return 8 * next++; });
+  const Input input = Input::from_source("global i32 index[32], a[256] = iota, out[32]; out[lane] = a[index[lane]] + 1",
+                                         "gather.sketch");
+  Request request{.input = {.arguments = {"$_0", "i32[256]=iota", "$out"},
+                            .arrays = {{"_0", "i32[32]", std::as_bytes(std::span(index))},
+                                       {"out", "i32[32]", std::as_bytes(std::span(out))}}}};
+  const std::vector<SiteCost> sites = forecast(input, request).cases.at(0).prediction.sites;
+  EXPECT_EQ(sites.at(0).array, "index");
+  EXPECT_EQ(sites.at(1).transactions, 32U);
+  const std::vector<ArrayUse> uses = array_uses(input, request);
+  EXPECT_TRUE(uses.at(0).steers && !uses.at(0).written && !uses.at(1).steers && uses.at(1).written);
+  compute(input, request, [&](std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes) {
+    ASSERT_EQ(array, 1U);
+    std::ranges::copy(bytes, std::as_writable_bytes(std::span(out)).subspan(offset).begin());
+  });
+  EXPECT_EQ(out[31], 249);
+  request.input.arrays[0].shape = "i32[33]";
+  EXPECT_THROW(static_cast<void>(array_uses(input, request)), InputError);
 }
 
 TEST(Symbols, ReadAsInTheSource) {

@@ -94,7 +94,11 @@ bool troubled() { return std::getenv("FAKE_GPU_TROUBLED") != nullptr; }
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
-int cuInit(unsigned) { return std::getenv("FAKE_GPU_ABSENT") != nullptr ? 100 : 0; }
+// As with the real driver, a fork of a process that has started it cannot.
+int cuInit(unsigned) {
+  static const pid_t starter = getpid();
+  return std::getenv("FAKE_GPU_ABSENT") != nullptr ? 100 : starter != getpid() ? 3 : 0;
+}
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
 int cuGetErrorName(int code, const char** name) { return give(name, code == 700 ? "ILLEGAL_ADDRESS" : "OTHER"); }
 int cuGetErrorString(int, const char** text) { return give(text, "an error"); }

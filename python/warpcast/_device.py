@@ -1,0 +1,111 @@
+"""A simulated GPU that is given one launch at a time: what the adapters share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._arguments import Arguments
+from ._commands import gpus
+from ._errors import InputError
+from ._progress import Watcher
+from ._request import GpuOptions, Path, Request, Source, bare_request
+from ._results import Record, Report
+from ._storage import Storage
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def does_not_fit(error: InputError) -> bool:
+    return "would refuse the launch" in str(error)
+
+
+class Launch(Report):
+    """The report of one launch. Its findings take further simulations, so they are sought when first wanted."""
+
+    def __init__(self, timed: list[str], search: Callable[[], list[str]]) -> None:
+        super().__init__(*timed)
+        self._search = search
+
+    @cached_property
+    def _searched(self) -> Report:
+        return Report(*self._search())
+
+    def to_json(self) -> str:
+        return self._searched.to_json()
+
+    def to_html(self) -> str:
+        return self._searched.to_html()
+
+    def __repr__(self) -> str:
+        return repr(self._searched)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._searched.__reduce__()
+
+    def _field(self, name: str) -> Any:
+        return getattr(self._searched, name) if name in ("findings", "results", "caches") else super()._field(name)
+
+
+class Call:
+    """A kernel with its launch and its arguments."""
+
+    def __init__(self, device: SimulatedGpu, source: Source, arguments: Arguments, options: Mapping[str, Any]) -> None:
+        self._device, self._arguments = device, arguments
+        bare = bare_request([source], {**device.options, **options}, arguments)
+        self._request = replace(bare, arrays=arguments.arrays(lambda *_: None))
+        held = any(storage.holds_data for storage in arguments.storages)
+        self._uses = device.array_uses(self._request) if held else [(False, False)] * len(arguments.storages)
+
+    def timing(self) -> Request:
+        """With a copy of only the data that steers the kernel, since no other can change its time."""
+
+        def steering(number: int, storage: Storage) -> memoryview | None:
+            return memoryview(bytes(storage.read())) if self._uses[number][0] else None
+
+        return replace(self._request, arrays=self._arguments.arrays(steering))
+
+    def compute(self) -> None:
+        """Runs the kernel for its results, if any array that it may write holds data."""
+        storages = self._arguments.storages
+        written = [storage for storage, (_, writes) in zip(storages, self._uses) if writes and storage.holds_data]
+        if not written:
+            return
+        request = replace(self._request, arrays=self._arguments.arrays(lambda _, storage: storage.read()))
+        with self._device.watcher() as watcher:
+            _core.compute(request, watcher)
+        for storage in written:
+            storage.commit()
+
+
+class SimulatedGpu:
+    """Equal launches are timed once."""
+
+    def __init__(self, gpu: Path, **options: Unpack[GpuOptions]) -> None:
+        self.options: dict[str, Any] = {**options, "gpu": gpu}
+        bare_request([Source("")], self.options, Arguments())  # refuses an unknown option
+        self.model = gpus(gpu, overrides=options.get("overrides"))
+        major, minor = self.model.compute_capability.split(".")
+        self.capability = int(major), int(minor)
+        values: list[Record] = self.model["values"]
+        self.values: dict[str, int] = {one.key: round(one.number) for one in values if one.number is not None}
+        self.predict = cache(self._predict)
+        self.array_uses = cache(self._array_uses)
+
+    def watcher(self) -> Watcher:
+        return Watcher(self.options.get("progress", True))
+
+    def _array_uses(self, request: Request) -> list[tuple[bool, bool]]:
+        with self.watcher() as watcher:
+            return _core.array_uses(request, watcher)
+
+    def _predict(self, request: Request) -> Launch:
+        def run(whole: bool) -> list[str]:
+            with self.watcher() as watcher:
+                return _core.predict(request, watcher, whole, whole)
+
+        return Launch(run(False), lambda: run(True))
