@@ -1,6 +1,8 @@
 import inspect
 import math
 import pickle
+import runpy
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -144,6 +146,14 @@ def test_pytorchs_tensors_serve() -> None:
         run(tuned(), y.to("meta"), x.to("meta"))
     assert torch.equal(y, 1 + x[::2] / 2)
     assert gpu.launches[0].time_us == gpu.launches[1].time_us
+
+
+def test_the_readmes_example_runs(tmp_path: Path) -> None:
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    (tmp_path / "example.py").write_text(readme.split("```python\n")[1].split("```")[0])
+    names = runpy.run_path(str(tmp_path / "example.py"))
+    assert names["double"].best_config.kwargs["BLOCK"] > 128
+    assert names["gpu"].launches[-1].traffic.dram_read_bytes == pytest.approx(2 * names["n"], rel=0.05)
 
 
 def test_a_gpu_that_triton_lacks_is_refused() -> None:
