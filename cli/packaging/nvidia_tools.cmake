@@ -12,13 +12,15 @@ function(warpcast_fetch_tool name)
   if(found)
     return()
   endif()
-  message(NOTICE "Fetching ${WARPCAST_${name}_WHEEL}, under NVIDIA's licence (-DWARPCAST_FETCH_TOOLS=OFF does not)")
+  # The Makefile's log level would hide a message().
+  execute_process(COMMAND ${CMAKE_COMMAND} -E echo
+                  "Fetching ${WARPCAST_${name}_WHEEL}, under NVIDIA's licence (-DWARPCAST_FETCH_TOOLS=OFF does not)")
   set(wheel ${WARPCAST_TOOLS}/wheel)
   execute_process(COMMAND python3 -m pip install --quiet --disable-pip-version-check --no-input --retries 0 --timeout 10
                           --no-deps --only-binary :all: --target ${wheel} ${WARPCAST_${name}_WHEEL}
                   RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
   if(failed)
-    message(NOTICE "${output}pip could not fetch ${name}, so warpcast will time PTX instead of machine code")
+    message(WARNING "${output}pip could not fetch ${name}, so warpcast will time PTX instead of machine code")
   else()
     file(RENAME ${wheel}/nvidia/cu13/bin/${name} ${WARPCAST_TOOLS}/${name})
   endif()

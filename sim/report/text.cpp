@@ -150,7 +150,9 @@ std::string wrapped(std::string_view lead, std::string_view text, std::size_t wi
   std::string result(lead);
   std::size_t column = indent;
   for (std::size_t start = words.find_first_not_of(' '); start != std::string::npos;) {
-    const std::size_t end = words.find(' ', start);
+    // A command in backquotes stays on one line, so that it can be copied.
+    const std::size_t closing = words[start] == '`' ? words.find('`', start + 1) : std::string::npos;
+    const std::size_t end = words.find(' ', closing == std::string::npos ? start : closing);
     const std::string_view word = std::string_view(words).substr(start, end - start);
     if (column > indent) {
       const bool fits = column + 1 + display_width(word) <= width;

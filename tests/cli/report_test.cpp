@@ -102,6 +102,7 @@ TEST(Text, OnlyStylesBecomeEscapes) {
   EXPECT_EQ(display_width(styled(Style::bold, "µs 表")), 5U);
   EXPECT_EQ(shortened("héllo", 4), "hél…");
   EXPECT_EQ(wrapped("- ", "one two\nthree", 10), "- one two\n  three\n");
+  EXPECT_EQ(wrapped("- ", "run `make all now`, `or not", 10), "- run\n  `make all now`,\n  `or not\n");
 }
 
 TEST(Text, NumbersKeepThreeDigits) {

@@ -25,7 +25,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> file_identity(const std::
 
 // A case that fails, or is not chosen, may never read its own files.
 bool is_never_an_output(const std::filesystem::path& path) {
-  constexpr std::string_view endings[] = {".cu", ".cuh", ".h", ".hpp", ".ptx", ".sketch", ".npy", ".traceg"};
+  constexpr std::string_view endings[] = {".cu", ".cuh", ".h", ".hpp", ".ptx", ".cubin", ".sketch", ".npy", ".traceg"};
   return std::ranges::find(endings, lower_case(path.extension().string())) != std::end(endings);
 }
 

@@ -123,7 +123,7 @@ std::optional<Tool> find_tool(std::string_view name, std::size_t passed_over) {
 }
 
 std::string how_to_get(std::string_view tool) {
-  return text_of("to get it, {}run: python3 -m pip install -U --no-deps -t ~/{} {}",
+  return text_of("to get it, {}run `python3 -m pip install -U --no-deps -t ~/{} {}`",
                  is_confined(tool) ? "unset WARPCAST_CUDA and " : "", home_wheels, WARPCAST_WHEELS);
 }
 
