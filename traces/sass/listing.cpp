@@ -125,6 +125,7 @@ class SectionReader {
                         .source = source_,
                         .ptx_line = ptx_line_};
     statement.encoding = control_bits(next_address(), statement.words[1]);
+    statement.spills = annotations.starts_with("SpillRefill");
     read_instruction(statement);
     take_until(annotations, "BRANCH_TARGETS ");
     for (std::string_view names = take_until(annotations, "\""); !names.empty();)

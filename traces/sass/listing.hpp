@@ -69,6 +69,7 @@ struct Statement {
   Encoding encoding;
   std::uint32_t source = 0;    // into Listing::sources
   std::uint32_t ptx_line = 0;  // 0 if unknown
+  bool spills = false;         // ptxas marks it as a spill or a refill
 
   [[nodiscard]] bool has(std::string_view modifier) const;
 };

@@ -129,6 +129,13 @@ struct MultiplyWide : Rule<Arity, Wide, T> {
 template <class T>
 struct MultiplyHigh : Rule<2, T> {
   WARPCAST_INLINE static T lane(T a, T b, T) { return static_cast<T>(MultiplyWide<T, 2>::lane(a, b, 0) >> 32); }
+  WARPCAST_INLINE static bool line(Line a, Line b, Line, Line& out) {
+    if (a.stride == 0) std::swap(a, b);
+    T first, last;
+    if (b.stride != 0 || !ends(a, first, last)) return false;
+    out = {bits(lane(first, number<T>(b.base), 0)), 0};
+    return out.base == bits(lane(last, number<T>(b.base), 0));
+  }
 };
 
 enum class Logic { both, either, differ };
@@ -248,10 +255,23 @@ struct Truncate : Rule<1, std::int32_t, float> {
 
 struct HighHalf : Rule<1, Word, Wide> {
   WARPCAST_INLINE static Word lane(Wide a, Wide, Word) { return static_cast<Word>(a >> 32); }
+  WARPCAST_INLINE static bool line(Line a, Line, Line, Line& out) {
+    Wide reach;
+    const bool falls = number<std::int64_t>(a.stride) < 0;
+    if (__builtin_mul_overflow(falls ? 0 - a.stride : a.stride, a.span, &reach) || reach >> 32 != 0) return false;
+    const Wide last = falls ? a.base - reach : a.base + reach;
+    out = {a.base >> 32, 0};
+    return last >> 32 == out.base;
+  }
 };
 
 struct JoinHalves : Rule<2, Wide, Word> {
   WARPCAST_INLINE static Wide lane(Word a, Word b, Wide) { return a | Wide{b} << 32; }
+  WARPCAST_INLINE static bool line(Line a, Line b, Line, Line& out) {
+    if (!widened<Word>(a, out)) return false;
+    out = {out.base + (b.base << 32), out.stride + (b.stride << 32)};
+    return true;
+  }
 };
 
 }  // namespace warpcast::exec::rules

@@ -6,10 +6,6 @@
 #include "traces/ptx/parse/constants.hpp"
 
 namespace warpcast::ptx {
-namespace {
-
-// The lowest wins: a kernel that is all library code is best shown at the library's own lines.
-enum class Owner : std::uint8_t { user, library, intrinsics, unknown };
 
 Owner owner_of(std::string path) {
   std::replace(path.begin(), path.end(), '\\', '/');
@@ -26,6 +22,8 @@ Owner owner_of(std::string path) {
       return Owner::intrinsics;
   return Owner::user;
 }
+
+namespace {
 
 // Compilers write the bytes of a path that are not ASCII as octal escapes.
 std::string unescaped(std::string_view text) {

@@ -12,6 +12,11 @@
 
 namespace warpcast::ptx {
 
+// The lowest wins: a kernel that is all library code is best shown at the library's own lines.
+enum class Owner : std::uint8_t { user, library, intrinsics, unknown };
+
+[[nodiscard]] Owner owner_of(std::string path);
+
 class Positions {
  public:
   // Each starts after its directive.
