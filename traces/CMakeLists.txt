@@ -15,7 +15,12 @@ target_include_directories(warpcast_warps PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(warpcast_warps PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-tree-slp-vectorize
                        -fno-math-errno -fno-trapping-math)
 warpcast_library(exec FOLDERS exec exec/graph exec/decode USES ptx launch)
-target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps>)
+file(GLOB machine_sources CONFIGURE_DEPENDS exec/machine/*.cpp)
+add_library(warpcast_machine OBJECT ${machine_sources})
+warpcast_options(warpcast_machine)
+target_include_directories(warpcast_machine PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(warpcast_machine PRIVATE $<$<CONFIG:Release>:-O1>)
+target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps> $<TARGET_OBJECTS:warpcast_machine>)
 
 warpcast_library(sass FOLDERS sass USES ptx)
 

@@ -76,7 +76,7 @@ void LaunchRun::describe() {
            .grid = launch_.grid,
            .block = launch_.block,
            .registers = lowered.registers,
-           .registers_estimated = !launch_.resources,
+           .registers_estimated = !launch_.resources && lowered.program->architecture.empty(),
            .static_shared_bytes = lowered.static_shared_bytes,
            .dynamic_shared_bytes = launch_.shared_bytes,
            .local_bytes = lowered.local_bytes,
@@ -96,10 +96,12 @@ void LaunchRun::set_constants() {
   };
   if (!reads_them(step_.run) && !reads_them(step_.effects)) return;
   Memory& memory = plan_.objects.memory;
+  state_.constants = kernel_.graph.constants;
   state_.constants.resize(kernel_.lowered.constant_bytes + widest_access);
   const std::vector<Object>& objects = plan_.objects.of(*launch_.module).objects;
   for (std::size_t n = 0; n < objects.size(); ++n)
-    if (launch_.module->variables[n].space == ptx::StateSpace::constant)
+    if (launch_.module->variables[n].space == ptx::StateSpace::constant &&
+        kernel_.lowered.module_variable_offsets[n] != ptx::no_index)
       memory.read(memory[objects[n]], 0,
                   {state_.constants.data() + kernel_.lowered.module_variable_offsets[n], memory[objects[n]].bytes});
 }

@@ -7,6 +7,7 @@
 #include "traces/case/cluster.hpp"
 #include "traces/exec/decode/names.hpp"
 #include "traces/exec/decode/translate.hpp"
+#include "traces/exec/machine/translate.hpp"
 #include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/format.hpp"
 
@@ -84,6 +85,39 @@ Plan::Plan(const Case& own_work, const ExecutorOptions& own_options, Purpose pur
   follow_writes();
 }
 
+Kernel Plan::decode_ptx(const Launch& launch) {
+  Kernel kernel{lowered_.emplace_back(ptx::lower(launch))};
+  const Linkage linkage{pointer_offsets(launch, kernel.lowered), objects.of(*launch.module).places, isa};
+  kernel.graph = translate(*launch.module, kernel.lowered, linkage);
+  return kernel;
+}
+
+Kernel Plan::decode_machine_code(const Launch& launch) {
+  const Objects::ModuleObjects& own = objects.of(*launch.module);
+  machine::Translation made = machine::translate(launch, own.places, isa);
+  for (const machine::FunctionPointer& pointer : made.function_pointers)
+    for (auto& [offset, value] : objects.memory[own.objects[pointer.variable]].contents.pointers)
+      if (offset == pointer.offset) value = pointer.value;
+  return {lowered_.emplace_back(std::move(made.lowered)), std::move(made.graph)};
+}
+
+Kernel Plan::decode(const Launch& launch) {
+  if (!launch.machine_code) return decode_ptx(launch);
+  try {
+    return decode_machine_code(launch);
+  } catch (const MissingError& lack) {
+    const bool has_ptx = !launch.module->find(launch.kernel)->body.empty();
+    const std::string name = function_name(launch.kernel);
+    if (launch.machine_code_required || !has_ptx)
+      throw MissingError(text_of("the machine code of kernel '{}' cannot be run: {}", name, lack.cause()),
+                         has_ptx ? "use --code ptx" : "give its CUDA source or its PTX instead");
+    Kernel kernel = decode_ptx(launch);
+    lowered_.back().notes.push_back(
+        text_of("The PTX of '{}' was timed, and not its machine code: {}.", name, lack.cause()));
+    return kernel;
+  }
+}
+
 Kernel& Plan::kernel_of(const Launch& launch) {
   check_launch(launch);
   const KernelResources used = launch.resources.value_or(KernelResources{none});
@@ -91,17 +125,14 @@ Kernel& Plan::kernel_of(const Launch& launch) {
   for (std::size_t n = 0; n < launch.arguments.size(); ++n)
     for (const Reference& reference : launch.arguments[n].references) pointers.emplace_back(n, reference.offset);
   KernelKey key{launch.module.get(),
+                launch.machine_code.get(),
                 launch.kernel,
                 {used.registers, used.stack_bytes, used.spill_store_bytes, used.spill_load_bytes, launch.as_written,
                  launch.cluster.count() > 1},
                 pointers};
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
 
-  Kernel kernel{lowered_.emplace_back(ptx::lower(launch))};
-  Linkage linkage{{}, objects.of(*launch.module).places, isa};
-  for (const auto& [argument, offset] : pointers)
-    linkage.pointer_offsets.push_back(static_cast<Word>(kernel.lowered.variable_offsets[argument] + offset));
-  kernel.graph = translate(*launch.module, kernel.lowered, linkage);
+  Kernel kernel = decode(launch);
   kernel.flow = follow_pointers(kernel.graph);
   return kernels_.emplace(std::move(key), std::move(kernel)).first->second;
 }

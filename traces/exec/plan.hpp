@@ -69,9 +69,12 @@ class Plan {
   std::vector<bool> steers, written;  // by object
 
  private:
-  using KernelKey = std::tuple<const ptx::Module*, std::string, std::array<std::uint32_t, 6>,
+  using KernelKey = std::tuple<const ptx::Module*, const MachineCode*, std::string, std::array<std::uint32_t, 6>,
                                std::vector<std::pair<std::size_t, std::uint64_t>>>;
 
+  Kernel decode_ptx(const Launch& launch);
+  Kernel decode_machine_code(const Launch& launch);
+  Kernel decode(const Launch& launch);
   Kernel& kernel_of(const Launch& launch);
   Kernel& reached_part(Kernel& whole, const Launch& launch);
   Binding& bind(const Launch& launch);

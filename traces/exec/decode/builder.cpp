@@ -15,21 +15,6 @@ Type plain_type(Width width) {
   return width == Width::predicate ? Type::pred : width == Width::wide ? Type::u64 : Type::u32;
 }
 
-Width result_width(VectorOp op, Type type) {
-  switch (op) {
-    case VectorOp::equal:
-    case VectorOp::less:
-    case VectorOp::less_equal: return Width::predicate;
-    case VectorOp::multiply_wide:
-    case VectorOp::multiply_add_wide:
-    case VectorOp::widen:
-    case VectorOp::join_halves: return Width::wide;
-    case VectorOp::low_half:
-    case VectorOp::high_half: return Width::word;
-    default: return width_of(type);
-  }
-}
-
 // A float literal is converted to a float type, and else stands for its bits.
 Wide literal_bits(const ptx::Operand& literal, Type type) {
   const auto bits = static_cast<Wide>(literal.value);
@@ -139,15 +124,6 @@ std::pair<Area, Wide> Builder::place_of(const ptx::Operand& variable) const {
   const Wide offset = lowered.variable_offsets[variable.index] + static_cast<Wide>(variable.value);
   if (variable.index < lowered.function.parameter_count) return {Area::parameter, offset};
   return {Area::local, (Wide{lowered.local_bytes} + 15) / 16 * 16 + offset};
-}
-
-Origins Builder::named_origin(bool parameter, std::uint32_t index) {
-  for (const NamedOrigin& named : graph.named_origins)
-    if (named.parameter == parameter && named.index == index) return origin::of(named.bit);
-  const auto bit =
-      static_cast<unsigned>(std::min<std::size_t>(origin::first_named + graph.named_origins.size(), origin_count - 1));
-  graph.named_origins.push_back({parameter, index, bit});
-  return origin::of(bit);
 }
 
 void Builder::expose_parameter(const ptx::Operand& pointer) {

@@ -92,7 +92,7 @@ class Builder {
   Reg extended_to(Reg value, Type from, Width width);
   [[nodiscard]] Width width(Reg reg) const { return graph.registers[reg]; }
   [[nodiscard]] Node& last() { return graph.nodes.back(); }
-  Origins named_origin(bool parameter, std::uint32_t index);
+  Origins named_origin(bool parameter, std::uint32_t index) { return graph.named_origin(parameter, index); }
   // A load may give the pointers in that parameter; those in any, if the operand does not show which it points to.
   void expose_parameter(const ptx::Operand& pointer);
   // A kernel parameter's offset in the parameter space, or a call's in the thread's frame.

@@ -103,6 +103,14 @@ void keep_trace_in_step(Builder& b, std::size_t first_node) {
 
 }  // namespace
 
+std::vector<Word> pointer_offsets(const Launch& launch, const ptx::LoweredKernel& lowered) {
+  std::vector<Word> offsets;
+  for (std::size_t n = 0; n < launch.arguments.size(); ++n)
+    for (const Reference& reference : launch.arguments[n].references)
+      offsets.push_back(static_cast<Word>(lowered.variable_offsets[n] + reference.offset));
+  return offsets;
+}
+
 Graph translate(const ptx::Module& module, const ptx::LoweredKernel& lowered, const Linkage& linkage) {
   Builder builder(module, lowered, linkage);
   Graph& graph = builder.graph;

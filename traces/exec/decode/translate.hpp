@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "traces/case/case.hpp"
 #include "traces/exec/graph/graph.hpp"
 #include "traces/ptx/normalise/lowered.hpp"
 
@@ -14,6 +15,8 @@ struct Linkage {
   std::vector<Address> variable_places;  // beside Module::variables; for the global ones
   Isa isa = Isa::portable;
 };
+
+[[nodiscard]] std::vector<Word> pointer_offsets(const Launch& launch, const ptx::LoweredKernel& lowered);
 
 [[nodiscard]] constexpr Address function_address(std::uint32_t index) { return 0x100 + Address{index} * 16; }
 

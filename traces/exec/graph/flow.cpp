@@ -20,7 +20,7 @@ std::vector<Origins> register_origins(const Graph& graph) {
     pending.pop_back();
     Origins found = node.origins;
     for (const Reg input : node.inputs) found |= origins[input];
-    if (node.reads_memory()) found = origin::of(origin::loaded);
+    if (node.reads_memory() || node.reads_constants) found = origin::of(origin::loaded);
     for (const Reg output : node.outputs) {
       if (graph.registers[output] == Width::predicate || (found & ~origins[output]) == 0) continue;
       origins[output] |= found;
@@ -68,6 +68,7 @@ class LivenessSearch {
     if (node.reads_memory()) result.read |= flow_.touches[n];
     if (node.reads_memory() && (flow_.touches[n] & origin::of(origin::shared)) != 0)
       last_shared_read = std::max(last_shared_read, flow_.epochs[n].latest);
+    if (node.reads_constants) result.read |= origin::of(origin::constant);
     if (node.writes_memory()) result.written |= flow_.touches[n];
   }
 

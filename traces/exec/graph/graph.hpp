@@ -1,6 +1,8 @@
 // A kernel as micro-ops over virtual registers, before anything is skipped, hoisted or given a slot.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -44,9 +46,10 @@ struct Node {
   Role role = Role::pure;
   std::vector<Reg> outputs, inputs;
   Reg guard = none;
-  bool compares = false;    // two numbers of Mode::type, for the outcomes in Mode::variant
-  std::uint8_t varies = 0;  // Bank bits, beyond those of its inputs
-  Origins origins = 0;      // of its result, beyond those of its inputs
+  bool compares = false;         // two numbers of Mode::type, for the outcomes in Mode::variant
+  std::uint8_t varies = 0;       // Bank bits, beyond those of its inputs
+  Origins origins = 0;           // of its result, beyond those of its inputs
+  bool reads_constants = false;  // a pure node, at a fixed place
 
   // Memory accesses.
   VectorCode locate;
@@ -88,6 +91,16 @@ struct Graph {
   Checks checks;
   bool has_exchanges = false;  // some block ends in one
   bool prints = false, has_barriers = false, uses_reserved_shared = false;
+  std::vector<std::byte> constants;  // what the constant space holds beside the module's variables
+
+  // The bit of a pointer among the parameters, or of a global variable.
+  Origins named_origin(bool parameter, std::uint32_t index) {
+    for (const NamedOrigin& named : named_origins)
+      if (named.parameter == parameter && named.index == index) return origin::of(named.bit);
+    const std::size_t bit = std::min<std::size_t>(origin::first_named + named_origins.size(), origin_count - 1);
+    named_origins.push_back({parameter, index, static_cast<unsigned>(bit)});
+    return origin::of(named_origins.back().bit);
+  }
 };
 
 }  // namespace warpcast::exec

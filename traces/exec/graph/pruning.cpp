@@ -69,7 +69,8 @@ class Foresight {
   }
 
   [[nodiscard]] bool is_fixed(const Node& node) const {
-    if (node.op.run != read_special) return node.role == Role::pure && node.inputs.size() < places;
+    if (node.op.run != read_special)
+      return node.role == Role::pure && !node.reads_constants && node.inputs.size() < places;
     const auto which = static_cast<Special>(node.op.mode.variant);
     const Dim3 grid = context_.launch->info->grid;
     return which == Special::block_shape || which == Special::grid_shape ||

@@ -39,6 +39,21 @@ enum class VectorOp : std::uint8_t {
   join_halves,
 };
 
+[[nodiscard]] constexpr Width result_width(VectorOp op, Type type) {
+  switch (op) {
+    case VectorOp::equal:
+    case VectorOp::less:
+    case VectorOp::less_equal: return Width::predicate;
+    case VectorOp::multiply_wide:
+    case VectorOp::multiply_add_wide:
+    case VectorOp::widen:
+    case VectorOp::join_halves: return Width::wide;
+    case VectorOp::low_half:
+    case VectorOp::high_half: return Width::word;
+    default: return width_of(type);
+  }
+}
+
 struct VectorCode {
   Handler run = nullptr;
   LaneLoop loop = nullptr;

@@ -4,12 +4,9 @@
 
 #include "traces/support/format.hpp"
 #include "traces/support/limits.hpp"
-#include "traces/support/text.hpp"
 
 namespace warpcast::ptx {
 namespace {
-
-constexpr std::size_t most_text_bytes = 400;
 
 Op op_of(const Node& node) {
   if (node.is(Opcode::mbarrier) && (node.has("try_wait") || node.has("test_wait"))) return Op::load;
@@ -48,7 +45,7 @@ bool accesses(const Node& node) {
 
 }  // namespace
 
-Sites::Sites(const Code& code, const Module& module) : module_(module), code_(code) {
+Sites::Sites(const Code& code, const Module& module) : module_(module), code_(code), texts_(module) {
   std::vector<const Node*> nodes;
   for (const Block& block : code.blocks)
     for (const Node& node : block.nodes)
@@ -105,22 +102,7 @@ std::vector<Sites::Key> Sites::keys_of(const Node& node) const {
 
 std::string Sites::text_of_line(const Statement& statement) {
   const SourcePosition& at = statement.position;
-  if (at.line != 0 && at.file >= module_.file_texts.size()) return {};
-  const std::string& text = at.line != 0 ? module_.file_texts[at.file] : module_.text;
-  std::vector<std::size_t>& starts = line_starts_[&text];
-  if (starts.empty()) {
-    starts.push_back(0);
-    for (std::size_t end = text.find('\n'); end != std::string::npos; end = text.find('\n', end + 1))
-      starts.push_back(end + 1);
-    starts.push_back(text.size() + 1);
-  }
-  const std::size_t line = at.line != 0 ? at.line : statement.line;
-  if (line == 0 || line >= starts.size()) return {};
-  std::string_view whole =
-      trimmed(std::string_view(text).substr(starts[line - 1], starts[line] - starts[line - 1] - 1));
-  std::size_t length = std::min(whole.size(), most_text_bytes);
-  while (length > 0 && length < whole.size() && (whole[length] & 0xC0) == 0x80) --length;  // keeps UTF-8 whole
-  return std::string(whole.substr(0, length));
+  return at.line != 0 ? texts_.of_file(at.file, at.line) : texts_.of_ptx(statement.line);
 }
 
 kernel::Tracing Sites::tracing_of(const Node& node) const {

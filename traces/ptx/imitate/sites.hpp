@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "traces/ptx/normalise/code.hpp"
+#include "traces/ptx/parse/source_texts.hpp"
 
 namespace warpcast::ptx {
 
@@ -29,7 +30,7 @@ class Sites {
   const Code& code_;
   std::vector<Site> sites_;
   std::map<Key, SiteId> ids_;
-  std::map<const std::string*, std::vector<std::size_t>> line_starts_;
+  SourceTexts texts_;
 };
 
 [[nodiscard]] inline std::string_view base_name(std::string_view path) {
