@@ -213,6 +213,32 @@ std::vector<std::string> fuzz_target_names() {
   return names;
 }
 
+std::string wct_parts(std::string whole) {
+  const std::filesystem::path path = folder().path() / "parts.wct";
+  WctWriter writer(path);
+  writer.add(*TraceFile("whole", std::move(whole)).workloads().at(0));
+  writer.commit();
+  const auto file = RawFile::open(path);
+  const auto record = [&]<class Record>(Record, std::uint64_t offset) {
+    return wct::deserialise<Record>(ByteReader(wct::read_record(*file, offset), file->name(), offset), wct::version);
+  };
+  std::string scratch, parts;
+  ByteReader trailer(file->view(file->size() - wct::trailer_bytes, 8, scratch), file->name(), 0);
+  const auto launch =
+      record(wct::LaunchRecord{}, record(wct::Directory{}, trailer.fixed(8)).at(0).steps.at(0).launch_offset);
+  Program program = record(Program{}, launch.program_offset);
+  program.architecture = "sm_90a";
+  program.listing = {"NOP"};
+  for (Segment& segment : program.segments)
+    for (Instruction& instruction : segment.instructions) instruction.encoding = {.stall = 2};
+  for (const std::string& part :
+       {wct::serialise(program), wct::read_record(*file, launch.frames.at(0).offset), wct::serialise(launch)}) {
+    put_varint(parts, part.size());
+    parts += part;
+  }
+  return parts;
+}
+
 std::string run_fuzz_target(std::string_view name, std::string_view bytes) try {
   // No input may start a compiler.
   ::setenv("WARPCAST_CUDA", "none", 1);

@@ -9,6 +9,9 @@ namespace warpcast::testing {
 
 [[nodiscard]] std::vector<std::string> fuzz_target_names();
 
+// The `wct` target's other kind of seed, in the current version: the first launch of a .wct, as machine code.
+[[nodiscard]] std::string wct_parts(std::string whole);
+
 // Returns why the input was refused, or nothing if it was accepted.
 std::string run_fuzz_target(std::string_view name, std::string_view bytes);
 

@@ -34,6 +34,11 @@ bool is_count(std::string_view name) {
   return name.ends_with(".sum") || name.starts_with("memory_l1_") || name.starts_with("launch__");
 }
 
+bool is_stall_or_pipe(std::string_view name) {
+  return matches_pattern("smsp__average_warps_issue_stalled_*_per_issue_active.ratio", name) ||
+         matches_pattern("sm__*pipe_*.avg.pct_of_peak_sustained_elapsed", name);
+}
+
 std::optional<double> nanoseconds_in(const std::string& unit) {
   static const std::map<std::string, double> units = {{"ns", 1},        {"nsecond", 1}, {"us", 1e3},
                                                       {"usecond", 1e3}, {"µs", 1e3},    {"ms", 1e6},
@@ -143,13 +148,13 @@ class ProfileReader {
 
   void store(ProfiledLaunch& launch, const std::string& name, std::string_view unit, std::string_view text,
              std::uint64_t line) const {
-    if (!is_count(name)) return;
+    if (!is_count(name) && !is_stall_or_pipe(name)) return;
     const std::optional<double> scale =
         name == duration ? nanoseconds_in(lower_case(unit)) : count_scale(lower_case(unit));
     if (!scale)
       throw InputError({recording_.origin, line}, text_of("the unit of {} is '{}'", duration, unit),
                        "keep the units that ncu wrote: ns, us, ms or s");
-    const std::optional<double> number = number_of(text, *scale == 1);
+    const std::optional<double> number = number_of(text, *scale == 1 && is_count(name));
     if (name == duration && !(number && *number > 0))
       throw InputError({recording_.origin, line}, text_of("'{}' is no duration", text), "");
     if (!number) return;  // "n/a", or a metric that is text
