@@ -57,9 +57,14 @@ void add_cache_reports(Workload& workload, const GpuModel& gpu, const Simulation
 }
 
 void add_hazards(Workload& workload, const Survey& survey, const UnwrittenReads& unwritten,
-                 const SimulationOptions& options, Results& results) {
-  std::vector<Hazard> hazards =
-      find_stale_reads(workload, {survey.suspect_launches(), workload.reports_each_launch(), options.progress});
+                 const PredictOptions& options, Results& results) {
+  const bool apart = workload.reports_each_launch();
+  RaceSearch races{survey.race_leads(), options.work, apart, options.every_block, options.simulation.progress};
+  for (auto& [launch, lead] : races.leads)
+    for (const std::uint64_t block : unwritten.unlike_blocks(launch)) lead.blocks.insert(block);
+  std::vector<Hazard> hazards = find_races(workload, races, results.front().notes);
+  std::ranges::move(find_stale_reads(workload, {survey.suspect_launches(), apart, options.simulation.progress}),
+                    std::back_inserter(hazards));
   std::ranges::move(unwritten.hazards(), std::back_inserter(hazards));
   for (Hazard& hazard : hazards) result_of(results, hazard.launch).findings.push_back(std::move(hazard.finding));
 }
@@ -149,6 +154,11 @@ void add_priced_causes(Pricer pricer, const Survey& survey, const GpuModel& gpu,
 
 }  // namespace
 
+bool spoils_results(const Finding& finding) {
+  constexpr std::string_view kinds[] = {"race", "divergent-barrier", "stale-texture-read", "unwritten-read"};
+  return std::ranges::count(kinds, finding.kind) != 0;
+}
+
 std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu, const PredictOptions& options) {
   const bool apart = workload.reports_each_launch(), watched = options.findings || options.hazards;
   Survey survey;
@@ -161,7 +171,7 @@ std::vector<ExplainedPrediction> predict(Workload& workload, const GpuModel& gpu
     results.push_back({std::move(result)});
   }
   if (results.empty()) return results;
-  if (watched) add_hazards(workload, survey, unwritten, options.simulation, results);
+  if (watched) add_hazards(workload, survey, unwritten, options, results);
 
   // Findings draw on the classes of misses just where the run is tiny, whatever the report is to show.
   const bool tiny = is_tiny(results);

@@ -10,6 +10,8 @@
 
 namespace warpcast {
 
+struct Case;
+
 enum class CacheDetail : std::uint8_t { never, when_tiny, always };
 
 struct PredictOptions {
@@ -17,11 +19,17 @@ struct PredictOptions {
   bool findings = true;  // false saves the further simulations; `inter-block-wait` is reported all the same
   CacheDetail cache_detail = CacheDetail::when_tiny;  // never changes a time or a finding
   bool hazards = false;                               // looks for them even without `findings`
+  bool every_block = false;  // is searched for races; otherwise those in which they are likeliest
+  // What the workload runs, if it is no trace. Its code shows whether stores that meet can differ in value.
+  const Case* work = nullptr;
 };
 
 struct ExplainedPrediction : Prediction {
   std::optional<CacheReport> caches;  // none if not asked for, or if nothing went through a first-level cache
 };
+
+// Whether it says that the kernel may compute something else than was meant.
+[[nodiscard]] bool spoils_results(const Finding& finding);
 
 // One result, or one a launch where the workload reports each. Hazards lead the findings; the others follow by gain.
 // Throws what simulate() throws.

@@ -6,6 +6,7 @@ namespace warpcast {
 namespace {
 
 constexpr std::size_t samples_a_site = 48, most_sampled_sites = 1024;
+constexpr std::size_t most_led_turns = 64, most_led_blocks = 8;
 constexpr double least_share_for_a_look = 0.01;
 
 }  // namespace
@@ -16,6 +17,7 @@ Hooks Survey::hooks() {
 }
 
 BlockHook Survey::begin_launch(const LaunchInfo& launch) {
+  if (const std::uint32_t turn = turns_[launch.kernel]++; turn < most_led_turns) race_leads_[launches_].turn = turn;
   ++launches_;
   for (View& view : views_) view.by_use.clear();
   for (const Region& region : launch.regions) array_bytes_.try_emplace(region.name, region.bytes);
@@ -47,10 +49,14 @@ void Survey::View::note(const Program& program, const WarpTrace& warp, const Lau
 
 void Survey::note(const Totals& step) {
   std::set<std::string_view> read, written;
+  const auto lead = race_leads_.find(launches_ - 1);
   for (const SiteTotals& site : step.sites) {
     examples_.try_emplace({key_of(site.site), site.array}, Example{launches_ - 1, site.example_block});
     if (site.incoherent) read.insert(site.array);
     if (writes_device_memory(site.site)) written.insert(site.array);
+    if (lead == race_leads_.end() || site.site.op == Op::load) continue;
+    if (site.site.space == Space::global) lead->second.written.insert(site.array);
+    if (lead->second.blocks.size() < most_led_blocks) lead->second.blocks.insert(site.example_block);
   }
   if (std::ranges::any_of(read, [&](std::string_view array) { return written.contains(array); }))
     suspects_.insert(launches_ - 1);

@@ -9,6 +9,7 @@
 
 #include "sim/analysis/accesses.hpp"
 #include "sim/analysis/hooked_workload.hpp"
+#include "sim/analysis/races.hpp"
 
 namespace warpcast {
 
@@ -27,6 +28,8 @@ class Survey {
 
   // The launches that write an array that they also read incoherently.
   [[nodiscard]] const std::set<std::uint64_t>& suspect_launches() const { return suspects_; }
+  // For the first launches of each kernel.
+  [[nodiscard]] const std::map<std::uint64_t, RaceLead>& race_leads() const { return race_leads_; }
   [[nodiscard]] std::uint64_t array_bytes(const std::string& name) const;
 
  private:
@@ -52,6 +55,8 @@ class Survey {
   std::map<Key, Example> examples_;  // from the first launch that has the site
   std::set<std::uint64_t> suspects_;
   std::map<std::string, std::uint64_t> array_bytes_;
+  std::map<std::uint64_t, RaceLead> race_leads_;
+  std::map<std::string, std::uint32_t> turns_;  // by kernel
   std::uint64_t launches_ = 0;
 };
 

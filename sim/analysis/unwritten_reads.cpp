@@ -9,7 +9,7 @@
 namespace warpcast {
 namespace {
 
-constexpr std::size_t most_remembered_bytes = 32 << 20;
+constexpr std::size_t most_remembered_bytes = 32 << 20, most_kinds = 16, most_launches_with_kinds = 4096;
 
 bool is_on_chip(Space space) { return space == Space::shared || space == Space::local; }
 
@@ -48,6 +48,7 @@ class UnwrittenReads::LaunchWatch {
       latest = outcome_of(hash, *latest, program, warps);
       for (const EarlyRead& read : latest->early)
         owner_.record({launch_, block, program.sites[read.site], read.array->name, read.thread, read.offset});
+      if (std::ranges::all_of(warps, &WarpTrace::finished)) owner_.record_kind(launch_, hash, block);
     };
   }
 
@@ -82,6 +83,7 @@ Hooks UnwrittenReads::hooks() {
   const auto rewound = [this] {
     launches_ = 0;
     first_.clear();
+    kinds_.clear();
   };
   const auto launch = [this](const KernelTrace& /*trace*/, const LaunchInfo& info) -> LaunchHooks {
     const std::uint64_t number = launches_++;
@@ -98,6 +100,22 @@ void UnwrittenReads::record(Example example) {
   const auto [found, fresh] = first_.try_emplace({apart_ ? example.launch : 0, example.site.file, example.site.line});
   if (fresh || std::tie(example.launch, example.block) < std::tie(found->second.launch, found->second.block))
     found->second = std::move(example);
+}
+
+void UnwrittenReads::record_kind(std::uint64_t launch, std::uint64_t hash, std::uint64_t block) {
+  if (launch >= most_launches_with_kinds) return;
+  const std::lock_guard lock(mutex_);
+  auto& kinds = kinds_[launch];
+  if (kinds.size() > most_kinds) return;
+  std::uint64_t& first = kinds.try_emplace(hash, block).first->second;
+  first = std::min(first, block);
+}
+
+std::vector<std::uint64_t> UnwrittenReads::unlike_blocks(std::uint64_t launch) const {
+  std::vector<std::uint64_t> blocks;
+  if (const auto kinds = kinds_.find(launch); kinds != kinds_.end() && kinds->second.size() <= most_kinds)
+    for (const auto& kind : kinds->second) blocks.push_back(kind.second);
+  return blocks;
 }
 
 std::vector<Hazard> UnwrittenReads::hazards() const {

@@ -18,6 +18,8 @@ class UnwrittenReads {
   [[nodiscard]] Hooks hooks();
   // One for each source line.
   [[nodiscard]] std::vector<Hazard> hazards() const;
+  // A block for each way in which the launch's blocks use their shared memory, if the ways are few.
+  [[nodiscard]] std::vector<std::uint64_t> unlike_blocks(std::uint64_t launch) const;
 
  private:
   class LaunchWatch;
@@ -30,11 +32,13 @@ class UnwrittenReads {
   };
 
   void record(Example example);
+  void record_kind(std::uint64_t launch, std::uint64_t hash, std::uint64_t block);
 
   bool apart_;
   std::uint64_t launches_ = 0;
   std::mutex mutex_;
   std::map<std::tuple<std::uint64_t, std::string, std::uint32_t>, Example> first_;  // by launch, file and line
+  std::map<std::uint64_t, std::map<std::uint64_t, std::uint64_t>> kinds_;  // the first block, by launch and hash
 };
 
 }  // namespace warpcast
