@@ -27,7 +27,9 @@ Definitions assignments(const Arguments& arguments, std::string_view option, std
   for (const std::string& assignment : arguments.values(option)) {
     if (assignment.find('=') == std::string::npos)
       throw InputError({}, text_of("'{}' is no value for --{}", assignment, option), text_of("write {}", form));
-    define(result, assignment);
+    Definitions one;
+    define(option == "place" ? one : result, assignment);
+    for (const auto& [array, choice] : one) add_place(result, array, choice);
   }
   return result;
 }
@@ -43,12 +45,15 @@ CodeChoice code_choice(const Arguments& arguments) {
 }  // namespace
 
 OptionGroup input_group() {
-  return {"Input",
-          {{"sketch,e", "TEXT", "A sketch, in place of INPUT"},
-           {"case", "NAME", "Only these cases of a launch file; * matches anything", Repeat::many},
-           {"define,D", "NAME=VALUE", "A parameter of a launch file or sketch, or a macro of a .cu", Repeat::many},
-           {"place", "ARRAY=SPACE",
-            "Move a sketch's array to global, readonly, uncached, streaming, texture or constant", Repeat::many}}};
+  return {
+      "Input",
+      {{"sketch,e", "TEXT", "A sketch, in place of INPUT"},
+       {"case", "NAME", "Only these cases of a launch file; * matches anything", Repeat::many},
+       {"define,D", "NAME=VALUE", "A parameter of a launch file or sketch, or a macro of a .cu", Repeat::many},
+       {"place", "ARRAY=SPACE",
+        "Move a sketch's array to global, readonly, uncached, streaming, texture or constant; or lay it out as rows, "
+        "order(1,0), tiled(8,8) or morton",
+        Repeat::many}}};
 }
 
 OptionGroup launch_group() {
@@ -96,6 +101,7 @@ InputOptions input_options(const Arguments& arguments) {
   options.cases = arguments.values("case");
   for (const std::string& assignment : arguments.values("define")) define(options.defines, assignment);
   options.places = assignments(arguments, "place", "ARRAY=SPACE");
+  options.expectations = arguments.values("expect");
   options.include_dirs = arguments.values("include-dir");
   options.includes = arguments.values("include");
   options.nvcc_flags = arguments.values("nvcc-flag");

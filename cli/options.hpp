@@ -35,6 +35,8 @@ namespace warpcast::cli {
 [[nodiscard]] Request request_of(const Arguments& arguments, const Monitor& monitor);
 
 inline constexpr Option json_option = {"json", "", "Print JSON instead of text"};
+inline constexpr Option expect_option = {"expect", "CONDITION", "What the prediction must show: 'time_us < 50'",
+                                         Repeat::many};
 inline constexpr Option html_option = {"html", "FILE", "Also write the report as one HTML file that works offline",
                                        Repeat::once, Writes::file};
 

@@ -18,11 +18,12 @@ constexpr std::uint64_t bytes_per_case = std::uint64_t{2} << 30;
 
 using Results = std::vector<CaseReport>;
 
-std::vector<ExpectationResult> check_all(const std::vector<Expectation>& expectations, const CaseReport& one) {
+std::vector<ExpectationResult> check_all(const std::vector<Expectation>& expectations, const CaseReport& one,
+                                         const std::vector<std::string>& gpus) {
   std::vector<ExpectationResult> results;
   for (const Expectation& expectation : expectations) {
-    if (!expectation.applies_to(one.gpu.name)) continue;
-    const Verdict verdict = check(expectation, report::result_scope(one.prediction, one.gpu.name));
+    if (!is_for_gpu(expectation, one.gpu.name, gpus)) continue;
+    const Verdict verdict = check(expectation, result_scope(one.prediction, one.gpu.name, expectation.place));
     results.push_back({expectation.place.text(), expectation.condition, verdict.values, verdict.holds});
   }
   return results;
@@ -68,19 +69,22 @@ struct Job {
   const GpuLabel& label;
   PredictOptions options;
   bool warps = false;
+  std::vector<std::string> gpus;  // the names of all that are asked for
 };
 
 Results results_of(const Job& job) try {
   constexpr std::size_t most_launches_drawn = 16;  // each takes another pass over the trace
   const LoadedCase loaded = job.source.load(job.gpu.compute_capability);
   const std::unique_ptr<Workload> workload = loaded.workload();
+  PredictOptions options = job.options;
+  options.work = loaded.work.get();
   Results results;
-  for (ExplainedPrediction& prediction : predict(*workload, job.gpu, job.options)) {
+  for (ExplainedPrediction& prediction : predict(*workload, job.gpu, options)) {
     CaseReport one{job.label};
     one.caches = std::move(prediction.caches);
     one.prediction = std::move(prediction);
     one.searched = job.options.findings;
-    one.expectations = check_all(loaded.expectations, one);
+    one.expectations = check_all(loaded.expectations, one, job.gpus);
     if (job.warps && results.size() < most_launches_drawn) add_warps(one, *workload, results.size(), job.gpu);
     make_names_readable(one.prediction);
     results.push_back(std::move(one));
@@ -142,6 +146,7 @@ Report forecast(const Input& input, const Request& request, const ForecastOption
       activity.update(results.finished(), jobs, job.source.name);
     };
     job.options.simulation = {.cache = request.cache, .exact = request.exact, .threads = each, .progress = progress};
+    for (const GpuModel& gpu : gpus) job.gpus.push_back(gpu.name);
     job.options.findings = options.findings;
     if (options.caches) job.options.cache_detail = CacheDetail::always;
     progress(0);

@@ -63,7 +63,13 @@ std::string to_json(const ModelList& list) { return report::models_json(list.gpu
 
 std::string to_html(const Report& report) { return report::prediction_page(report); }
 std::string to_html(const WarpReport& report) { return report::explanation_page(report); }
-std::string to_html(const Sweep& sweep) { return report::sweep_page(sweep); }
+std::string to_html(const Comparison& comparison) { return report::comparison_page(comparison); }
+std::string to_html(const Sweep& sweep, const std::vector<std::string>& plotted) {
+  return report::sweep_page(sweep, plotted);
+}
+std::string to_svg(const Sweep& sweep, const std::vector<std::string>& plotted) {
+  return report::sweep_picture(sweep, plotted);
+}
 
 std::string to_csv(const Sweep& sweep) { return report::sweep_csv(sweep); }
 

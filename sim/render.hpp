@@ -43,7 +43,11 @@ struct ModelList {
 // One file that works offline.
 [[nodiscard]] std::string to_html(const Report& report);
 [[nodiscard]] std::string to_html(const WarpReport& report);
-[[nodiscard]] std::string to_html(const Sweep& sweep);
+[[nodiscard]] std::string to_html(const Comparison& comparison);
+// `plotted` are patterns for the counters and columns to draw in place of the time. One that matches nothing throws
+// InputError.
+[[nodiscard]] std::string to_html(const Sweep& sweep, const std::vector<std::string>& plotted = {});
+[[nodiscard]] std::string to_svg(const Sweep& sweep, const std::vector<std::string>& plotted = {});
 
 [[nodiscard]] std::string to_csv(const Sweep& sweep);
 

@@ -74,7 +74,9 @@ LoadedCase build_case(const CaseRecipe& recipe, const launch::Sequence& sequence
   if (sources.input().language != launch::Language::toml && first != nullptr && !first->as_written &&
       !(options.kernel && launch::names_an_instance(name)))
     work->name = name = launch::short_name(*first->module, *first->module->find(first->kernel));
-  return {std::move(name), work, std::move(sketches).expectations(),
+  launch::Settings stated{.expectations = sequence.settings.expectations};
+  stated.override_with(launch::settings_of(options));
+  return {std::move(name), work, std::move(sketches).expectations(std::move(stated.expectations), sequence.names),
           [work, limits = options.limits] { return execute(work, {.limits = limits}); }};
 }
 

@@ -53,6 +53,7 @@ struct Survey {
     std::string texts = spec.name.text + " " + (spec.loop ? spec.loop->text : "") + " " +
                         (settings.source ? settings.source->text : "");
     for (const launch::Text& text : spec.copy) texts += " " + text.text;
+    for (const Expectation& expectation : settings.expectations) texts += " " + expectation.condition;
     for (const auto& definition : options.defines) texts += " " + definition.second;
     for (const auto& [name, value] : options.defines)
       if (launch::uses_name(settings, name) || launch::mentions(texts, name)) used.insert(name);
@@ -161,9 +162,10 @@ std::vector<InputCase> trace_cases(const TraceFile& file, const InputOptions& op
   std::vector<InputCase> cases;
   for (const auto& workload : file.workloads(replay)) {
     const auto open = [file, replay, index = cases.size()] { return std::move(file.workloads(replay).at(index)); };
-    cases.push_back({workload->name(), [open, name = workload->name()](const std::string&) {
-                       return LoadedCase{.name = name, .workload = open};
-                     }});
+    cases.push_back(
+        {workload->name(), [open, name = workload->name(), expected = settings.expectations](const std::string&) {
+           return LoadedCase{.name = name, .expectations = expected, .workload = open};
+         }});
   }
   return cases;
 }

@@ -72,6 +72,7 @@ Command predict_command() {
       "Output",
       {json_option,
        html_option,
+       expect_option,
        {"brief", "", "One row a case, and nothing more"},
        {"view", "lines|sites|counters|launches|caches", "Also show this in full", Repeat::many},
        {"all-views", "", "Show every view"},

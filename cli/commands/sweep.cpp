@@ -8,6 +8,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "sim/sweep.hpp"
+#include "sim/sweep/rows.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 #include "validate/validate.hpp"
@@ -37,6 +38,8 @@ SweepOptions options_of(const Arguments& arguments) {
   if (const auto file = arguments.value("points"))
     options.points = {read_text_file(*file, limits_of(arguments).file_bytes), *file};
   for (const std::string& axis : arguments.values("axis")) options.axes.push_back(parse_axis(axis));
+  for (const std::string& plotted : arguments.values("plot"))
+    if (std::ranges::count(sweeps::predicted_columns, plotted) == 0) options.counters.push_back(plotted);
   if (arguments.has("measure")) options.measure = gpu_measurer(measure_options(arguments));
   return options;
 }
@@ -45,20 +48,30 @@ SweepOptions options_of(const Arguments& arguments) {
 class SweepOutput {
  public:
   explicit SweepOutput(const Arguments& arguments)
-      : most_rows_(arguments.count("top").value_or(UINT64_MAX)), html_(arguments, "html") {
+      : most_rows_(arguments.count("top").value_or(UINT64_MAX)),
+        plotted_(arguments.values("plot")),
+        html_(arguments, "html"),
+        svg_(arguments, "svg") {
     if (arguments.has("json") && arguments.has("csv"))
       throw InputError({}, "both --json and --csv are given", "keep one");
     const std::string path = arguments.value("output").value_or("-");
+    picture_ = lower_case(path).ends_with(".svg") && !arguments.has("json") && !arguments.has("csv");
+    if (!plotted_.empty() && !picture_ && !arguments.has("html") && !arguments.has("svg"))
+      throw InputError({}, "--plot has nowhere to draw", "add --svg FILE or --html FILE");
     if (path != "-") file_.emplace(path);
     csv_ = arguments.has("csv") || (!arguments.has("json") && lower_case(path).ends_with(".csv"));
     json_ = !csv_ && (arguments.has("json") || lower_case(path).ends_with(".json"));
   }
 
   void write(const Sweep& sweep) {
-    html_.write([&] { return to_html(sweep); });
+    html_.write([&] { return to_html(sweep, plotted_); });
+    svg_.write([&] { return to_svg(sweep, plotted_); });
     TextOptions options = file_ ? TextOptions() : text_options();
     options.most_rows = most_rows_;
-    const std::string text = csv_ ? to_csv(sweep) : json_ ? to_json(sweep) : to_text(sweep, options);
+    const std::string text = picture_ ? to_svg(sweep, plotted_)
+                             : csv_   ? to_csv(sweep)
+                             : json_  ? to_json(sweep)
+                                      : to_text(sweep, options);
     if (!file_) return print_data(text);
     file_->write(text);
     file_->commit();
@@ -66,13 +79,14 @@ class SweepOutput {
 
  private:
   std::uint64_t most_rows_;
-  FileOutput html_;
+  std::vector<std::string> plotted_;
+  FileOutput html_, svg_;
   std::optional<OutputFile> file_;
-  bool csv_ = false, json_ = false;
+  bool csv_ = false, json_ = false, picture_ = false;
 };
 
 Sweep merged(const Arguments& arguments) {
-  for (const char* option : {"axis", "where", "points", "shard", "resume", "measure", "sketch"})
+  for (const char* option : {"axis", "where", "points", "shard", "resume", "measure", "sketch", "expect"})
     if (arguments.has(option))
       throw InputError({}, text_of("--merge runs nothing, so --{} has no meaning", option),
                        "name only the shards' files");
@@ -83,11 +97,19 @@ Sweep merged(const Arguments& arguments) {
   return merge_sweeps(std::move(parts));
 }
 
+// A sweep looks for the points that meet its expectations, so they fail only if no point of the whole sweep does.
+ExitStatus sweep_status(const Sweep& sweep) {
+  const auto meets = [](const SweepRow& row) { return row.ok() && row.unmet.empty(); };
+  const bool none = std::ranges::any_of(sweep.rows, &SweepRow::ok) && std::ranges::none_of(sweep.rows, meets);
+  return none && sweep.shard.count == 1 ? ExitStatus::check_failed : ExitStatus::done;
+}
+
 ExitStatus run_sweep_command(const Arguments& arguments) {
   SweepOutput output(arguments);
   if (arguments.has("merge")) {
-    output.write(merged(arguments));
-    return ExitStatus::done;
+    const Sweep sweep = merged(arguments);
+    output.write(sweep);
+    return sweep_status(sweep);
   }
   if (arguments.operands.size() > 1)
     throw InputError({}, text_of("'sweep' does not expect '{}'", arguments.operands[1]),
@@ -96,8 +118,7 @@ ExitStatus run_sweep_command(const Arguments& arguments) {
   SweepOptions options = options_of(arguments);
   options.store = [&](const Sweep& sweep) { output.write(sweep); };
   const ProgressLine line;
-  static_cast<void>(run_sweep(input, request_of(arguments, line.monitor()), options));
-  return ExitStatus::done;
+  return sweep_status(run_sweep(input, request_of(arguments, line.monitor()), options));
 }
 
 OptionGroup measuring_group() {
@@ -117,7 +138,8 @@ Command sweep_command() {
         "values: 1,2,4 or 16..272:16 (the end is left out) or 1..=64:*2",
         Repeat::many},
        {"points", "FILE", "Points listed as CSV, a column for each axis"},
-       {"where", "CONDITION", "Only the points where this holds: 'bx*by<=1024'", Repeat::many}}};
+       {"where", "CONDITION", "Only the points where this holds: 'bx*by<=1024'", Repeat::many},
+       expect_option}};
   const OptionGroup long_sweeps = {
       "Long sweeps",
       {{"resume", "FILE", "Keep finished rows here, and use those already there (default: in the cache, until done)",
@@ -129,9 +151,11 @@ Command sweep_command() {
       {json_option,
        html_option,
        {"csv", "", "Print CSV instead of text"},
-       {"output,o", "FILE", "Write the results here; .csv or .json chooses the form", Repeat::once, Writes::file},
+       {"output,o", "FILE", "Write the results here; .csv, .json or .svg chooses the form", Repeat::once, Writes::file},
        {"top", "N", "Show only the first N rows of the table"},
-       {"counter", "NAME", "Add this counter to CSV and JSON; * matches anything", Repeat::many}}};
+       {"counter", "NAME", "Add this counter to CSV and JSON; * matches anything", Repeat::many},
+       {"svg", "FILE", "Also write the curves as one SVG picture", Repeat::once, Writes::file},
+       {"plot", "NAME", "Draw this counter or column in place of the time", Repeat::many}}};
   return {
       "sweep",
       "INPUT",

@@ -55,6 +55,11 @@ std::string kind_key(const SiteCost& cost) {
   return std::string(name_of(cost.site.space)).append(name_of(cost.site.op));
 }
 
+// The same wherever the array is placed.
+std::string array_key(const SiteCost& cost) {
+  return cost.array.empty() ? "" : cost.array + ' ' + std::string(name_of(cost.site.op));
+}
+
 // An edit moves lines, so what a site does says more about which it is than where it stands.
 std::vector<SiteChange> site_changes(const Prediction& before, const Prediction& after) {
   const std::vector<Key<SiteCost>> keys = {
@@ -65,14 +70,20 @@ std::vector<SiteChange> site_changes(const Prediction& before, const Prediction&
       [](const SiteCost& cost) {
         return cost.site.text.empty() ? "" : access_name(cost).append(trimmed(cost.site.text));
       },
+      [](const SiteCost& cost) { return cost.array.empty() ? "" : array_key(cost).append(trimmed(cost.site.text)); },
       [](const SiteCost& cost) { return cost.array.empty() ? "" : access_name(cost); },
-      [](const SiteCost& cost) { return kind_key(cost) + cost.site.source(); }, kind_key};
+      array_key,
+      [](const SiteCost& cost) { return kind_key(cost) + cost.site.source(); },
+      kind_key};
   std::vector<SiteChange> changes;
   for (const Pair<SiteCost>& pair : paired(before.sites, after.sites, keys)) {
     SiteChange change{pair.before, pair.after, work_of(pair.before != nullptr ? *pair.before : *pair.after).unit};
     if (pair.before != nullptr) change.work.before = static_cast<double>(work_of(*pair.before).actual);
     if (pair.after != nullptr) change.work.after = static_cast<double>(work_of(*pair.after).actual);
-    if (pair.after != nullptr && work_of(*pair.after).unit != change.unit) change.unit = "transaction";
+    if (pair.before != nullptr && pair.after != nullptr && work_of(*pair.after).unit != change.unit) {
+      change.work.same_unit = report::is_banked(pair.before->site.space) == report::is_banked(pair.after->site.space);
+      if (change.work.same_unit) change.unit = "transaction";
+    }
     changes.push_back(change);
   }
   return changes;
@@ -120,7 +131,7 @@ CaseChange case_change(const Pair<CaseReport>& pair, double threshold_percent) {
 }  // namespace
 
 std::optional<double> Change::percent() const {
-  if (!before || !after) return std::nullopt;
+  if (!before || !after || !same_unit) return std::nullopt;
   return before == after ? 0 : ratio(100 * (*after - *before), *before);
 }
 

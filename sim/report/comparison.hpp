@@ -14,6 +14,7 @@ namespace warpcast {
 // A figure that either side may lack.
 struct Change {
   std::optional<double> before, after;
+  bool same_unit = true;
 
   [[nodiscard]] std::optional<double> percent() const;
 };
@@ -21,7 +22,7 @@ struct Change {
 struct SiteChange {
   const SiteCost* before = nullptr;  // null for a site that only the other side has
   const SiteCost* after = nullptr;
-  std::string_view unit;
+  std::string_view unit;  // before, if the two differ
   Change work;
 };
 

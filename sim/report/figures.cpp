@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <memory>
 
 #include "traces/support/format.hpp"
 
@@ -11,20 +10,6 @@ namespace warpcast::report {
 namespace {
 
 constexpr std::uint64_t sector_bytes = 32;
-
-constexpr std::array<SiteField, 11> fields = {{
-    {"instructions", &SiteCost::instructions},
-    {"active_lanes", &SiteCost::active_lanes},
-    {"transactions", &SiteCost::transactions},
-    {"ideal_transactions", &SiteCost::ideal_transactions},
-    {"bytes_used", &SiteCost::bytes_used},
-    {"bytes_moved", &SiteCost::bytes_moved},
-    {"wavefronts", &SiteCost::wavefronts},
-    {"ideal_wavefronts", &SiteCost::ideal_wavefronts},
-    {"l2_bytes", &SiteCost::l2_bytes},
-    {"dram_bytes", &SiteCost::dram_bytes},
-    {"partial_sectors", &SiteCost::partial_sectors},
-}};
 
 struct LimiterText {
   std::string_view label, meaning;
@@ -44,60 +29,7 @@ constexpr std::array<LimiterText, 10> limiter_texts = {{
     {"launch", "starting the kernel and handing out its blocks"},
 }};
 
-using Values = std::map<std::string, Value, std::less<>>;
-
-Value whole(std::uint64_t count) { return static_cast<std::int64_t>(count); }
-
-// Sums of sites. The hit rate is weighted by transactions.
-void add_site_values(Values& values, const std::string& prefix, const std::vector<const SiteCost*>& sites) {
-  for (const SiteField& field : fields) {
-    std::uint64_t sum = 0;
-    for (const SiteCost* site : sites) sum += site->*field.count;
-    values[text_of("{}.{}", prefix, field.key)] = whole(sum);
-  }
-  double hits = 0, lookups = 0;
-  for (const SiteCost* site : sites) {
-    const double weight = site->l1_hit_rate ? static_cast<double>(site->transactions) : 0;
-    hits += site->l1_hit_rate.value_or(0) * weight;
-    lookups += weight;
-  }
-  values[prefix + ".l1_hit_rate"] = ratio(hits, lookups).value_or(0);
-}
-
-Values result_values(const Prediction& prediction, const std::string& gpu) {
-  const Traffic& traffic = prediction.traffic;
-  Values values = {{"gpu", gpu},
-                   {"time_us", prediction.time_us},
-                   {"cycles", whole(prediction.cycles)},
-                   {"limiter", std::string(name_of(prediction.limiter))},
-                   {"warp_instructions", whole(prediction.warp_instructions)},
-                   {"blocks_per_sm", whole(prediction.occupancy.blocks_per_sm)},
-                   {"warps_per_sm", whole(prediction.occupancy.warps_per_sm)},
-                   {"dram_bytes", whole(dram_bytes(traffic))},
-                   {"l2_bytes", whole(traffic.l2_to_l1 + traffic.l1_to_l2)},
-                   {"l1_hit_rate", traffic.l1_hit_rate.value_or(0)},
-                   {"texture_hit_rate", traffic.texture_hit_rate.value_or(0)},
-                   {"l2_hit_rate", traffic.l2_hit_rate.value_or(0)}};
-  for (const auto& [name, count] : prediction.counters) values[name] = count;
-  std::map<std::string, std::vector<const SiteCost*>> groups;
-  for (const SiteCost& site : prediction.sites) {
-    groups[text_of("site{}", &site - prediction.sites.data())].push_back(&site);
-    if (site.array.empty()) continue;
-    groups[site.array].push_back(&site);
-    groups[text_of("{}.{}", site.array, name_of(site.site.op))].push_back(&site);
-  }
-  for (const auto& [prefix, sites] : groups) add_site_values(values, prefix, sites);
-  for (const SiteField& field : fields) {
-    std::uint64_t sum = 0;
-    for (const SiteCost& site : prediction.sites) sum += site.*field.count;
-    values.emplace(field.key, whole(sum));
-  }
-  return values;
-}
-
 }  // namespace
-
-std::span<const SiteField> site_fields() { return fields; }
 
 std::optional<double> ratio(double part, double whole) {
   return whole > 0 ? std::optional(part / whole) : std::nullopt;
@@ -190,19 +122,5 @@ std::string format_rate(std::uint64_t bytes, double microseconds) {
 
 std::string_view label_of(Limiter limiter) { return limiter_texts.at(static_cast<std::size_t>(limiter)).label; }
 std::string_view meaning_of(Limiter limiter) { return limiter_texts.at(static_cast<std::size_t>(limiter)).meaning; }
-
-Scope result_scope(const Prediction& prediction, const std::string& gpu) {
-  const auto values = std::make_shared<const Values>(result_values(prediction, gpu));
-  const auto lookup = [values](std::string_view name) {
-    const auto found = values->find(name);
-    return found == values->end() ? std::nullopt : std::optional(found->second);
-  };
-  const auto names = [values] {
-    std::vector<std::string> result;
-    for (const auto& entry : *values) result.push_back(entry.first);
-    return result;
-  };
-  return {lookup, names};
-}
 
 }  // namespace warpcast::report

@@ -8,18 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/analysis/expectations.hpp"
 #include "sim/core/prediction.hpp"
-#include "traces/language/expression.hpp"
 
 namespace warpcast::report {
-
-// A count of a site, under the name that JSON, `expect` and `compare` all use.
-struct SiteField {
-  std::string_view key;
-  std::uint64_t SiteCost::*count;
-};
-
-[[nodiscard]] std::span<const SiteField> site_fields();
 
 // What a site costs against the least that it could, in the unit that matters in its space.
 struct SiteWork {
@@ -62,8 +54,5 @@ struct LineCost {
 
 [[nodiscard]] std::string_view label_of(Limiter limiter);    // "shared memory"
 [[nodiscard]] std::string_view meaning_of(Limiter limiter);  // what it is to be limited by it
-
-// What the names in an `expect` mean.
-[[nodiscard]] Scope result_scope(const Prediction& prediction, const std::string& gpu);
 
 }  // namespace warpcast::report

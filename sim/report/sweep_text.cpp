@@ -30,8 +30,8 @@ void add_results(const Sweep& sweep, const SweepRow& row, std::vector<Cell>& cel
     return;
   }
   const double best = sweep.rows.front().time_us, ratio = best > 0 ? row.time_us / best : 1;
-  const Cell to_best =
-      row.hazards.empty() ? Cell(text_of("{:.2f}x", ratio), ratio) : styled(Style::bad, joined(row.hazards));
+  const Cell to_best = row.is_sound() ? Cell(text_of("{:.2f}x", ratio), ratio)
+                                      : styled(Style::bad, row.hazards.empty() ? "unexpected" : joined(row.hazards));
   cells.insert(cells.end(), {time_cell(row.time_us), to_best, row.limiter});
   cells.push_back(count_cell(row.warps_per_sm));
   if (!sweep.measured) return;
@@ -46,6 +46,7 @@ std::string plain(std::optional<double> number) { return number ? text_of("{}", 
 std::vector<std::string> predicted_cells(const SweepRow& row) {
   if (!row.ok()) return {"error", "", "", "", "", "", "", "", row.error};
   std::vector<std::string> messages = row.hazards;
+  for (const std::string& condition : row.unmet) messages.push_back("failed: expect " + condition);
   if (!row.measure_error.empty()) messages.push_back(row.measure_error);
   return {"ok",
           plain(row.time_us),
@@ -67,6 +68,8 @@ std::string sweep_title(const Sweep& sweep) {
   if (sweep.shard.count != 1) title += text_of("; shard {} of {}", sweep.shard.index, sweep.shard.count);
   const auto wrong = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.hazards.empty(); });
   if (wrong != 0) title += text_of("; {} with hazards", wrong);
+  const auto unmet = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.unmet.empty(); });
+  if (unmet != 0) title += text_of("; {} against an expectation", unmet);
   const auto failed = std::ranges::count_if(sweep.rows, [](const SweepRow& row) { return !row.ok(); });
   return failed == 0 ? title : text_of("{}; {} failed", title, failed);
 }
@@ -80,11 +83,12 @@ Table sweep_table(const Sweep& sweep, std::uint64_t most_rows) {
     const auto is_number = [n](const SweepRow& row) { return axis_number(row.values[n]).has_value(); };
     table.columns.push_back({sweep.axes[n], std::ranges::all_of(sweep.rows, is_number) ? number : Column::Kind::text});
   }
-  table.columns.insert(table.columns.end(),
-                       {{"time", number, "Predicted"},
-                        {"to best", number, "This time over the best; or a hazard, which ranks the point last"},
-                        {"limiter"},
-                        {"warps/SM", number, "Warps that an SM holds at once"}});
+  table.columns.insert(
+      table.columns.end(),
+      {{"time", number, "Predicted"},
+       {"to best", number, "This time over the best; or a hazard or a failed expectation, which ranks the point last"},
+       {"limiter"},
+       {"warps/SM", number, "Warps that ran on an SM at once"}});
   if (sweep.measured)
     table.columns.insert(table.columns.end(), {{"measured", number}, {"error", number, "Of the prediction"}});
   for (const SweepRow& row : sweep.rows) {

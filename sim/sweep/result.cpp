@@ -12,13 +12,13 @@ std::optional<double> SweepRow::error_percent() const {
 
 void Sweep::rank() {
   const auto key = [](const SweepRow& row) {
-    return std::tuple(!row.ok(), !row.hazards.empty(), row.time_us, row.point, row.case_index);
+    return std::tuple(!row.ok(), !row.hazards.empty(), !row.unmet.empty(), row.time_us, row.point, row.case_index);
   };
   std::sort(rows.begin(), rows.end(), [&](const SweepRow& a, const SweepRow& b) { return key(a) < key(b); });
 }
 
 std::optional<std::uint64_t> Sweep::rank_of(const SweepRow& row) const {
-  if (!row.ok() || !rows.front().hazards.empty()) return std::nullopt;
+  if (!row.ok() || !rows.front().is_sound()) return std::nullopt;
   return &row - rows.data() + 1;
 }
 

@@ -25,11 +25,13 @@ struct SweepRow {
   std::map<std::string, double> counters;
   std::vector<std::string> notes;
   std::vector<std::string> hazards;  // the kinds of finding that make its results wrong, whatever its time
+  std::vector<std::string> unmet;    // the conditions of the expectations that fail
 
   std::optional<double> measured_us;
   std::string measure_error;
 
   [[nodiscard]] bool ok() const { return error.empty(); }
+  [[nodiscard]] bool is_sound() const { return hazards.empty() && unmet.empty(); }
   [[nodiscard]] std::optional<double> error_percent() const;  // of the prediction against the measurement
 };
 
@@ -49,10 +51,10 @@ struct Sweep {
   Shard shard;
   bool measured = false;
   std::string standing;        // which of its models were checked on hardware
-  std::vector<SweepRow> rows;  // fastest first; then those with hazards, and then the failed ones
+  std::vector<SweepRow> rows;  // fastest first; then those that are not sound, and then the failed ones
 
   void rank();
-  // From 1. A failed row has none, and neither has any row if all have hazards, since none is then the best.
+  // From 1. A failed row has none, and neither has any row if none is sound, since none is then the best.
   [[nodiscard]] std::optional<std::uint64_t> rank_of(const SweepRow& row) const;  // of one of `rows`
 };
 

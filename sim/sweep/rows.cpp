@@ -34,6 +34,7 @@ Json row_json(const SweepRow& row, std::span<const std::string> axes, Json json)
     for (const auto& [name, value] : row.counters) json["counters"][name] = json_number(value);
     json["notes"] = row.notes;
     json["hazards"] = row.hazards;
+    json["unmet"] = row.unmet;
   } else {
     json["message"] = row.error;
   }
@@ -72,6 +73,7 @@ SweepRow read_row(const nlohmann::json& json, std::span<const std::string> axes)
   for (const auto& counter : json.at("counters").items()) row.counters[counter.key()] = counter.value().get<double>();
   for (const nlohmann::json& note : json.at("notes")) row.notes.push_back(note.get<std::string>());
   row.hazards = json.value("hazards", row.hazards);
+  row.unmet = json.value("unmet", row.unmet);
   return row;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "models/catalog.hpp"
+#include "sim/analysis/expectations.hpp"
 #include "sim/analysis/predict.hpp"
 #include "traces/support/failure.hpp"
 #include "traces/support/format.hpp"
@@ -22,14 +23,16 @@ constexpr std::string_view usual_counters[] = {
     "dram__bytes_read.sum", "dram__bytes_write.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "memory_l1_wavefronts_shared"};
 
-// Hazards that make a kernel compute something else than was meant, often by skipping work.
-constexpr std::string_view wrong_results[] = {"stale-texture-read", "unwritten-read"};
-
 // A recorded program has a result for each launch, and a row is their sum.
-Prediction checked_prediction(Workload& workload, const GpuModel& gpu, const SimulationOptions& simulation) {
-  std::vector<ExplainedPrediction> results =
-      predict(workload, gpu,
-              {.simulation = simulation, .findings = false, .cache_detail = CacheDetail::never, .hazards = true});
+Prediction checked_prediction(const LoadedCase& loaded, const GpuModel& gpu, const SimulationOptions& simulation) {
+  const std::unique_ptr<Workload> own = loaded.workload();
+  Workload& workload = *own;
+  std::vector<ExplainedPrediction> results = predict(workload, gpu,
+                                                     {.simulation = simulation,
+                                                      .findings = false,
+                                                      .cache_detail = CacheDetail::never,
+                                                      .hazards = true,
+                                                      .work = loaded.work.get()});
   if (results.size() == 1) return results.front();
   Prediction whole = simulate(workload, gpu, simulation);
   whole.findings.clear();
@@ -44,11 +47,10 @@ void fill_in(SweepRow& row, const Prediction& prediction, const std::vector<std:
   row.limiter = name_of(prediction.limiter);
   row.sampled = prediction.sampled;
   row.registers = prediction.launch.registers;
-  row.warps_per_sm = prediction.occupancy.warps_per_sm;
   row.notes = prediction.notes;
   for (const Finding& finding : prediction.findings) {
     row.notes.push_back(finding.kind + ": " + finding.message);
-    if (std::ranges::count(wrong_results, finding.kind) != 0 && std::ranges::count(row.hazards, finding.kind) == 0)
+    if (spoils_results(finding) && std::ranges::count(row.hazards, finding.kind) == 0)
       row.hazards.push_back(finding.kind);
   }
   std::vector<std::string> names;
@@ -62,6 +64,24 @@ void fill_in(SweepRow& row, const Prediction& prediction, const std::vector<std:
   for (const std::string& pattern : counters)
     if (!keep(pattern))
       row.notes.push_back(text_of("no counter matches '{}'; {}", pattern, suggest_name(pattern, names)));
+}
+
+// A small grid leaves some of an SM's room empty.
+std::uint32_t resident_warps(const Prediction& prediction, const GpuModel& gpu) {
+  const std::uint64_t blocks = (prediction.launch.grid.count() + gpu.sm.count - 1) / gpu.sm.count;
+  return static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(prediction.occupancy.warps_per_sm, blocks * prediction.launch.warps_per_block()));
+}
+
+void check_expectations(SweepRow& row, const LoadedCase& loaded, const Prediction& prediction, const GpuModel& gpu,
+                        std::span<const std::string> gpus) {
+  for (const Expectation& expectation : loaded.expectations) {
+    if (!is_for_gpu(expectation, gpu.name, gpus)) continue;
+    const Verdict verdict = check(expectation, result_scope(prediction, gpu.name, expectation.place));
+    if (verdict.holds) continue;
+    row.unmet.push_back(expectation.condition);
+    row.notes.push_back(text_of("failed: expect {} ({})", expectation.condition, verdict.values));
+  }
 }
 
 // Whatever goes wrong is this row's failure, but for a missing tool, which would fail every row.
@@ -91,6 +111,7 @@ void add_options(const InputOptions& options, Digest& digest) {
   }
   for (const HostArray& array : options.arrays)
     digest.add(array.name).add(array.shape).add({reinterpret_cast<const char*>(array.data.data()), array.data.size()});
+  for (const std::string& condition : options.expectations) digest.add(condition);
   const Limits& limits = options.limits;
   digest.add(text_of("{} {} {} {} {}", limits.buffer_bytes, limits.memory_bytes, limits.warp_instructions,
                      limits.launch_instructions, limits.launches));
@@ -111,6 +132,7 @@ SweepRunner::SweepRunner(const Input& input, const SweepSpace& space, const Requ
   Digest id;
   id.add(request_digest()).add(version());
   for (const GpuLabel& label : gpus) id.add(label.hash);
+  for (const GpuLabel& label : gpus) gpu_names_.push_back(label.name);
   outline_ = {
       id.text(),         input_.origin(), space_.chooses_gpu() ? "" : gpu.name, space_.axes(),      space_.size(),
       space_.excluded(), options_.shard,  options_.measure.has_value(),         standing_text(gpus)};
@@ -166,7 +188,11 @@ void SweepRunner::predict_case(const InputCase& one, const Setting& setting, Run
         .cache = setting.cache, .exact = request_.exact, .threads = run.threads, .progress = [&](double) {
           run.report();
         }};
-    fill_in(row, checked_prediction(*loaded.workload(), model_of(setting), simulation), options_.counters);
+    const GpuModel gpu = model_of(setting);
+    const Prediction prediction = checked_prediction(loaded, gpu, simulation);
+    fill_in(row, prediction, options_.counters);
+    row.warps_per_sm = resident_warps(prediction, gpu);
+    check_expectations(row, loaded, prediction, gpu, gpu_names_);
   });
   run.journal.add(saved, run.activity);
 }

@@ -47,6 +47,7 @@ class SweepRunner {
   const SweepSpace& space_;
   const Request& request_;
   const SweepOptions& options_;
+  std::vector<std::string> gpu_names_;
   Sweep outline_;  // all but its rows
   CaseDigests digests_;
   std::mutex mutex_;

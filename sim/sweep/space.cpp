@@ -148,7 +148,7 @@ void SweepSpace::apply(const Dimension& dimension, const std::string& value, Set
   const std::string shape = bracketed ? value.substr(1, value.size() - 2) : value;
   switch (dimension.kind) {
     case Kind::define: input.defines[dimension.target] = value; break;
-    case Kind::place: input.places[dimension.target] = value; break;
+    case Kind::place: add_place(input.places, dimension.target, value); break;
     case Kind::model: setting.overrides.push_back(dimension.target + "=" + value); break;
     case Kind::gpu: setting.gpu = value; break;
     case Kind::kernel: input.kernel = value; break;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/language/syntax.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
@@ -9,6 +10,22 @@ namespace warpcast {
 
 bool Expectation::applies_to(std::string_view gpu) const {
   return gpus.empty() || std::ranges::find(gpus, lower_case(gpu)) != gpus.end();
+}
+
+Expectation parse_expectation(std::string_view text, const Place& place) {
+  Expectation expectation{place};
+  text = trimmed(text);
+  if (const std::size_t colon = text.find(':'); text.starts_with("on ") && colon != std::string_view::npos) {
+    const std::string names = lower_case(text.substr(3, colon - 3)) + ",";
+    for (std::size_t from = 0, comma; (comma = names.find(',', from)) != std::string::npos; from = comma + 1)
+      expectation.gpus.emplace_back(trimmed(std::string_view(names).substr(from, comma - from)));
+    text = trimmed(text.substr(colon + 1));
+  }
+  expectation.condition = text;
+  launch::Cursor cursor({expectation.condition, place}, launch::Grammar::expression);
+  (void)launch::parse_expression(cursor);
+  cursor.expect_end("limiter == dram, or on t4, a100: time_us < 50");
+  return expectation;
 }
 
 Verdict check(const Expectation& expectation, const Scope& results) {

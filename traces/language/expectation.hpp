@@ -1,4 +1,4 @@
-// What a sketch's author says the result will be: `expect time_us < 50`, `expect on t4: limiter == dram`.
+// What an input's author says the result will be: `expect time_us < 50`, `expect on t4: limiter == dram`.
 #pragma once
 
 #include <string>
@@ -13,10 +13,13 @@ struct Expectation {
   Place place;
   std::string condition;          // as written
   std::vector<std::string> gpus;  // in lower case; empty for every GPU
-  Definitions parameters;         // the sketch's, which the condition may use
+  Definitions parameters;         // the input's, which the condition may use
 
   [[nodiscard]] bool applies_to(std::string_view gpu) const;
 };
+
+// What follows `expect`, given outside a sketch. Throws InputError.
+[[nodiscard]] Expectation parse_expectation(std::string_view text, const Place& place);
 
 struct Verdict {
   bool holds = false;

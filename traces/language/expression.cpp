@@ -70,7 +70,8 @@ Value operation_value(const Node& node, const Scope& scope) {
 Value call_value(const Node& node, const Scope& scope) {
   const auto type = element_named(node.name);
   if (!type || node.operands.size() != 1) {
-    const std::vector<std::string> known = {"min", "max", "abs", "cdiv", "floor", "ceil", "sqrt", "log2", "pow"};
+    const std::vector<std::string> known = {"min",  "max",  "abs", "cdiv", "floor", "ceil",
+                                            "sqrt", "log2", "pow", "sin",  "cos"};
     throw InputError{node.place, text_of("'{}' is not a function of these values", node.name),
                      suggest_name(node.name, known)};
   }
@@ -213,6 +214,11 @@ std::string to_text(const Value& value) {
   // A real stays one when it is read again.
   const std::string digits = text_of("{}", std::get<double>(value));
   return digits.find_first_of(".en") == std::string::npos ? digits + ".0" : digits;
+}
+
+void add_place(Definitions& places, const std::string& array, std::string_view choice) {
+  std::string& choices = places[array];
+  choices.append(choices.empty() ? "" : " ").append(choice);
 }
 
 void define(Definitions& definitions, std::string_view assignment) {

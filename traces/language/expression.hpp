@@ -29,8 +29,8 @@ struct Scope {
 // Each value is a number, an expression over the others, or else a word.
 [[nodiscard]] Scope scope_of(const Definitions& definitions);
 
-// C's operators on 64-bit integers and doubles, with `and`, `or`, `not`, min, max, abs, cdiv, floor, ceil, sqrt, log2
-// and pow. In `gpu == h100` a name that the scope lacks is a word. Throws InputError.
+// C's operators on 64-bit integers and doubles, with `and`, `or`, `not`, min, max, abs, cdiv, floor, ceil, sqrt, log2,
+// pow, sin and cos. In `gpu == h100` a name that the scope lacks is a word. Throws InputError.
 [[nodiscard]] Value evaluate(std::string_view expression, const Scope& scope, const Place& place = {});
 [[nodiscard]] std::int64_t evaluate_integer(std::string_view expression, const Scope& scope, const Place& place = {});
 [[nodiscard]] bool evaluate_condition(std::string_view expression, const Scope& scope, const Place& place = {});
@@ -39,5 +39,7 @@ struct Scope {
 
 // Adds "NAME=VALUE", or "NAME" with the value 1, replacing an earlier value of that name.
 void define(Definitions& definitions, std::string_view assignment);
+// Adds a memory or a layout to those chosen for an array. Of each kind the last counts.
+void add_place(Definitions& places, const std::string& array, std::string_view choice);
 
 }  // namespace warpcast

@@ -121,6 +121,19 @@ Generator repeated(const FillSyntax& fill, const FillTarget& target, const Scope
   };
 }
 
+// What follows a '['. Inner brackets only group the values for the reader.
+void parse_rows(Cursor& cursor, std::vector<Node>& values) {
+  const Cursor::Nesting nesting(cursor);
+  while (!cursor.accept("]")) {
+    if (cursor.accept("[")) {
+      parse_rows(cursor, values);
+    } else {
+      values.push_back(parse_expression(cursor));
+    }
+    if (!cursor.accept(",") && !cursor.at("]")) cursor.unexpected("',' or ']'", "[1, 2, 3]");
+  }
+}
+
 Generator from_file(const FillSyntax& fill, const FillTarget& target, std::vector<std::string>& notes) {
   const DataFile file = map_data_file(target.folder / fill.path, fill.place);
   const std::size_t size = size_of(target.type);
@@ -154,7 +167,7 @@ FillSyntax parse_fill(Cursor& cursor) {
     fill.path = cursor.take().text;
   } else if (cursor.accept("[")) {
     fill.kind = FillKind::list;
-    fill.operands = parse_list(cursor, "]", "[1, 2, 3]");
+    parse_rows(cursor, fill.operands);
   } else if (cursor.peek().kind != Token::Kind::name) {
     fill.kind = FillKind::fill;
     fill.operands.push_back(parse_expression(cursor));

@@ -14,7 +14,7 @@ enum class Operator : std::uint8_t {
   shift_left, shift_right, bit_and, bit_or, bit_xor, bit_not, cdiv,                      // integers only
   less, less_equal, greater, greater_equal, equal, not_equal, logical_not, both, either, // give 0 or 1
   floor, ceil,                                                                           // give an integer
-  sqrt, log2,                                                                            // give a real
+  sqrt, log2, sin, cos,                                                                  // give a real
 };
 // clang-format on
 
@@ -99,6 +99,8 @@ template <class Number>
     case Operator::ceil: return std::ceil(a);
     case Operator::sqrt: return std::sqrt(a);
     case Operator::log2: return std::log2(a);
+    case Operator::sin: return std::sin(a);
+    case Operator::cos: return std::cos(a);
     default: return truth_of(op, a, b) ? 1 : 0;
   }
 }

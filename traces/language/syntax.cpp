@@ -33,7 +33,8 @@ constexpr Spelling prefixes[] = {
 constexpr Spelling functions[] = {
     {"min", Operator::min, 2},     {"max", Operator::max, 2},   {"cdiv", Operator::cdiv, 2},
     {"pow", Operator::pow, 2},     {"abs", Operator::abs, 1},   {"sqrt", Operator::sqrt, 1},
-    {"floor", Operator::floor, 1}, {"ceil", Operator::ceil, 1}, {"log2", Operator::log2, 1}};
+    {"floor", Operator::floor, 1}, {"ceil", Operator::ceil, 1}, {"log2", Operator::log2, 1},
+    {"sin", Operator::sin, 1},     {"cos", Operator::cos, 1}};
 
 // A long chain such as a + b + c is as deep a tree as brackets make, and every walk of it recurses.
 Node measured(Node node) {

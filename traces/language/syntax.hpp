@@ -19,6 +19,7 @@ struct Node {
     choice,     // a ? b : c
     call,       // `name`(operands), where that is no Operator: a cast, or random
     subscript,  // `name`[operands...]; `member` is the x of a[i].x
+    held,       // the same of a sketch's table or register array, which is no access
     atomic,     // atomic operands[0], which adds operands[1] if there is one
   };
 

@@ -20,10 +20,16 @@ std::vector<std::string> keys_of(Level level) {
   std::vector<std::string> keys = {"source",      "kernel",       "grid",    "block",      "shared",  "carveout",
                                    "cooperative", "args",         "params",  "defines",    "symbols", "place",
                                    "arch",        "include_dirs", "include", "nvcc_flags", "cluster"};
-  if (level == Level::file) keys.insert(keys.end(), {"version", "case", "buffers"});
-  if (level == Level::of_case) keys.insert(keys.end(), {"name", "launch", "for", "buffers"});
+  if (level == Level::file) keys.insert(keys.end(), {"version", "case", "buffers", "expect"});
+  if (level == Level::of_case) keys.insert(keys.end(), {"name", "launch", "for", "buffers", "expect"});
   if (level == Level::launch) keys.insert(keys.end(), {"launch", "for", "copy"});
   return keys;
+}
+
+// A file with a `reference` is an assignment. Only `grade` reads these.
+bool is_assignment_key(std::string_view key) {
+  constexpr std::string_view keys[] = {"reference", "outputs", "check", "gpu", "tolerance", "scramble"};
+  return std::ranges::count(keys, key) != 0;
 }
 
 template <class T>
@@ -60,6 +66,8 @@ class Reader {
                        text_of("this warpcast reads launch files of version {} only", format_version),
                        "use a newer warpcast for a newer file"};
     StepSpec top = read_step(table, Level::file);
+    if (const toml::node* reference = table.get("reference"); reference != nullptr && !top.settings.source)
+      top.settings.source = read_text(*reference, "reference");
     if (top.steps.empty() && !top.settings.source)
       throw InputError{{origin_}, "the file has no case", "add a [[case]]; `warpcast init` writes one"};
     if (top.steps.empty()) top.steps.push_back({.place = {origin_}});
@@ -164,6 +172,8 @@ class Reader {
     if (key == "params") settings.parameters = read_definitions(node, key);
     if (key == "place") settings.places = read_definitions(node, key);
     if (key == "defines") settings.defines = read_defines(node, key);
+    for (const Text& text : key == "expect" ? read_list(node, key) : std::vector<Text>{})
+      settings.expectations.push_back(parse_expectation(text.text, text.place));
     if (key == "buffers") settings.buffers = read_pairs(node, key);
     if (key == "symbols") settings.symbols = read_pairs(node, key);
     if (key == "include_dirs") settings.include_dirs = read_words(node, key);
@@ -186,6 +196,7 @@ class Reader {
     const std::vector<std::string> keys = keys_of(level);
     for (const auto& [name, node] : table) {
       const std::string_view key = name.str();
+      if (level == Level::file && table.contains("reference") && is_assignment_key(key)) continue;
       if (std::ranges::find(keys, key) == keys.end()) unknown_key(name, level);
       if (key == "case" || key == "launch")
         step.steps = read_steps(node, key, key == "case" ? Level::of_case : Level::launch);
@@ -218,8 +229,9 @@ void Settings::override_with(const Settings& inner) {
   for (const auto member : {&Settings::grid, &Settings::block, &Settings::cluster, &Settings::arguments})
     if (inner.*member) this->*member = inner.*member;
   if (inner.cooperative) cooperative = inner.cooperative;
-  for (const auto member : {&Settings::parameters, &Settings::places})
-    for (const auto& [name, value] : inner.*member) (this->*member)[name] = value;
+  for (const auto& [name, value] : inner.parameters) parameters[name] = value;
+  for (const auto& [name, value] : inner.places) add_place(places, name, value);
+  append(expectations, inner.expectations);
   for (const auto member : {&Settings::include_dirs, &Settings::includes, &Settings::nvcc_flags})
     append(this->*member, inner.*member);
   append(defines, inner.defines);
@@ -238,6 +250,8 @@ LaunchFile parse_launch_file(const std::string& text, const std::string& origin)
 
 Settings settings_of(const InputOptions& options) {
   Settings settings{.places = options.places, .nvcc_flags = options.nvcc_flags};
+  for (const std::string& text : options.expectations)
+    settings.expectations.push_back(parse_expectation(text, {"--expect"}));
   if (options.kernel) settings.kernel = option_text("--kernel", *options.kernel);
   if (options.shared) settings.shared = option_text("--shared", *options.shared);
   if (options.arch) settings.arch = option_text("--arch", *options.arch);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "traces/language/expectation.hpp"
 #include "traces/language/tokens.hpp"
 #include "traces/launch/argument.hpp"
 #include "traces/launch/options.hpp"
@@ -18,6 +19,7 @@ struct Settings {
   std::optional<bool> cooperative;
   Definitions parameters, places;
   std::vector<Text> defines;
+  std::vector<Expectation> expectations;
   std::vector<NamedText> buffers, symbols;
   std::vector<std::string> include_dirs, includes, nvcc_flags;
 

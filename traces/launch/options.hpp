@@ -26,9 +26,10 @@ struct HostArray {
 };
 
 struct InputOptions {
-  std::vector<std::string> cases;  // --case; `*` matches anything
-  Definitions defines;             // -D: parameters and macros
-  Definitions places;              // --place: array to space
+  std::vector<std::string> cases;         // --case; `*` matches anything
+  Definitions defines;                    // -D: parameters and macros
+  Definitions places;                     // --place: array to memory and layout
+  std::vector<std::string> expectations;  // --expect
 
   std::vector<std::string> include_dirs;  // -I
   std::vector<std::string> includes;      // --include

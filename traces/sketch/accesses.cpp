@@ -68,6 +68,39 @@ Sum Accesses::flat_index(const Item& item) const {
   return flat;
 }
 
+// An index that plainly runs on into further rows is split again. Others are trusted, as a kernel would trust them.
+std::vector<Sum> Accesses::separate_indices(const Item& item) {
+  const std::vector<std::uint64_t>& sizes = array_of(item).shape.sizes;
+  const auto stays = [&](const Sum& index, std::uint64_t size) {
+    return integers_.range(index).within(Range::between(-Wide{size}, 2 * Wide{size} - 1)) ||
+           std::ranges::any_of(index.terms, [&](const Term& term) { return code_.facts(term.id).loaded; });
+  };
+  if (std::ranges::equal(item.indices, sizes, stays)) return item.indices;
+  std::vector<Sum> indices(sizes.size());
+  indices[0] = flat_index(item);
+  for (std::size_t axis = sizes.size(); axis-- > 1;) {
+    const Sum size{static_cast<std::int64_t>(sizes[axis])};
+    indices[axis] = integers_.apply(Operator::remainder, indices[0], size);
+    indices[0] = integers_.apply(Operator::divide, indices[0], size);
+  }
+  return indices;
+}
+
+// In elements from the array's start. It is checked at run time unless its range proves it right, or a texture fetches
+// it.
+Sum Accesses::position(const Item& item, bool is_fetched) {
+  const Array& array = array_of(item);
+  const auto fits = [&](const Sum& index, std::uint64_t size) {
+    return integers_.range(index).within({0, static_cast<std::int64_t>(size) - 1});
+  };
+  const bool rows = array.arrangement.is_rows();
+  const std::vector<Sum> indices = rows ? std::vector{flat_index(item)} : separate_indices(item);
+  if (!(rows ? fits(indices[0], array.shape.items()) : std::ranges::equal(indices, array.shape.sizes, fits)) &&
+      !is_fetched)
+    frame_.check_index(item.array, item.place);
+  return rows ? indices[0] : array.arrangement.position(indices, integers_);
+}
+
 // Whether ptxas might see that this address is one that an earlier access, or an earlier turn, has had.
 bool Accesses::could_merge(const Item& item, bool loads) {
   const Placement placement = array_of(item).placement;
@@ -105,9 +138,7 @@ Sum Accesses::drift() {
 Accesses::Location Accesses::locate(const Item& item, const Sum& hidden_zero) {
   const Array& array = array_of(item);
   const auto size = static_cast<std::int64_t>(array.shape.item_bytes());
-  const Sum index = flat_index(item);
-  if (!integers_.range(index).within({0, static_cast<std::int64_t>(array.bytes()) / size - 1}))
-    frame_.check_index(item.array, item.place);
+  const Sum index = position(item, false);
   // A small constant rides in the instruction, so that neighbours share their address register.
   const bool rides = Range{index.constant, index.constant}.within({-(1 << 30) / size, (1 << 30) / size});
   const Sum rest = index.plus({rides ? -index.constant : 0});
@@ -120,7 +151,16 @@ Accesses::Location Accesses::locate(const Item& item, const Sum& hidden_zero) {
 }
 
 std::vector<Operand> Accesses::coordinates(const Item& item, const Sum& hidden_zero, bool for_surface) {
-  if (!array_of(item).is_image()) return {arithmetic_.in_register(integers_.word(flat_index(item).plus(hidden_zero)))};
+  if (!array_of(item).is_image())
+    return {arithmetic_.in_register(integers_.word(position(item, true).plus(hidden_zero)))};
+  if (!item.coordinates.empty()) {
+    std::vector<Operand> reals;
+    for (auto at = item.coordinates.rbegin(); at != item.coordinates.rend(); ++at) reals.push_back(at->operand);
+    if (!hidden_zero.terms.empty())
+      reals[0] = code_.compute("or.b32", Width::word, {reals[0], integers_.word(hidden_zero)});
+    if (reals.size() == 3) reals.push_back(reals[2]);
+    return reals;
+  }
   std::vector<Sum> indices(item.indices.rbegin(), item.indices.rend());
   indices[0] = indices[0].plus(hidden_zero).times(for_surface ? item.element.bytes() : 1);
   if (indices.size() == 3) indices.push_back(indices[2]);
@@ -157,7 +197,8 @@ Numbers Accesses::fetch(const Item& item, const Sum& hidden_zero, std::vector<Op
   const Operand texture = frame_.parameter({Slot::Kind::texture, item.array});
   const std::vector<Operand> at = coordinates(item, hidden_zero, false);
   words = new_words(4, at);
-  if (texel.type == ScalarType::f16) texel.type = ScalarType::f32;  // the texture unit converts it
+  if (texel.type == ScalarType::f16 || array_of(item).declaration->filtered)
+    texel.type = ScalarType::f32;  // the texture unit converts it
   const char* result = texel.type == ScalarType::f32               ? "f32"
                        : launch::is_signed(texel.type) && size < 8 ? "s32"
                                                                    : "u32";
@@ -172,7 +213,18 @@ Numbers Accesses::fetch(const Item& item, const Sum& hidden_zero, std::vector<Op
   return value;
 }
 
+// The coordinates' registers stand for indices, which shows whether two fetches could be merged.
+Numbers Accesses::sample(Item item, bool bare) {
+  if (!array_of(item).is_image()) return sample_by_loads(item, bare);
+  for (Number& at : item.coordinates) {
+    at = arithmetic_.cast(at, ScalarType::f32);
+    item.indices.push_back(Sum::of(at.operand));
+  }
+  return load(item, bare, false);
+}
+
 Numbers Accesses::load(const Item& item, bool bare, bool polls) {
+  if (item.indices.empty()) return sample(item, bare);
   const Placement placement = array_of(item).placement;
   const Sum hidden_zero = !polls && could_merge(item, true) ? drift() : Sum{};
   const launch::Element element = item.element;
@@ -217,6 +269,11 @@ void Accesses::refuse_writing(const Item& item) const {
         item.place,
         text_of("'{}' is in constant memory, which a kernel cannot write", array_of(item).declaration->name),
         "keep it in global memory"};
+  if (array_of(item).placement == Placement::readonly && array_of(item).declaration->placement != Placement::readonly)
+    throw InputError{
+        item.place,
+        text_of("'{}' is written here, so it cannot be placed in readonly memory", array_of(item).declaration->name),
+        "keep it in global memory"};
 }
 
 void Accesses::store_texel(const Item& item, const std::vector<Operand>& words, const Sum& hidden_zero) {
@@ -253,6 +310,7 @@ void Accesses::store(const Item& item, const Numbers& value) {
 }
 
 void Accesses::store_bare(const Item& item) {
+  frame_.access_at(item.place).value_unused = true;
   store_words(item, std::vector(item.element.bytes() / word_bytes(item.element), keeper_.stored_word()));
 }
 

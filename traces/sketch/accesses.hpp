@@ -15,8 +15,9 @@ namespace warpcast::sketch {
 struct Item {
   std::size_t array = 0;
   std::vector<Sum> indices;
-  launch::Element element;  // the array's, or one lane of it
-  unsigned offset = 0;      // of that lane, in bytes
+  std::vector<Number> coordinates;  // in their place, where it is sampled
+  launch::Element element;          // the array's, or one lane of it
+  unsigned offset = 0;              // of that lane, in bytes
   Place place;
 };
 
@@ -40,8 +41,15 @@ class Accesses {
     [[nodiscard]] std::string text(unsigned more = 0) const;
   };
 
+  struct Tap {
+    Sum first, second;
+    Number weight;
+  };
+
   [[nodiscard]] const Array& array_of(const Item& item) const { return layout_.arrays[item.array]; }
   [[nodiscard]] Sum flat_index(const Item& item) const;
+  [[nodiscard]] std::vector<Sum> separate_indices(const Item& item);
+  [[nodiscard]] Sum position(const Item& item, bool is_fetched);
   [[nodiscard]] bool could_merge(const Item& item, bool loads);
   [[nodiscard]] Sum drift();
   [[nodiscard]] Location locate(const Item& item, const Sum& hidden_zero);
@@ -50,6 +58,9 @@ class Accesses {
   void emit(const Item& item, const std::string& text, const std::vector<Operand>& reads,
             const std::vector<Operand>& writes = {});
   [[nodiscard]] Numbers fetch(const Item& item, const Sum& hidden_zero, std::vector<Operand>& words);
+  [[nodiscard]] Numbers sample(Item item, bool bare);
+  [[nodiscard]] Numbers sample_by_loads(const Item& item, bool bare);
+  [[nodiscard]] Numbers blend(const std::vector<Tap>& taps, Item texel);
   void store_words(const Item& item, const std::vector<Operand>& words);
   void store_texel(const Item& item, const std::vector<Operand>& words, const Sum& hidden_zero);
   void refuse_writing(const Item& item) const;

@@ -1,4 +1,5 @@
-// Walks a sketch's statements. Its parts are in expressions.cpp, statements.cpp, joins.cpp and loops.cpp.
+// Walks a sketch's statements. Its parts are in expressions.cpp, statements.cpp, held.cpp, flops.cpp, joins.cpp and
+// loops.cpp.
 #pragma once
 
 #include <functional>
@@ -42,7 +43,10 @@ class Compiler {
   Numbers evaluate_call(const Node& node);
   Numbers evaluate_atomic(const Node& node, bool wants_old);
   Numbers combine(Operator op, const Numbers& a, const Numbers& b, const Place& place);
-  Item item_of(const Node& node);
+  // A vector that goes into something narrower is summed, so that all of it still counts.
+  Numbers summed_into(Numbers value, std::size_t lanes, const Place& place);
+  // What is only `read` may have real coordinates.
+  Item item_of(const Node& node, bool read = false);
   [[nodiscard]] Variable* find_variable(std::string_view name);
   [[noreturn]] void undefined(const Node& node) const;
 
@@ -55,13 +59,30 @@ class Compiler {
   void assign(const Statement& statement);
   void choose(const Statement& statement);
   void show_unreached(const Statement& owner, const Statements& statements, const std::function<void()>& run);
-  void work(const Statement& statement);
   void spend(const Place& place);
   // Runs the first arm where the predicate holds and the second elsewhere, and joins their values.
   std::vector<Numbers> branch(const Operand& predicate, const Arm& first, const Arm& second);
   [[nodiscard]] std::vector<std::string> assigned_in(const Statement& statement);
   [[nodiscard]] std::vector<Numbers> values_of(const std::vector<std::string>& names);
   void set_values(const std::vector<std::string>& names, std::vector<Numbers> values);
+
+  void hold(const Statement& statement);
+  // The variables of a register array, if it is in scope.
+  [[nodiscard]] std::vector<std::string> elements_of(const HeldArray& array);
+  [[nodiscard]] static Numbers first_value(const HeldArray& array, std::uint64_t index);
+  [[nodiscard]] Numbers converted(const Numbers& value, launch::Element element);
+  [[nodiscard]] Sum held_index(const Node& node);
+  [[nodiscard]] Variable& held_element(const Node& node);
+  [[nodiscard]] Numbers look_up(const HeldArray& table, const Sum& index);
+  Numbers evaluate_held(const Node& node);
+  void assign_held(const Statement& statement);
+  // Whether an index of a table or a register array follows the loop's turns.
+  [[nodiscard]] bool must_unroll(const Statement& loop, std::int64_t turns);
+
+  void work(const Statement& statement);
+  void work_in_runs(const Statement& statement, const Sum& total);
+  [[nodiscard]] std::vector<std::string> worked_on(Pipe pipe);
+  void renew(const std::vector<Number*>& elements, std::int64_t count, Pipe pipe);
 
   [[nodiscard]] Holder holder_for(const Numbers& value);
   bool widen(Holder& holder, const Numbers& value);
@@ -100,15 +121,21 @@ class Compiler {
   Accesses accesses_;
 
   std::map<std::string, std::size_t, std::less<>> arrays_;
+  std::map<std::string, const HeldArray*, std::less<>> held_;
   std::vector<std::map<std::string, Variable, std::less<>>> scopes_;
   std::map<std::pair<const Statement*, std::string>, Holder> widened_;  // what earlier attempts at a loop learned
   std::vector<const Statements*> shown_order_;
   std::set<const Statements*> shown_;   // bodies whose accesses already have their place among the sites
   std::int64_t size_ = 0, effort_ = 0;  // operations kept, and operations ever written
+  std::size_t next_renewed_ = 0;
   bool polling_ = false, unreached_ = false;
 };
 
 [[nodiscard]] bool has_access(const Node& node);
+// These throw InputError.
+[[nodiscard]] std::size_t lane_named(std::string_view member, std::size_t lanes, const Place& place);
+void require_indices(const Node& subscript, const launch::Shape& shape);
+[[nodiscard]] Sum as_index(const Number& number, Arithmetic& arithmetic, const Place& place);
 // Whether any of the statements, or any within them, is of one of these kinds.
 [[nodiscard]] bool has_kind(const std::vector<Statement>& statements, std::initializer_list<Statement::Kind> kinds);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "traces/sketch/compiler.hpp"
 #include "traces/support/format.hpp"
@@ -11,13 +12,6 @@ Numbers constant(const Value& value, const Node& node) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return {{Number::of({*whole})}};
   if (const auto* real = std::get_if<double>(&value)) return {{{.kind = Number::Kind::literal, .literal = *real}}};
   throw InputError{node.place, text_of("'{}' is not a number", to_text(value)), "write one like 4096 or 0.5"};
-}
-
-std::size_t lane_named(std::string_view member, std::size_t lanes, const Place& place) {
-  const std::size_t lane = member.size() == 1 ? std::string_view("xyzw").find(member) : std::string_view::npos;
-  if (lane >= lanes || lanes == 1)
-    throw InputError{place, text_of("this has no component '{}'", member), "a vector such as f32x4 has x, y, z and w"};
-  return lane;
 }
 
 std::size_t common_lanes(const Numbers& a, const Numbers& b, const Place& place) {
@@ -33,6 +27,32 @@ bool has_access(const Node& node) {
   return node.kind == Node::Kind::subscript || std::ranges::any_of(node.operands, has_access);
 }
 
+std::size_t lane_named(std::string_view member, std::size_t lanes, const Place& place) {
+  const std::size_t lane = member.size() == 1 ? std::string_view("xyzw").find(member) : std::string_view::npos;
+  if (lane >= lanes || lanes == 1)
+    throw InputError{place, text_of("this has no component '{}'", member), "a vector such as f32x4 has x, y, z and w"};
+  return lane;
+}
+
+void require_indices(const Node& subscript, const launch::Shape& shape) {
+  const std::size_t given = subscript.operands.size();
+  if (given != shape.sizes.size())
+    throw InputError{subscript.place,
+                     text_of("'{}' is {}, but is given {} {}", subscript.name, shape.text(), given,
+                             given == 1 ? "index" : "indices"),
+                     "give one for each dimension, as in a[y][x]"};
+}
+
+Sum as_index(const Number& number, Arithmetic& arithmetic, const Place& place) {
+  const bool whole =
+      number.kind == Number::Kind::literal && static_cast<double>(launch::truncated(number.literal)) == number.literal;
+  if (number.is_real() && !whole)
+    throw InputError{place, "this is a real, where an integer is needed",
+                     "give the array that it comes from an integer type, or convert it with int(x); only a texture, or "
+                     "an array declared `linear`, is read at real coordinates"};
+  return arithmetic.integer(number);
+}
+
 Compiler::Variable* Compiler::find_variable(std::string_view name) {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope)
     if (const auto found = scope->find(name); found != scope->end()) return &found->second;
@@ -40,7 +60,7 @@ Compiler::Variable* Compiler::find_variable(std::string_view name) {
 }
 
 void Compiler::undefined(const Node& node) const {
-  if (arrays_.contains(node.name))
+  if (arrays_.contains(node.name) || held_.contains(node.name))
     throw InputError{node.place, text_of("'{}' is an array", node.name),
                      text_of("give it an index, as in {}[tid]", node.name)};
   std::vector<std::string> names = KernelFrame::built_in_names();
@@ -64,7 +84,10 @@ Numbers Compiler::evaluate_name(const Node& node) {
   return constant(value->second, node);
 }
 
-Item Compiler::item_of(const Node& node) {
+Item Compiler::item_of(const Node& node, bool read) {
+  if (node.kind == Node::Kind::held)
+    throw InputError{node.place, text_of("'{}' is not in memory, so it has no loads or stores", node.name),
+                     "use its value in an expression, or assign to it"};
   const auto found = arrays_.find(node.name);
   if (found == arrays_.end()) {
     std::vector<std::string> names;
@@ -73,15 +96,18 @@ Item Compiler::item_of(const Node& node) {
         node.place, text_of("there is no array '{}'", node.name),
         names.empty() ? text_of("declare it like global f32 {}[1024]", node.name) : suggest_name(node.name, names)};
   }
-  const launch::Shape& shape = layout_.arrays[found->second].shape;
+  const Array& array = layout_.arrays[found->second];
+  const launch::Shape& shape = array.shape;
   const bool flat = node.member == "*";
-  if (node.operands.size() != shape.sizes.size() && !flat)
-    throw InputError{node.place,
-                     text_of("'{}' is {}, but is given {} {}", node.name, shape.text(), node.operands.size(),
-                             node.operands.size() == 1 ? "index" : "indices"),
-                     "give one for each dimension, as in a[y][x]"};
+  if (!flat) require_indices(node, shape);
   Item item{.array = found->second, .element = shape.element, .place = node.place};
-  for (const Node& index : node.operands) item.indices.push_back(evaluate_integer(index));
+  for (const Node& index : node.operands) item.coordinates.push_back(evaluate_number(index));
+  const bool is_texture = array.placement == Placement::texture || array.declaration->placement == Placement::texture;
+  if (!read ||
+      !(array.declaration->filtered || (is_texture && std::ranges::any_of(item.coordinates, &Number::is_real)))) {
+    for (const Number& index : std::exchange(item.coordinates, {}))
+      item.indices.push_back(as_index(index, arithmetic_, node.operands[item.indices.size()].place));
+  }
   if (!node.member.empty() && !flat) {
     item.offset =
         static_cast<unsigned>(lane_named(node.member, shape.element.lanes, node.place)) * size_of(shape.element.type);
@@ -103,6 +129,15 @@ Numbers Compiler::combine(Operator op, const Numbers& a, const Numbers& b, const
     result.lanes.push_back(arithmetic_.apply(op, left, right, place));
   }
   return result;
+}
+
+Numbers Compiler::summed_into(Numbers value, std::size_t lanes, const Place& place) {
+  while (value.lanes.size() > lanes) {
+    Number& into = value.lanes[(value.lanes.size() - 1) % lanes];
+    into = arithmetic_.apply(Operator::add, into, value.lanes.back(), place);
+    value.lanes.pop_back();
+  }
+  return value;
 }
 
 // An arm that reads memory runs only where it is chosen. Arithmetic alone is cheaper without a branch.
@@ -142,7 +177,7 @@ Numbers Compiler::evaluate_call(const Node& node) {
   if (!type || (node.operands.size() != 1 && node.operands.size() != type->lanes))
     throw InputError{node.place, text_of("'{}' is not a function of these values", node.name),
                      suggest_name(node.name, std::vector<std::string>{"min", "max", "abs", "cdiv", "floor", "ceil",
-                                                                      "sqrt", "int", "float"})};
+                                                                      "sqrt", "sin", "cos", "int", "float"})};
   Numbers result;
   for (const Node& operand : node.operands)
     result.lanes.push_back(arithmetic_.cast(evaluate_number(operand), type->type));
@@ -166,9 +201,10 @@ Numbers Compiler::evaluate(const Node& node) {
     case Node::Kind::choice: return evaluate_choice(node.operands[0], node.operands[1], node.operands[2], false);
     case Node::Kind::call: return evaluate_call(node);
     case Node::Kind::atomic: return evaluate_atomic(node, true);
+    case Node::Kind::held: return evaluate_held(node);
     case Node::Kind::subscript: break;
   }
-  return accesses_.load(item_of(node), false, polling_);
+  return accesses_.load(item_of(node, true), false, polling_);
 }
 
 Number Compiler::evaluate_number(const Node& node) {
@@ -178,14 +214,6 @@ Number Compiler::evaluate_number(const Node& node) {
   return std::move(value.lanes[0]);
 }
 
-Sum Compiler::evaluate_integer(const Node& node) {
-  const Number number = evaluate_number(node);
-  const bool whole =
-      number.kind == Number::Kind::literal && static_cast<double>(launch::truncated(number.literal)) == number.literal;
-  if (number.is_real() && !whole)
-    throw InputError{node.place, "this is a real, where an integer is needed",
-                     "give the array that it comes from an integer type, or convert it with int(x)"};
-  return arithmetic_.integer(number);
-}
+Sum Compiler::evaluate_integer(const Node& node) { return as_index(evaluate_number(node), arithmetic_, node.place); }
 
 }  // namespace warpcast::sketch

@@ -194,12 +194,43 @@ Sum Integers::low_bits(const Sum& a, std::int64_t mask) {
   return rest.terms.empty() ? Sum{rest.constant & mask} : binary("and", true, rest, {mask}, {0, mask});
 }
 
+std::optional<std::pair<Term, Sum>> Integers::word_and_rest(const Sum& sum) const {
+  constexpr Range little{-(1 << 29), 1 << 29};
+  if (range(sum).fits_word()) return std::nullopt;
+  for (const Term& term : sum.terms) {
+    const Sum rest = sum.plus({0, {term}}, -1);
+    if ((term.factor == 1 || term.factor == -1) && code_.facts(term.id).range.fits_word() && range(rest).within(little))
+      return std::pair(term, rest);
+  }
+  return std::nullopt;
+}
+
+// First the remainder that is never negative, which the word can be reduced for alone. Then C's sign.
+std::optional<Sum> Integers::narrow_remainder(const Sum& a, std::int64_t divisor, Range result) {
+  const auto parts = word_and_rest(a);
+  if (!parts || divisor <= 0 || divisor > 1 << 28) return std::nullopt;
+  Sum wrapped;
+  if (is_power_of_two(divisor)) {
+    wrapped = low_bits(a, divisor - 1);
+  } else {
+    const Sum small = parts->second.plus(remainder({0, {{parts->first.id}}}, {divisor}), parts->first.factor);
+    const std::int64_t lift = compute(Operator::cdiv, std::max<std::int64_t>(-range(small).low, 0), divisor) * divisor;
+    wrapped = remainder(small.plus({lift}), {divisor});
+  }
+  const auto choose = [&](const Truth& truth, const Sum& yes) {
+    return !truth.known ? select(truth.predicate, yes, wrapped) : *truth.known ? yes : wrapped;
+  };
+  const Sum if_negative = choose(compare(Operator::not_equal, wrapped, {}), wrapped.plus({-divisor}));
+  return gathered(choose(compare(Operator::less, a, {}), if_negative), result);
+}
+
 Sum Integers::remainder(const Sum& a, const Sum& b) {
   const Range own = range(a);
   const Wide most = std::max({-Wide{range(b).low}, Wide{range(b).high}, Wide{1}}) - 1;
   const Range result =
       Range::between(std::max(-most, std::min<Wide>(own.low, 0)), std::min(most, std::max<Wide>(own.high, 0)));
   const std::int64_t divisor = constant(b).value_or(0);
+  if (const auto narrow = narrow_remainder(a, divisor, result)) return *narrow;
   if (divisor <= 0 || (own.low < 0 && !is_power_of_two(divisor))) return binary("rem", false, a, b, result);
   if (own.low >= 0 && is_power_of_two(divisor)) return low_bits(a, divisor - 1);
   const Sum rest = a.plus(divide(a, b), -divisor);
@@ -235,9 +266,18 @@ Sum Integers::extreme(bool least, const Sum& a, const Sum& b) {
   const Range x = range(a), y = range(b);
   if (x.high <= y.low) return least ? a : b;
   if (y.high <= x.low) return least ? b : a;
-  return binary(least ? "min" : "max", false, a, b,
-                least ? Range{std::min(x.low, y.low), std::min(x.high, y.high)}
-                      : Range{std::max(x.low, y.low), std::max(x.high, y.high)});
+  const Range result = least ? Range{std::min(x.low, y.low), std::min(x.high, y.high)}
+                             : Range{std::max(x.low, y.low), std::max(x.high, y.high)};
+  // max(word + rest, b) is max(word, b - rest) + rest.
+  for (const auto& [wide, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    const auto parts = word_and_rest(*wide);
+    if (!parts || !range(*other).fits_word()) continue;
+    const Sum word{0, {parts->first}}, bound = other->plus(parts->second, -1);
+    if (!range(word).joined(range(bound)).fits_word()) continue;
+    const Sum chosen = extreme(least, word, bound).plus(parts->second);
+    return result.fits_word() && !chosen.terms.empty() ? gathered(chosen, result) : chosen;
+  }
+  return binary(least ? "min" : "max", false, a, b, result);
 }
 
 // Every term holds a register until the sum is computed.
@@ -249,6 +289,11 @@ Sum Integers::shortened(const Sum& sum) {
 Sum Integers::gathered(const Sum& sum, Range known) {
   const Width width = width_for(known);
   return Sum::of(code_.compute(width == Width::word ? "mov.b32" : "mov.b64", width, {sized(sum, width)}, known));
+}
+
+Sum Integers::assumed(const Sum& sum, Range known) {
+  if (sum.terms.empty() || range(sum).within(known) || !known.fits_word()) return sum;
+  return Sum::of(code_.compute("mov.u32", Width::word, {word(sum)}, known));
 }
 
 Sum Integers::apply(Operator op, const Sum& a, const Sum& b) {
@@ -292,6 +337,11 @@ Integers::Truth Integers::compare(Operator op, const Sum& a, const Sum& b) {
   // With the constants on one side, the other needs no addition.
   if (b.terms.empty() && a.constant != 0 && x.fits_word() && y.fits_word() && Range{a.constant, a.constant}.fits_word())
     return compare(op, {0, a.terms}, {b.constant - a.constant});
+  if (const auto parts = may_wrap || x.joined(y).fits_word() ? std::nullopt : word_and_rest(a.plus(b, -1))) {
+    const Sum word{0, {{parts->first.id}}}, bound = parts->second.times(-parts->first.factor);
+    if (range(word).joined(range(bound)).fits_word())
+      return parts->first.factor == 1 ? compare(op, word, bound) : compare(op, bound, word);
+  }
   constexpr const char* names[] = {"lt", "le", "gt", "ge", "eq", "ne"};
   const Range all = x.joined(y);
   const std::string opcode =

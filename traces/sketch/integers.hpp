@@ -44,6 +44,8 @@ class Integers {
   // Any operator that takes and gives integers. A constant divisor must not be zero.
   [[nodiscard]] Sum apply(launch::Operator op, const Sum& a, const Sum& b);
   [[nodiscard]] Sum select(const Operand& predicate, const Sum& a, const Sum& b);
+  // The same value, where only values in that range can matter.
+  [[nodiscard]] Sum assumed(const Sum& sum, Range known);
   // The predicate's register, or the outcome if the ranges settle it.
   struct Truth {
     std::optional<bool> known;
@@ -58,6 +60,9 @@ class Integers {
   [[nodiscard]] Sum shortened(const Sum& sum);
   // The sum in one register, whose value is known to lie in that range.
   [[nodiscard]] Sum gathered(const Sum& sum, Range known);
+  // A sum that is too wide for 32 bits only because a little is added to a word: the word's term, and the rest.
+  [[nodiscard]] std::optional<std::pair<Term, Sum>> word_and_rest(const Sum& sum) const;
+  [[nodiscard]] std::optional<Sum> narrow_remainder(const Sum& a, std::int64_t divisor, Range result);
   [[nodiscard]] Sum multiply(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide(const Sum& a, const Sum& b);
   [[nodiscard]] Sum divide_by(const Sum& a, std::int64_t divisor);

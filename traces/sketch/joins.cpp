@@ -20,6 +20,13 @@ std::string move_opcode(const Holder& holder) {
   return text_of("mov.{}{}", holder.kind == NumberKind::integer ? 'b' : 'f', width_of(holder) == Width::word ? 32 : 64);
 }
 
+bool same_value(const Numbers& a, const Numbers& b) {
+  return std::ranges::equal(a.lanes, b.lanes, [](const Number& x, const Number& y) {
+    return x.kind == y.kind && x.sum.constant == y.sum.constant && x.sum.terms == y.sum.terms &&
+           x.literal == y.literal && x.operand.text == y.operand.text;
+  });
+}
+
 }  // namespace
 
 Holder Compiler::holder_for(const Numbers& value) {
@@ -117,6 +124,7 @@ std::vector<Numbers> Compiler::branch(const Operand& predicate, const Arm& first
   std::vector<Holder> holders;
   for (std::size_t i = 0; i < values[0].size(); ++i) {
     widen(holders.emplace_back(holder_for(values[0][i])), values[1][i]);
+    if (same_value(values[0][i], values[1][i])) holders.back().lanes = 0;  // neither arm changed it
     allocate(holders.back());
   }
   std::vector<Line> bodies[2];
@@ -144,7 +152,7 @@ std::vector<Numbers> Compiler::branch(const Operand& predicate, const Arm& first
   std::vector<Numbers> joined;
   for (const Holder& holder : holders) {
     watch(holder);
-    joined.push_back(held_by(holder));
+    joined.push_back(holder.lanes == 0 ? values[0][joined.size()] : held_by(holder));
   }
   return joined;
 }

@@ -9,8 +9,12 @@
 #include <vector>
 
 #include "traces/sketch/code.hpp"
+#include "traces/sketch/sketch.hpp"
 
 namespace warpcast::sketch {
+
+// The registers that one instruction adds to.
+[[nodiscard]] constexpr std::size_t accumulators_of(Pipe pipe) { return pipe == Pipe::tensor ? 4 : 1; }
 
 class Keeper {
  public:
@@ -29,8 +33,10 @@ class Keeper {
 
   // What a bare store writes: never 0, so that it can raise a flag.
   [[nodiscard]] Operand stored_word();
-  // `count` fused multiply-adds in a row.
-  void work(std::int64_t count);
+  // `count` fused multiply-adds in a row, of which the first read `inputs`.
+  void work(std::int64_t count, Pipe pipe, const std::vector<Operand>& inputs);
+  // The same values again, from multiply-adds that follow all earlier work.
+  [[nodiscard]] std::vector<Operand> renew(std::vector<Operand> values, Pipe pipe);
   // Nothing after this starts before the bare loads are done.
   void settle();
 
@@ -45,9 +51,14 @@ class Keeper {
  private:
   void fold(const Operand& word);
   void await_unused();
+  // a * b + sums
+  [[nodiscard]] std::vector<Operand> multiply_add(Pipe pipe, const Operand& a, const Operand& b,
+                                                  const std::vector<Operand>& sums);
+  [[nodiscard]] Operand widened(const Operand& word, Pipe pipe);
+  [[nodiscard]] Operand disguised(const Operand& value, std::int64_t number);
 
   Code& code_;
-  Operand carry_;
+  Operand zero_, carry_;
   std::vector<Body> bodies_;
   bool unsettled_ = false;
 };

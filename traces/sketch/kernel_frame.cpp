@@ -10,6 +10,7 @@ namespace warpcast::sketch {
 namespace {
 
 constexpr std::uint64_t alignment = 16, most_static_shared = 48 << 10;
+constexpr std::uint32_t fewest_allowed_registers = 24;  // ptxas takes no lower limit
 
 std::string kernel_name(const Sketch& sketch, const std::string& origin) {
   std::string name = std::filesystem::path(origin).stem().string();
@@ -156,10 +157,11 @@ CompiledSketch KernelFrame::finish() && {
   for (const Slot& slot : result_.slots)
     parameters.push_back(text_of("  .param .u{} $param{}", 8 * slot.bytes, parameters.size()));
   result_.ptx = text_of(
-      ".version 7.0\n.target sm_70\n.address_size 64\n.file 1 \"{0}.sketch\"\n{1}\n"
-      ".visible .entry {0}(\n{2}\n)\n.reqntid {3}, {4}, {5}\n{{\n{6}{7}  ret;\n}}\n",
+      ".version 7.0\n.target sm_{8}\n.address_size 64\n.file 1 \"{0}.sketch\"\n{1}\n"
+      ".visible .entry {0}(\n{2}\n)\n.reqntid {3}, {4}, {5}\n{9}{{\n{6}{7}  ret;\n}}\n",
       result_.kernel, declarations(false), joined(parameters, ",\n"), layout_.block.x, layout_.block.y, layout_.block.z,
-      declarations(true), code_.text());
+      declarations(true), code_.text(), uses_tensor_cores_ ? 80 : 70,
+      layout_.registers ? text_of(".maxnreg {}\n", std::max(*layout_.registers, fewest_allowed_registers)) : "");
   return std::move(result_);
 }
 

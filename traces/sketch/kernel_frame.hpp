@@ -29,6 +29,7 @@ class KernelFrame {
   [[nodiscard]] std::optional<Sum> built_in(std::string_view name);
   [[nodiscard]] static std::vector<std::string> built_in_names();
 
+  void use_tensor_cores() { uses_tensor_cores_ = true; }
   [[nodiscard]] CompiledSketch finish() &&;
 
  private:
@@ -47,6 +48,7 @@ class KernelFrame {
   const Spread& spread_;
   CompiledSketch result_;
   std::map<std::size_t, std::uint64_t> dynamic_offsets_;  // of the shared arrays that are not static
+  bool uses_tensor_cores_ = false;
 };
 
 }  // namespace warpcast::sketch

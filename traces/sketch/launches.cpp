@@ -22,8 +22,8 @@ bool can_share(const Layout& first, const Layout& other) {
   const auto alike = [](const auto& a, const auto& b) {
     return a == b || (std::holds_alternative<std::int64_t>(a.second) && std::holds_alternative<std::int64_t>(b.second));
   };
-  return first.block == other.block && first.arrays == other.arrays &&
-         std::ranges::equal(first.values, other.values, alike);
+  return first.block == other.block && first.arrays == other.arrays && first.held == other.held &&
+         first.registers == other.registers && std::ranges::equal(first.values, other.values, alike);
 }
 
 void add_differences(Spread& spread, const Layout& first, const Layout& other) {
@@ -64,9 +64,12 @@ Argument fill_slot(const Slot& slot, const Layout& layout, const std::vector<Giv
                      text_of("the texture '{}' of {} is given {}", array.declaration->name, array.shape.element.name(),
                              given.offset != 0 ? "a view" : memory.shape(buffer).text()),
                      "give it a whole buffer of its own type"};
-  const launch::TextureRequest request{
-      .dimensions = array.is_image() ? static_cast<unsigned>(array.shape.sizes.size()) : 1,
-      .surface = slot.kind == Slot::Kind::surface};
+  const bool surface = slot.kind == Slot::Kind::surface, filtered = array.declaration->filtered && !surface;
+  launch::TextureRequest request{.dimensions = array.is_image() ? static_cast<unsigned>(array.shape.sizes.size()) : 1,
+                                 .surface = surface,
+                                 .filtered = filtered,
+                                 .read_float = filtered && !launch::is_floating(array.shape.element.type)};
+  if (filtered && request.dimensions == 1) request.memory = ImageMemory::array;
   return {argument.bytes, {memory.texture_over(buffer, request, place)}};
 }
 
@@ -82,6 +85,22 @@ void set_constants(Launch& launch, const Layout& layout, const std::vector<Given
                        "give it a whole buffer that fits"};
     launch.symbols.push_back({array.declaration->name, buffer});
   }
+}
+
+// A fill counts the elements row by row, wherever they lie.
+void fill_array(launch::Memory& memory, std::uint32_t buffer, const Array& array, const std::filesystem::path& folder,
+                const Scope& scope) {
+  const Declaration& declared = *array.declaration;
+  const auto stream = launch::RandomStream::of_argument(declared.number);
+  if (array.arrangement.is_rows()) return memory.fill(buffer, declared.fill, stream, folder, scope);
+  const launch::Element element = array.shape.element;
+  std::vector<std::string> notes;
+  const launch::Generator scalars =
+      make_generator(declared.fill, {element.type, array.shape.items() * element.lanes, stream, folder}, scope, notes);
+  memory.buffer(buffer).fill =
+      array.arrangement.rearranged(launch::contents_of(scalars, size_of(element.type)), element.bytes());
+  memory.note_file(declared.fill, folder);
+  for (std::string& note : notes) memory.note(std::move(note));
 }
 
 void refuse_foreign_settings(const launch::Settings& settings) {
@@ -122,11 +141,10 @@ std::vector<Given> Launcher::bind_arrays(const launch::PlannedStep& step, const 
       bound.push_back(arguments.named(declared.name, declared.place));
     } else {
       launch::Memory& memory = arguments.memory();
-      const auto [entry, added] = buffers_.try_emplace(declared.name + array.shape.text());
-      if (added) entry->second = memory.add_buffer(declared.name, array.shape, declared.place, true);
+      const auto [entry, added] = buffers_.try_emplace(declared.name + array.stored().text());
+      if (added) entry->second = memory.add_buffer(declared.name, array.stored(), declared.place, true);
       if (!memory.buffer(entry->second).fill)
-        memory.fill(entry->second, declared.fill, launch::RandomStream::of_argument(declared.number),
-                    source.path.parent_path(), scope);
+        fill_array(memory, entry->second, array, source.path.parent_path(), scope);
       bound.push_back({.kind = Given::Kind::buffer, .buffer = entry->second});
     }
   }
@@ -148,6 +166,7 @@ std::vector<Launch> Launcher::launches(const launch::PlannedStep& step, const la
     while (result.size() < end) {
       const Layout layout = layout_in(result.size());
       Launch launch{.place = step.spec->place, .grid = layout.grid, .block = layout.block, .as_written = true};
+      if (layout.registers) launch.resources = KernelResources{*layout.registers};
       launch::complete_launch(launch, step.settings, layout.scope());
       const std::vector<Given> bound = bind_arrays(step, layout, source);
       if (!kernel) kernel = build(sketch, first, spread, source);
@@ -160,10 +179,17 @@ std::vector<Launch> Launcher::launches(const launch::PlannedStep& step, const la
       result.push_back(std::move(launch));
     }
   }
+  if (sources_seen_.empty()) parameters_ = definitions_of(layout_in(0));
   if (sources_seen_.insert(source.path.string()).second)
     for (const Expectation& expectation : sketch.expectations)
       expectations_.emplace_back(expectation).parameters = definitions_of(layout_in(0));
   return result;
+}
+
+std::vector<Expectation> Launcher::expectations(std::vector<Expectation> others, Definitions names) && {
+  parameters_.merge(names);
+  for (Expectation& other : others) expectations_.emplace_back(std::move(other)).parameters = parameters_;
+  return std::move(expectations_);
 }
 
 std::string starter_case(const launch::SourceFile& source, const InputOptions& options) {
@@ -178,8 +204,11 @@ std::string starter_case(const launch::SourceFile& source, const InputOptions& o
   for (const Array& array : layout.arrays)
     if (const std::string& name = array.declaration->name;
         array.placement < Placement::shared && launch::is_identifier(name))
-      text += text_of("{}place.{} = \"{}\"  # {}\n", options.places.contains(name) ? "" : "# ", name,
-                      placement_names()[static_cast<std::size_t>(array.placement)], array.shape.text());
+      text += text_of("{}place.{} = {}  # {}\n", options.places.contains(name) ? "" : "# ", name,
+                      launch::toml_string(options.places.contains(name)
+                                              ? options.places.at(name)
+                                              : placement_names()[static_cast<std::size_t>(array.placement)]),
+                      array.shape.text());
   return text;
 }
 

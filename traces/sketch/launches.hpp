@@ -18,7 +18,8 @@ class Launcher {
 
   // One for each of the step's turns.
   [[nodiscard]] std::vector<Launch> launches(const launch::PlannedStep& step, const launch::SourceFile& source);
-  [[nodiscard]] std::vector<Expectation> expectations() && { return std::move(expectations_); }
+  // The sketches' own, and then `others`, which may use `names` and the first sketch's parameters.
+  [[nodiscard]] std::vector<Expectation> expectations(std::vector<Expectation> others = {}, Definitions names = {}) &&;
 
  private:
   [[nodiscard]] std::vector<launch::Given> bind_arrays(const launch::PlannedStep& step, const Layout& layout,
@@ -28,6 +29,7 @@ class Launcher {
   std::map<std::string, std::uint32_t> buffers_;
   std::set<std::string> sources_seen_;
   std::vector<Expectation> expectations_;
+  Definitions parameters_;
 };
 
 // What follows the heading in the launch file that `warpcast init` prints for a sketch.

@@ -177,7 +177,7 @@ Compiler::Loop Compiler::counted_loop(const Count& count, const Sum& first, cons
 void Compiler::count_exactly(Count& count, std::int64_t turns) {
   count.origin = count.first;
   std::int64_t done = 0;
-  if (turns > 1) {
+  if (turns > 1 && !must_unroll(count.statement, turns)) {
     Loop loop = counted_loop(count, {}, count.step.times(turns), 1, false);
     if (turns > most_unrolled_turns || loop.size * turns > most_unrolled_size) {
       const bool copies = loop.size <= most_copied_size && turns >= 2 * copies_in_a_turn &&

@@ -99,6 +99,26 @@ Number Arithmetic::logical(Operator op, const Number& a, const Number& b) {
       {.predicate = code_.compute(decides ? "or.pred" : "and.pred", Width::predicate, {x.predicate, y.predicate})});
 }
 
+Operand Arithmetic::negated(const Operand& value, NumberKind kind) {
+  if (value.id != no_register) return code_.compute("neg" + suffix(kind), real_width(kind), {value});
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  Operand literal = value;
+  literal.text[2] = digits[digits.find(literal.text[2]) ^ 8];  // the first digit holds the sign
+  return literal;
+}
+
+std::optional<Number> Arithmetic::fused(bool subtracts, const Number& a, const Number& b) {
+  const NumberKind kind = precision_of(a, b);
+  for (const Number* product : {&a, &b}) {
+    if (product->kind != kind || product->factors.empty()) continue;
+    std::vector<Operand> sources = {product->factors[0], product->factors[1], real(product == &a ? b : a, kind)};
+    Operand& subtracted = sources[product == &a ? 2 : 0];
+    if (subtracts) subtracted = negated(subtracted, kind);
+    return real_number(code_.compute("fma.rn" + suffix(kind), real_width(kind), sources), kind);
+  }
+  return std::nullopt;
+}
+
 Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, const Place& place) {
   const auto literal = [&](const Number& number) -> std::optional<double> {
     if (number.kind == NumberKind::literal) return number.literal;
@@ -114,14 +134,18 @@ Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, con
   }
   const NumberKind kind = precision_of(a, b);
   const Operand x = real(a, kind), y = real(b, kind);
-  if (op == Operator::floor || op == Operator::ceil)
-    return Number::of(Sum::of(
-        code_.compute((op == Operator::floor ? "cvt.rmi.s64" : "cvt.rpi.s64") + suffix(kind), Width::wide, {x})));
-  for (const Number* product : {&a, &b})
-    if (op == Operator::add && product->kind == kind && !product->factors.empty())
-      return real_number(code_.compute("fma.rn" + suffix(kind), real_width(kind),
-                                       {product->factors[0], product->factors[1], product == &a ? y : x}),
-                         kind);
+  if (op == Operator::floor || op == Operator::ceil) {
+    const char* rounding = op == Operator::floor ? "cvt.rmi.s64" : "cvt.rpi.s64";
+    return {.sum = Sum::of(code_.compute(rounding + suffix(kind), Width::wide, {x})),
+            .unrounded = x,
+            .rounded_up = op == Operator::ceil};
+  }
+  if (op == Operator::sin || op == Operator::cos)
+    return real_number(code_.compute(op == Operator::sin ? "sin.approx.f32" : "cos.approx.f32", Width::word,
+                                     {real(a, NumberKind::single)}),
+                       NumberKind::single);
+  if (op == Operator::add || op == Operator::subtract)
+    if (auto sum = fused(op == Operator::subtract, a, b)) return std::move(*sum);
   const char* opcode = real_opcode(op);
   if (opcode == nullptr)
     throw InputError{place, "a sketch has this operation only for constants or integers",
@@ -132,6 +156,7 @@ Number Arithmetic::apply_real(Operator op, const Number& a, const Number& b, con
   Number result = real_number(
       code_.compute(opcode + suffix(kind), real_width(kind), unary ? std::vector{x} : std::vector{x, y}), kind);
   if (op == Operator::multiply) result.factors = {x, y};
+  if (op == Operator::negate && !a.factors.empty()) result.factors = {negated(a.factors[0], kind), a.factors[1]};
   return result;
 }
 
@@ -155,9 +180,15 @@ Number Arithmetic::select(const Operand& predicate, const Number& a, const Numbe
 Number Arithmetic::cast(const Number& number, ScalarType type) {
   if (launch::is_floating(type)) {
     const NumberKind kind = type == ScalarType::f64 ? NumberKind::twofold : NumberKind::single;
+    if (number.kind == kind && number.operand.id != no_register) return number;
     return real_number(in_register(real(number, kind), real_width(kind)), kind);
   }
   const Range range = range_of(type);
+  if (type == ScalarType::i32 && number.unrounded.id != no_register) {
+    const bool twofold = code_.facts(number.unrounded.id).width == Width::wide;
+    const std::string opcode = text_of("cvt.r{}i.s32.f{}", number.rounded_up ? 'p' : 'm', twofold ? 64 : 32);
+    return Number::of(Sum::of(code_.compute(opcode, Width::word, {number.unrounded}, range)));
+  }
   const bool rounds = number.kind > NumberKind::literal && range.fits_signed();
   const Sum sum = rounds ? Sum::of(code_.compute("cvt.rzi.s32" + suffix(number.kind), Width::word, {number.operand},
                                                  range_of(ScalarType::i32)))

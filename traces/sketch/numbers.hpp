@@ -18,6 +18,8 @@ struct Number {
   double literal = 0;
   Operand operand;               // a truth's predicate, or a real's register
   std::vector<Operand> factors;  // if it is a product, which an addition can fuse
+  Operand unrounded;             // if it is a real's floor or ceiling, which a cast can take in 32 bits
+  bool rounded_up = false;
 
   [[nodiscard]] static Number of(Sum sum) { return {.sum = std::move(sum)}; }
   [[nodiscard]] bool is_real() const { return kind >= Kind::literal; }
@@ -57,6 +59,9 @@ class Arithmetic {
  private:
   [[nodiscard]] Number logical(launch::Operator op, const Number& a, const Number& b);
   [[nodiscard]] Number apply_real(launch::Operator op, const Number& a, const Number& b, const Place& place);
+  [[nodiscard]] Operand negated(const Operand& value, Number::Kind kind);
+  // Empty unless one side is a product.
+  [[nodiscard]] std::optional<Number> fused(bool subtracts, const Number& a, const Number& b);
   [[nodiscard]] Number unpack_small(const Operand& word, ScalarType type, unsigned shift, bool alone);
   [[nodiscard]] Operand bits_of(const Number& number, ScalarType type);
 

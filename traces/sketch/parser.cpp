@@ -28,6 +28,7 @@ class Parser {
   Sketch run() && {
     read_statements(sketch_.body);
     if (!cursor_.at_end()) throw InputError{cursor_.place(), "this '}' closes nothing", "remove it"};
+    mark_held(sketch_.body);
     if (sketch_.body.empty() && sketch_.arrays.empty() && sketch_.grid.empty() && sketch_.block.empty())
       throw InputError{{cursor_.place().file}, "there is nothing to run", "try: global f32 a[32]; load a[lane]"};
     for (cursor_.rewind(0); !cursor_.at_end(); cursor_.take())
@@ -44,6 +45,19 @@ class Parser {
                                       "sync",  "fence", "if",    "for", "while", "expect", "return"};
     words.insert(words.end(), placement_names().begin(), placement_names().end());
     return words;
+  }
+
+  void mark_held(Node& node) const {
+    if (node.kind == Node::Kind::subscript && held_.contains(node.name)) node.kind = Node::Kind::held;
+    for (Node& operand : node.operands) mark_held(operand);
+  }
+
+  void mark_held(std::vector<Statement>& statements) const {
+    for (Statement& statement : statements) {
+      for (Node& value : statement.values) mark_held(value);
+      mark_held(statement.body);
+      mark_held(statement.otherwise);
+    }
   }
 
   [[nodiscard]] bool at_separator() const { return cursor_.peek().kind == Token::Kind::line_end || cursor_.at(";"); }
@@ -97,14 +111,15 @@ class Parser {
       return into.push_back(read_assignment(place));
     const std::string word = cursor_.expect_name("a statement", "load a[lane]").text;
     if (const auto placement = placement_named(word)) return read_arrays(*placement, into);
-    if (word == "param" || word == "grid" || word == "block" || word == "expect") return read_heading(word, place);
+    if (word == "table" || word == "register") return read_held(word == "table", into);
+    if (word == "param" || word == "grid" || word == "block" || word == "expect" || word == "registers")
+      return read_heading(word, place);
     if (word == "if") return into.push_back(read_if(place));
     if (word == "for") return into.push_back(read_for(place));
     if (word == "while")
       return into.push_back(
           {.kind = Kind::repeat, .place = place, .values = {parse_expression(cursor_)}, .body = read_block()});
-    if (word == "flops")
-      return into.push_back({.kind = Kind::flops, .place = place, .values = {parse_expression(cursor_)}});
+    if (word == "flops") return into.push_back(read_flops(place));
     if (word == "let") return read_lets(into);
     if (word == "load" || word == "store" || word == "atomic") return read_accesses(word, into);
     if (word == "sync" || word == "fence" || word == "return")
@@ -112,17 +127,37 @@ class Parser {
                                      : word == "fence" ? Kind::fence
                                                        : Kind::leave,
                              .place = place});
+    refuse_statement(word, place);
+  }
+
+  [[noreturn]] static void refuse_statement(const std::string& word, const Place& place) {
+    std::vector<std::string> words = keywords();
+    words.insert(words.end(), {"table", "register", "registers"});
     throw InputError{place, text_of("'{}' does not begin a statement", word),
                      launch::element_named(word)
                          ? "declare a variable like let x = 0, and an array like global f32 a[32]"
                      : word == "break" || word == "continue" ? "put the condition in a `while`, or the rest in an `if`"
-                                                             : suggest_name(word, keywords())};
+                                                             : suggest_name(word, words)};
+  }
+
+  Statement read_flops(const Place& place) {
+    constexpr std::string_view pipes[] = {"f32", "f64", "f16", "tensor"};
+    Statement flops{.kind = Kind::flops, .place = place};
+    for (const std::string_view& pipe : pipes)
+      if (!declared_.contains(pipe) && cursor_.accept(pipe)) flops.pipe = static_cast<Pipe>(&pipe - pipes);
+    flops.values.push_back(parse_expression(cursor_));
+    return flops;
   }
 
   void read_heading(const std::string& word, const Place& place) {
     if (depth_ > 0) throw InputError{place, text_of("`{}` stands inside braces", word), "move it to the top level"};
     if (word == "expect") return read_expectation();
     if (word == "param") return read_parameters();
+    if (word == "registers") {
+      if (sketch_.registers) throw InputError{place, "the register count is given twice", "keep one"};
+      sketch_.registers = parse_expression(cursor_);
+      return;
+    }
     std::vector<Node>& sizes = word == "grid" ? sketch_.grid : sketch_.block;
     if (!sizes.empty()) throw InputError{place, text_of("the {} is given twice", word), "keep one"};
     do sizes.push_back(parse_expression(cursor_));
@@ -151,16 +186,13 @@ class Parser {
 
   void read_expectation() {
     refuse_more(sketch_.expectations.size(), "expectations");
-    Expectation expectation;
-    if (cursor_.accept("on")) {
-      const std::size_t start = cursor_.peek().offset;
+    std::string written;
+    if (const std::size_t start = cursor_.peek().offset; cursor_.accept("on")) {
       while (!cursor_.at(":") && !at_separator() && !cursor_.at_end()) cursor_.take();
-      const std::string names = lower_case(text_.substr(start, cursor_.peek().offset - start)) + ",";
       cursor_.expect(":", "expect on t4, a100: time_us < 50");
-      for (std::size_t from = 0, comma; (comma = names.find(',', from)) != std::string::npos; from = comma + 1)
-        expectation.gpus.emplace_back(trimmed(std::string_view(names).substr(from, comma - from)));
+      written = text_of("on {}", text_.substr(start + 2, cursor_.previous().end - start - 2));
     }
-    expectation.place = cursor_.place();
+    const Place place = cursor_.place();
     const std::size_t first = cursor_.position();
     (void)parse_expression(cursor_);
     if (cursor_.at("=")) cursor_.unexpected("'=='", "expect limiter == dram");
@@ -169,10 +201,49 @@ class Parser {
     for (cursor_.rewind(first); cursor_.position() < end; cursor_.take()) {
       const Token& token = cursor_.peek();
       if (token.kind == Token::Kind::line_end) continue;
-      if (!expectation.condition.empty() && token.offset > cursor_.previous().end) expectation.condition += ' ';
-      expectation.condition += text_.substr(token.offset, token.end - token.offset);
+      if (token.offset > cursor_.previous().end) written += ' ';
+      written += text_.substr(token.offset, token.end - token.offset);
     }
-    sketch_.expectations.push_back(std::move(expectation));
+    sketch_.expectations.push_back(parse_expectation(written, place));
+  }
+
+  Declaration read_shape(const launch::Text& type, std::string_view example) {
+    Declaration array{.type = type, .place = cursor_.place()};
+    array.name = declare(example, true);
+    if (!cursor_.at("[")) cursor_.unexpected("'['", example);
+    while (cursor_.accept("[")) {
+      if (cursor_.at("]")) cursor_.unexpected("a size", example);
+      for (Node& size : launch::parse_list(cursor_, "]", example)) array.sizes.push_back(std::move(size));
+    }
+    return array;
+  }
+
+  void read_properties(Declaration& array) {
+    while (cursor_.at("linear") || cursor_.at("layout")) {
+      if (cursor_.take().text == "linear") {
+        array.filtered = true;
+      } else {
+        array.layout = parse_expression(cursor_);
+      }
+    }
+  }
+
+  void read_held(bool is_table, std::vector<Statement>& into) {
+    const std::string_view example = is_table ? "table cx[3] = [0, 1, -1]" : "register f32 sums[8]";
+    launch::Text type{.place = cursor_.place()};
+    if (!cursor_.at("[", 1)) type.text = cursor_.expect_name("a type", example).text;
+    if (type.text.empty() && !is_table)
+      throw InputError{type.place, "a register array needs a type", text_of("write it like {}", example)};
+    do {
+      refuse_more(held_.size(), "tables and register arrays");
+      Declaration array = read_shape(type, example);
+      array.number = held_.size();
+      if (is_table && !cursor_.at("=")) cursor_.unexpected("'='", example);
+      if (cursor_.accept("=")) array.fill = launch::parse_fill(cursor_);
+      held_.insert(array.name);
+      if (!is_table) into.push_back({.kind = Kind::hold, .place = array.place, .name = array.name});
+      (is_table ? sketch_.tables : sketch_.register_arrays).push_back(std::move(array));
+    } while (accept_comma());
   }
 
   void read_arrays(Placement placement, std::vector<Statement>& into) {
@@ -182,15 +253,13 @@ class Parser {
     if (cursor_.at("["))
       throw InputError{type_place, "an array needs a type and a name", text_of("write it like {}", example)};
     do {
-      Declaration array{.placement = placement, .type = type, .number = arrays_declared_++, .place = cursor_.place()};
       refuse_more(sketch_.arrays.size(), "arrays");
-      array.name = declare(example, true);
-      if (!cursor_.at("[")) cursor_.unexpected("'['", example);
-      while (cursor_.accept("[")) {
-        if (cursor_.at("]")) cursor_.unexpected("a size", example);
-        for (Node& size : launch::parse_list(cursor_, "]", example)) array.sizes.push_back(std::move(size));
-      }
+      Declaration array = read_shape(type, example);
+      array.placement = placement;
+      array.number = arrays_declared_++;
+      read_properties(array);
       if (cursor_.accept("=")) array.fill = launch::parse_fill(cursor_);
+      read_properties(array);
       if (placement >= Placement::shared && array.fill.kind != launch::FillSyntax::Kind::none) copy_in(array, into);
       sketch_.arrays.push_back(std::move(array));
     } while (accept_comma());
@@ -212,6 +281,8 @@ class Parser {
     Declaration source = array;
     source.name += " (first contents)";
     source.placement = Placement::global;
+    source.layout.reset();
+    source.filtered = false;
     array.fill = {};
     Node items = one(place);
     for (const Node& size : array.sizes)
@@ -303,7 +374,7 @@ class Parser {
   std::string_view text_;
   Cursor cursor_;
   Sketch sketch_;
-  std::set<std::string, std::less<>> declared_, outer_names_;
+  std::set<std::string, std::less<>> declared_, outer_names_, held_;
   std::uint64_t arrays_declared_ = 0;
   int depth_ = 0;
 };

@@ -29,6 +29,8 @@ struct Declaration {
   launch::Text type;
   std::vector<Node> sizes;
   launch::FillSyntax fill;
+  std::optional<Node> layout;
+  bool filtered = false;
   std::uint64_t number = 0;  // for random fills
   Place place;
 };
@@ -38,6 +40,9 @@ struct Parameter {
   Node value;
 };
 
+// What `flops` keeps busy.
+enum class Pipe : std::uint8_t { f32, f64, f16, tensor };
+
 struct Statement {
   enum class Kind : std::uint8_t {
     let,     // `name` = values[0]
@@ -45,7 +50,8 @@ struct Statement {
     load,    // values[0]
     store,   // values[0]
     atomic,  // values[0]
-    flops,   // values[0]
+    flops,   // values[0], on `pipe`; with a `name` it is a part of a longer one
+    hold,    // the register array `name` begins
     sync,
     fence,
     leave,   // return
@@ -58,6 +64,7 @@ struct Statement {
   Place place;
   std::string name;
   std::optional<Operator> op;
+  Pipe pipe = Pipe::f32;
   std::vector<Node> values;
   std::vector<Statement> body, otherwise;
 };
@@ -65,7 +72,9 @@ struct Statement {
 struct Sketch {
   std::vector<Parameter> parameters;
   std::vector<Node> grid, block;  // empty where it does not say
+  std::optional<Node> registers;
   std::vector<Declaration> arrays;
+  std::vector<Declaration> tables, register_arrays;  // a table may have no type
   std::vector<Statement> body;
   std::vector<Expectation> expectations;          // without their parameters
   std::set<std::string, std::less<>> free_names;  // used but not declared: a launch file or -D may give them

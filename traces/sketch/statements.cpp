@@ -39,6 +39,7 @@ Compiler::Compiler(const Sketch& sketch, const Layout& layout, const Spread& spr
       accesses_(code_, integers_, arithmetic_, frame_, keeper_, layout) {
   for (std::size_t index = 0; index < layout.arrays.size(); ++index)
     arrays_[layout.arrays[index].declaration->name] = index;
+  for (const HeldArray& array : layout.held) held_[array.declaration->name] = &array;
 }
 
 CompiledSketch Compiler::run() && {
@@ -76,10 +77,11 @@ void Compiler::run_statement(const Statement& statement) {
   switch (statement.kind) {
     case Kind::let: return declare(statement, {evaluate(statement.values[0])});
     case Kind::assign: return assign(statement);
-    case Kind::load: accesses_.load(item_of(statement.values[0]), true, false); return;
+    case Kind::load: accesses_.load(item_of(statement.values[0], true), true, false); return;
     case Kind::store: return accesses_.store_bare(item_of(statement.values[0]));
     case Kind::atomic: evaluate_atomic(statement.values[0], false); return;
     case Kind::flops: return work(statement);
+    case Kind::hold: return hold(statement);
     case Kind::sync: return settle_then("bar.sync 0;");
     case Kind::fence: return settle_then("membar.gl;");
     case Kind::leave: return settle_then("ret;");
@@ -90,24 +92,22 @@ void Compiler::run_statement(const Statement& statement) {
 }
 
 void Compiler::declare(const Statement& statement, Variable variable) {
-  if (arrays_.contains(statement.name))
+  if (arrays_.contains(statement.name) || held_.contains(statement.name))
     throw InputError{statement.place, text_of("'{}' is already an array", statement.name), "choose another name"};
   scopes_.back()[statement.name] = std::move(variable);
 }
 
 void Compiler::assign(const Statement& statement) {
   const Node& target = statement.values[0];
+  if (target.kind == Node::Kind::held) return assign_held(statement);
   if (target.kind == Node::Kind::subscript) {
     const Item item = item_of(target);
+    if (statement.op && layout_.arrays[item.array].declaration->filtered)
+      throw InputError{target.place, text_of("'{}' is filtered, so its elements cannot be updated", target.name),
+                       "read it at the texel's centre, and assign the result"};
     Numbers value = statement.op ? accesses_.load(item, false, false) : evaluate(statement.values[1]);
     if (statement.op) value = combine(*statement.op, value, evaluate(statement.values[1]), statement.place);
-    // A vector that goes into something narrower is summed, so that all of it still counts.
-    while (value.lanes.size() > item.element.lanes) {
-      Number& into = value.lanes[(value.lanes.size() - 1) % item.element.lanes];
-      into = arithmetic_.apply(Operator::add, into, value.lanes.back(), statement.place);
-      value.lanes.pop_back();
-    }
-    return accesses_.store(item, value);
+    return accesses_.store(item, summed_into(std::move(value), item.element.lanes, statement.place));
   }
   if (const Variable* variable = find_variable(target.name); variable == nullptr || variable->counts) {
     if (variable == nullptr && !layout_.values.contains(target.name) && !frame_.built_in(target.name) &&
@@ -119,38 +119,6 @@ void Compiler::assign(const Statement& statement) {
   Numbers value = evaluate(statement.values[1]);
   Variable& variable = *find_variable(target.name);
   variable.value = statement.op ? combine(*statement.op, variable.value, value, statement.place) : std::move(value);
-}
-
-void Compiler::work(const Statement& statement) {
-  constexpr std::int64_t longest_run = 256;
-  const Node& amount = statement.values[0];
-  const Sum total = evaluate_integer(amount);
-  const auto known = integers_.constant(total);
-  if (known.value_or(0) < 0 && !unreached_)
-    throw InputError{amount.place, text_of("this is {}", *known), "give `flops` 0 or more"};
-  size_ += std::clamp<std::int64_t>(known.value_or(0), 0, longest_run);
-  effort_ += std::clamp<std::int64_t>(known.value_or(0), 0, longest_run);
-  if (known && *known <= longest_run) return keeper_.work(*known);
-  // Whole runs in a loop, then the rest.
-  const std::int64_t run = known ? longest_run : 16;
-  scopes_.push_back({{"$runs", {{{Number::of(integers_.apply(Operator::divide, total, {run}))}}}},
-                     {"$rest", {{{Number::of(integers_.apply(Operator::remainder, total, {run}))}}}}});
-  const auto named = [&](const char* name) {
-    return Node{.kind = Node::Kind::name, .name = name, .place = amount.place};
-  };
-  const auto flops = [&](Node times) {
-    return Statement{.kind = Kind::flops, .place = statement.place, .values = {std::move(times)}};
-  };
-  const auto loop = [&](const char* turns, std::int64_t each) {
-    return Statement{.kind = Kind::count,
-                     .place = statement.place,
-                     .name = "$turn",
-                     .values = {{}, named(turns), {.value = std::int64_t{1}}},
-                     .body = {flops({.value = each})}};
-  };
-  run_statement(loop("$runs", run));
-  run_statement(known ? flops(named("$rest")) : loop("$rest", 1));
-  scopes_.pop_back();
 }
 
 // Code that can never run still has its sites, so that their numbers do not depend on parameters.
@@ -193,9 +161,14 @@ void Compiler::choose(const Statement& statement) {
 std::vector<std::string> Compiler::assigned_in(const Statement& statement) {
   std::set<std::string> names;
   const auto note = [&](const Statement& inner) {
-    if (inner.kind == Kind::assign && inner.values[0].kind == Node::Kind::name &&
-        find_variable(inner.values[0].name) != nullptr)
-      names.insert(inner.values[0].name);
+    std::vector<std::string> own;
+    if (inner.kind == Kind::flops && inner.name.empty()) own = worked_on(inner.pipe);
+    if (inner.kind == Kind::assign) {
+      const Node& target = inner.values[0];
+      if (target.kind == Node::Kind::held) own = elements_of(*held_.at(target.name));
+      if (target.kind == Node::Kind::name && find_variable(target.name) != nullptr) own = {target.name};
+    }
+    names.insert(own.begin(), own.end());
   };
   for_each_statement(statement.body, note);
   for_each_statement(statement.otherwise, note);

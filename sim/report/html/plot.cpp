@@ -181,17 +181,54 @@ double draw_legend(Svg& svg, const Plot& plot, Point start) {
   return at.x > start.x ? at.y + legend_row / 2 : at.y - legend_row / 2;
 }
 
-}  // namespace
-
-std::string plot_html(const Plot& plot) {
+// Returns its height, which is 0 if there is nothing to draw.
+double draw_plot(Svg& svg, const Plot& plot) {
   const Frame frame = frame_of(plot);
-  if (frame.x.empty()) return "";
-  Svg svg;
+  if (frame.x.empty()) return 0;
   draw_axes(svg, plot, frame);
   if (plot.band > 0) draw_band(svg, plot.band, frame);
   for (std::size_t i = 0; i < plot.series.size(); ++i) draw_series(svg, plot.series[i], i, frame);
-  const double height = draw_legend(svg, plot, {frame.area.x, frame.area.bottom() + 52});
-  return svg.figure(plot_width, height, plot.caption);
+  return draw_legend(svg, plot, {frame.area.x, frame.area.bottom() + 52});
+}
+
+// The light theme of report.css, without the variables that editors and converters cannot read.
+constexpr std::string_view picture_style = R"(
+text { font: 13px sans-serif; fill: #1b2330 }
+text.faint { fill: #586477 } text.small { font-size: 11px } .middle { text-anchor: middle } .end { text-anchor: end }
+.idle, .grid { fill: none; stroke: #d5dae2 } .guide { fill: none; stroke: #586477; stroke-dasharray: 4 4 }
+.curve { fill: none; stroke: currentColor; stroke-width: 1.8 }
+.mark { fill: currentColor; fill-opacity: .7; stroke: currentColor } .hollow { fill-opacity: 0 }
+.s0 { color: #1763c6 } .s1 { color: #bf3514 } .s2 { color: #14753f }
+.s3 { color: #7d3fc0 } .s4 { color: #945b00 } .s5 { color: #087a85 }
+.curve.s1, .curve.s4 { stroke-dasharray: 7 3 } .curve.s2, .curve.s5 { stroke-dasharray: 2 3 }
+)";
+
+}  // namespace
+
+std::string plot_html(const Plot& plot) {
+  Svg svg;
+  const double height = draw_plot(svg, plot);
+  return height == 0 ? "" : svg.figure(plot_width, height, plot.caption);
+}
+
+std::string plots_svg(const std::vector<Plot>& plots) {
+  constexpr double margin = 12;
+  std::string groups;
+  double top = margin;
+  for (const Plot& plot : plots) {
+    Svg svg;
+    const double height = draw_plot(svg, plot);
+    if (height == 0) continue;
+    svg.label({0, height + margin}, plot.caption, "faint small");
+    groups += text_of("<g transform=\"translate({} {:.0f})\">{}</g>\n", margin, top, svg.shapes());
+    top += height + 3 * margin;
+  }
+  return text_of(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}">)"
+      "\n<style>{2}</style>\n"
+      R"(<rect width="100%" height="100%" fill="white"/>)"
+      "\n{3}</svg>\n",
+      plot_width + 2 * margin, top, picture_style, groups);
 }
 
 }  // namespace warpcast::report

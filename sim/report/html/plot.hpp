@@ -32,5 +32,7 @@ struct Plot {
 
 // Points that an axis cannot show (not finite, or not positive on a logarithmic one) are left out.
 [[nodiscard]] std::string plot_html(const Plot& plot);
+// A file of its own, with the plots one below another.
+[[nodiscard]] std::string plots_svg(const std::vector<Plot>& plots);
 
 }  // namespace warpcast::report

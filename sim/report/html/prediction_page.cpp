@@ -27,20 +27,6 @@ std::vector<Tile> headline_tiles(const Prediction& prediction) {
                    waves_text(occupancy))}};
 }
 
-std::string findings_html(const Prediction& prediction) {
-  std::string html;
-  for (const Finding& finding : prediction.findings) {
-    const std::string gain = gain_text(finding);
-    const std::string title = element("span", escaped(finding.kind), "bad") + " " +
-                              element("code", escaped(finding_place(finding))) +
-                              (gain.empty() ? "" : element("span", escaped(gain), "badge bold"));
-    const std::string advice =
-        finding.advice.empty() ? "" : element("p", element("b", "Try: ") + escaped(finding.advice));
-    html += element("div", element("p", title) + paragraph(finding.message) + advice, "finding");
-  }
-  return html.empty() ? paragraph("None.", "faint") : html;
-}
-
 std::string warps_html(const CaseReport& one) {
   std::string html = paragraph(one.no_warps, "faint");
   for (const SiteExplanation& site : one.warps)
@@ -78,7 +64,7 @@ std::string case_html(Page& page, const CaseReport& one, bool listed) {
     return page.section(title, html, listed);
   };
   std::string overview = section("Resources", table_html(resources_table(prediction)));
-  if (one.searched || !prediction.findings.empty()) overview += section("Findings", findings_html(prediction));
+  if (one.searched || !prediction.findings.empty()) overview += section("Findings", findings_html(prediction.findings));
   std::string html = tiles_html(headline_tiles(prediction)) + side_by_side(overview);
   html += section("Memory chart", memory_chart(one));
   html += section("Source lines", table_html(source_table(prediction)));
@@ -101,6 +87,20 @@ std::string footnote(const Report& report) {
 }
 
 }  // namespace
+
+std::string findings_html(const std::vector<Finding>& findings) {
+  std::string html;
+  for (const Finding& finding : findings) {
+    const std::string gain = gain_text(finding);
+    const std::string title = element("span", escaped(finding.kind), "bad") + " " +
+                              element("code", escaped(finding_place(finding))) +
+                              (gain.empty() ? "" : element("span", escaped(gain), "badge bold"));
+    const std::string advice =
+        finding.advice.empty() ? "" : element("p", element("b", "Try: ") + escaped(finding.advice));
+    html += element("div", element("p", title) + paragraph(finding.message) + advice, "finding");
+  }
+  return html.empty() ? paragraph("None.", "faint") : html;
+}
 
 std::string prediction_page(const Report& report) {
   if (report.cases.size() == 1) {

@@ -30,6 +30,7 @@ class Svg {
   void label(Point at, std::string_view text, std::string_view classes = {});
   void upright_label(Point at, std::string_view text, std::string_view classes = {});
 
+  [[nodiscard]] const std::string& shapes() const { return shapes_; }
   [[nodiscard]] std::string figure(double width, double height, std::string_view caption) const;
 
  private:

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include "sim/report/figures.hpp"
 #include "sim/report/html/page.hpp"
@@ -16,7 +18,7 @@ namespace {
 
 using sweeps::axis_number;
 
-constexpr std::size_t most_curves = 8;
+constexpr std::size_t most_curves = 8, longest_title = 36;
 constexpr std::uint64_t most_rows = 10000;
 constexpr double logarithmic_span = 16;
 
@@ -75,11 +77,61 @@ const Dimension* split_for(const Dimension& across, const std::vector<Dimension>
   return split;
 }
 
+// What a plot shows of each row.
+struct Quantity {
+  std::string name;
+
+  [[nodiscard]] bool is_time() const { return name == "time_us"; }
+  [[nodiscard]] std::optional<double> of(const SweepRow& row) const {
+    const std::map<std::string, double> all = figures_of(row);
+    const auto found = all.find(name);
+    return found == all.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  static std::map<std::string, double> figures_of(const SweepRow& row) {
+    std::map<std::string, double> figures = row.counters;
+    figures.insert({{"time_us", row.time_us},
+                    {"cycles", static_cast<double>(row.cycles)},
+                    {"warp_instructions", static_cast<double>(row.warp_instructions)},
+                    {"registers", row.registers},
+                    {"warps_per_sm", row.warps_per_sm}});
+    return figures;
+  }
+};
+
+std::vector<Quantity> quantities_of(const Rows& rows, const std::vector<std::string>& patterns) {
+  if (patterns.empty() || rows.empty()) return {{"time_us"}};
+  std::set<std::string> names;
+  for (const SweepRow* row : rows)
+    for (const auto& figure : Quantity::figures_of(*row)) names.insert(figure.first);
+  std::vector<Quantity> quantities;
+  for (const std::string& pattern : patterns) {
+    const std::size_t before = quantities.size();
+    for (const std::string& name : names)
+      if (matches_pattern(pattern, name)) quantities.push_back({name});
+    if (quantities.size() == before)
+      throw InputError({"--plot"}, text_of("no counter or column matches '{}'", pattern),
+                       suggest_name(pattern, std::vector(names.begin(), names.end())));
+  }
+  return quantities;
+}
+
+bool spans_widely(const std::vector<Series>& curves) {
+  double least = INFINITY, most = 0;
+  for (const Series& series : curves) {
+    for (const PlotPoint& point : series.points) {
+      least = std::min(least, point.y);
+      most = std::max(most, point.y);
+    }
+  }
+  return least > 0 && most > logarithmic_span * least;
+}
+
 // `rows` are fastest first, so the first at each place is the best over the remaining dimensions.
-std::string curves(const Sweep& sweep, const Rows& rows, const Dimension& across,
-                   const std::vector<Dimension>& dimensions) {
+Plot curves(const Sweep& sweep, const Rows& rows, const Quantity& quantity, const Dimension& across,
+            const std::vector<Dimension>& dimensions) {
   const Dimension* split = split_for(across, dimensions);
-  Plot plot{axis_of(across), {"time, µs", rows.back()->time_us > logarithmic_span * rows.front()->time_us}};
+  Plot plot{axis_of(across), {quantity.is_time() ? "time, µs" : shortened(quantity.name, longest_title)}};
   std::vector<std::map<double, const SweepRow*>> best(split != nullptr ? split->values.size() : 1);
   for (const SweepRow* row : rows) {
     const double x =
@@ -90,19 +142,39 @@ std::string curves(const Sweep& sweep, const Rows& rows, const Dimension& across
   for (const auto& curve : best) {
     Series series{split != nullptr ? split->name + "=" + split->values[plot.series.size()] : "predicted"};
     for (const auto& [x, row] : curve) {
-      series.points.push_back(
-          {x, row->time_us,
-           text_of("{}: {}, limited by {}", point_text(sweep, *row), format_time(row->time_us), row->limiter)});
-      if (row->measured_us)
-        measured.points.push_back(
-            {x, *row->measured_us, point_text(sweep, *row) + ": measured " + format_time(*row->measured_us)});
+      const std::string point = point_text(sweep, *row);
+      if (const std::optional<double> y = quantity.of(*row))
+        series.points.push_back({x, *y,
+                                 text_of("{}: {}, limited by {}", point,
+                                         quantity.is_time() ? format_time(*y) : format_number(*y), row->limiter)});
+      if (row->measured_us && quantity.is_time())
+        measured.points.push_back({x, *row->measured_us, point + ": measured " + format_time(*row->measured_us)});
     }
     plot.series.push_back(std::move(series));
   }
+  plot.y.logarithmic = spans_widely(plot.series);
   if (!measured.points.empty()) plot.series.push_back(std::move(measured));
   const bool hides = dimensions.size() > (split != nullptr ? 2U : 1U);
-  plot.caption = "Time against " + across.name + (hides ? ", each point the fastest over the other axes." : ".");
-  return plot_html(plot);
+  plot.caption = text_of("{} against {}{}", quantity.is_time() ? "Time" : quantity.name, across.name,
+                         hides ? ", each point the fastest over the other axes." : ".");
+  return plot;
+}
+
+// Those without faults, unless there is none.
+Rows drawn_rows(const Sweep& sweep) {
+  Rows rows;
+  for (const SweepRow& row : sweep.rows)
+    if (row.ok() && row.is_sound() == sweep.rows.front().is_sound()) rows.push_back(&row);
+  return rows;
+}
+
+std::vector<Plot> plots_of(const Sweep& sweep, const std::vector<std::string>& plotted) {
+  const Rows rows = drawn_rows(sweep);
+  const std::vector<Dimension> dimensions = dimensions_of(sweep, rows);
+  std::vector<Plot> plots;
+  for (const Quantity& quantity : quantities_of(rows, plotted))
+    for (const Dimension& across : dimensions) plots.push_back(curves(sweep, rows, quantity, across, dimensions));
+  return plots;
 }
 
 std::vector<Tile> sweep_tiles(const Sweep& sweep, const Rows& rows) {
@@ -116,15 +188,19 @@ std::vector<Tile> sweep_tiles(const Sweep& sweep, const Rows& rows) {
 
 }  // namespace
 
-std::string sweep_page(const Sweep& sweep) {
+std::string sweep_picture(const Sweep& sweep, const std::vector<std::string>& plotted) {
+  const std::vector<Plot> plots = plots_of(sweep, plotted);
+  if (plots.empty())
+    throw InputError({}, "there is no curve to draw", "sweep an axis on which at least two points succeed");
+  return plots_svg(plots);
+}
+
+std::string sweep_page(const Sweep& sweep, const std::vector<std::string>& plotted) {
   Page page("sweep", sweep_title(sweep), sweep.standing);
-  Rows rows;
-  for (const SweepRow& row : sweep.rows)
-    if (row.ok() && row.hazards.empty()) rows.push_back(&row);
-  if (!rows.empty()) page.add(tiles_html(sweep_tiles(sweep, rows)));
-  const std::vector<Dimension> dimensions = dimensions_of(sweep, rows);
+  if (const Rows rows = drawn_rows(sweep); !rows.empty() && rows.front()->is_sound())
+    page.add(tiles_html(sweep_tiles(sweep, rows)));
   std::string plots;
-  for (const Dimension& across : dimensions) plots += curves(sweep, rows, across, dimensions);
+  for (const Plot& plot : plots_of(sweep, plotted)) plots += plot_html(plot);
   page.add_section("Curves", side_by_side(plots));
   const std::string cut =
       sweep.rows.size() > most_rows ? text_of("The first {} rows; --csv has all.", format_count(most_rows)) : "";
