@@ -17,6 +17,7 @@ std::vector<Command> all_commands() {
       calibrate_command(),
 
       compare_command(),
+      grade_command(),
       init_command(),
       gpus_command(),
   };

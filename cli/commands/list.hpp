@@ -13,6 +13,7 @@ namespace warpcast::cli {
 [[nodiscard]] Command validate_command();
 [[nodiscard]] Command calibrate_command();
 [[nodiscard]] Command compare_command();
+[[nodiscard]] Command grade_command();
 [[nodiscard]] Command init_command();
 [[nodiscard]] Command gpus_command();
 
