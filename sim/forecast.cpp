@@ -127,6 +127,7 @@ Report forecast(const Input& input, const Request& request, const ForecastOption
   const std::vector<GpuModel> gpus = request.gpus.load();
   const std::vector<InputCase> cases = input.cases(request.input);
   Report whole{input.origin(), {}, request.cache == CacheState::warm};
+  whole.dirty = request.cache == CacheState::dirty;
   for (const GpuModel& gpu : gpus) whole.gpus.push_back(label_of(gpu, request.gpus.overrides));
 
   const std::size_t jobs = cases.size() * gpus.size();

@@ -11,6 +11,8 @@ namespace {
 
 std::vector<Subject> subjects_of(const std::vector<Input>& inputs, const Request& request,
                                  const std::string& compute_capability) {
+  if (request.cache == CacheState::dirty)
+    throw InputError({}, "measurements start from a cold or a warm L2", "choose one of those");
   Activity activity(request.monitor, "loading");
   return load_subjects(inputs, request.input, compute_capability, request.threads,
                        [&](std::size_t done, std::size_t total) { activity.update(done, total); });

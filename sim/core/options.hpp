@@ -8,7 +8,8 @@
 
 namespace warpcast {
 
-enum class CacheState : std::uint8_t { cold, warm };
+// A `dirty` L2 is a cold one that another buffer's writes have filled, as a timer that clears memory leaves it.
+enum class CacheState : std::uint8_t { cold, warm, dirty };
 
 // One look-up in a first-level cache, for one of its fill units.
 struct CacheLookup {

@@ -170,6 +170,30 @@ Reply L2::update(const Caller& caller, std::uint32_t side, const Update& update)
   return {done, std::max(queue, soil(caller, path.home_side, home, sectors, 0))};
 }
 
+void L2::fill_with_writes(unsigned lines_a_row) {
+  constexpr std::uint64_t first = std::uint64_t{1} << 42;  // beyond any address
+  const auto forget = [&](const TagArray::Place& place, int way) {
+    place.lines[way].dirty = {};
+    place.set->dirty &= static_cast<std::uint16_t>(~(1U << way));
+  };
+  std::uint64_t dirty_lines = 0;
+  for (std::uint64_t n = 0; n < capacity_bytes() / line_bytes * 5 / 4; ++n) {
+    const LineId line{first + n};
+    TagArray& tags = partitions_[home_of(line) >= slices_a_side_ ? 1 : 0];
+    TagArray::Place place = tags.find(line, page_salt(line));
+    dirty_lines -= way_count(place.set->dirty);
+    tags.choose_victim(place);
+    TagArray::install(place, line);
+    place.line().valid = place.line().dirty = whole_line;
+    place.line().row_turn = std::min<std::uint64_t>(n % lines_a_row, 15);
+    place.set->dirty |= static_cast<std::uint16_t>(1U << place.way);
+    if (way_count(place.set->dirty) > (dirty_ways_ + (place.index & 15)) / 16)
+      forget(place, tags.oldest_of(*place.set, place.set->dirty));
+    dirty_lines += way_count(place.set->dirty);
+  }
+  counts_.dirtied += Bytes::of_sectors(dirty_lines * sectors_per_line);
+}
+
 void L2::upload(Tick now, LineId line) {
   const Path path = path_to(0, 0, line);
   Tick queue;

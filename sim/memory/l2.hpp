@@ -38,6 +38,8 @@ class L2 final : public LastLevel {
     if (partition_count_ > 1) partitions_[home_of(line) >= slices_a_side_ ? 1 : 0].foresee(line, salt, written, near);
   }
   void upload(Tick now, LineId line);
+  // Leaves an empty L2 as writing a much larger buffer would, at no cost.
+  void fill_with_writes(unsigned lines_a_row);
 
   [[nodiscard]] bool present() const { return partition_count_ != 0; }
   [[nodiscard]] std::uint64_t capacity_bytes() const {

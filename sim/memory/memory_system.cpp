@@ -20,6 +20,10 @@ void MemorySystem::begin_launch(std::uint32_t timed_sms) {
   uplinks_.connect(timed_sms < gpu_.sm.count ? static_cast<Network&>(followers_) : crossbar_);
 }
 
+void MemorySystem::fill_with_writes() {
+  if (gpu_.paths.global_in_l2) l2_.fill_with_writes(std::max(1U, static_cast<unsigned>(gpu_.dram.page / line_bytes)));
+}
+
 Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
   const std::uint64_t lines = (transfer.bytes + line_bytes - 1) / line_bytes;
   const LineId to = line_at(transfer.to);

@@ -19,6 +19,8 @@ class MemorySystem {
   void begin_launch(std::uint32_t timed_sms);
   // Returns when the last of those is through, as a launch's end counts it.
   Tick end_launch() { return followers_.finish(); }
+  // For CacheState::dirty, before anything else.
+  void fill_with_writes();
   // Returns when the last byte has arrived.
   Tick transfer(Tick now, const Transfer& transfer);
 

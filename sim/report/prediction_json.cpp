@@ -197,7 +197,7 @@ std::string report_json(const Report& report) {
   json["gpu"] = joined(names, ",");
   json["models"] = json_array(report.gpus, gpu_json);
   json["input"] = report.input;
-  json["cache"] = report.warm ? "warm" : "cold";
+  json["cache"] = report.warm ? "warm" : report.dirty ? "dirty" : "cold";
   json["results"] = json_array(report.cases, case_json);
   return json_text(json);
 }

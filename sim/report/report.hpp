@@ -61,6 +61,7 @@ struct Report {
   std::vector<GpuLabel> gpus;
   bool warm = false;
   std::vector<CaseReport> cases;
+  bool dirty = false;  // L2 was cold, and full of writes
 
   [[nodiscard]] std::string title_of(const CaseReport& one) const;  // its name, and its GPU if there are several
 };

@@ -22,6 +22,10 @@ std::optional<Totals> Launcher::launch(KernelTrace& trace) {
   if (!totals) return std::nullopt;
   totals->notes = trace.finish();
   for (std::string& note : lacking_notes(*trace.program(), gpu_)) totals->notes.push_back(std::move(note));
+  if (options_.cache == CacheState::dirty)
+    totals->notes.emplace_back(
+        "L2 starts full of another buffer's writes, as Triton's timer leaves it; DRAM's traffic includes those that "
+        "are pushed out");
   if (totals->sampled)
     totals->notes.emplace_back(
         "sampled: every block was run and checked, and of those shown to do the same, one in a few was timed; --exact "
@@ -94,7 +98,9 @@ bool Launcher::holds(const Sample& sample, const Totals& totals, TrialVerdict tr
 
 // `sieve` counts only for the first step.
 Machine& Launcher::machine(Sieve sieve) {
-  if (!machine_) machine_.emplace(gpu_, sieve, options_.observer);
+  if (machine_) return *machine_;
+  machine_.emplace(gpu_, sieve, options_.observer);
+  if (options_.cache == CacheState::dirty) machine_->fill_l2_with_writes();
   return *machine_;
 }
 

@@ -19,6 +19,7 @@ class Machine {
   Totals launch(KernelTrace& trace, const Occupancy& occupancy, const BlockPlan& plan,
                 const SimulationOptions& options);
   Totals transfer(const Transfer& transfer);
+  void fill_l2_with_writes() { memory_.fill_with_writes(); }
 
   [[nodiscard]] Tick now() const { return wheel_.now(); }
   [[nodiscard]] const MemorySystem& memory() const { return memory_; }

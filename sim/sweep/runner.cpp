@@ -128,6 +128,8 @@ SweepRunner::SweepRunner(const Input& input, const SweepSpace& space, const Requ
   const GpuModel gpu = space_.chooses_gpu() ? GpuModel() : model_of(space_.base());
   if (options_.measure && input_.kind() == InputKind::trace)
     throw InputError({input_.origin()}, "a trace cannot run on a GPU", "leave out --measure");
+  if (options_.measure && request_.cache == CacheState::dirty)
+    throw InputError({}, "measurements start from a cold or a warm L2", "choose one of those");
   const std::vector<GpuLabel> gpus = gpu_labels();
   Digest id;
   id.add(request_digest()).add(version());
@@ -170,6 +172,7 @@ std::string SweepRunner::request_digest() const {
   Digest digest;
   digest.add(input_.text()).add(joined(base.overrides, "\n")).add(joined(options_.counters, "\n"));
   digest.add(text_of("{} {} {}", request_.exact, base.cache == CacheState::warm, options_.measure.has_value()));
+  if (base.cache == CacheState::dirty) digest.add("dirty");
   add_options(base.input, digest);
   digest.add(joined(space_.axes(), "\n"));
   for (std::uint64_t point = 0; point < space_.size(); ++point) digest.add(joined(space_.values(point), "\n"));

@@ -37,6 +37,21 @@ TEST(Simulate, ManyEmptyBlocksGoAtTheDispatchRate) {
   EXPECT_EQ(many.limiter, Limiter::launch);
 }
 
+TEST(Simulate, ReadsPushTheWritesOfADirtyL2ToDram) {
+  const GpuModel gpu = load_model("h100", std::array<std::string, 1>{"l2.size=2MiB"});
+  const auto stream = [&](int blocks, CacheState cache) {
+    const std::string sketch = text_of("param n = {}; grid n; block 256; global f32x4 a[n * 256]; load a[tid]", blocks);
+    return simulate(*Input::from_text(sketch).load().workload(), gpu, {.cache = cache});
+  };
+  const Prediction cold = stream(2048, CacheState::cold), dirty = stream(2048, CacheState::dirty);
+  EXPECT_EQ(cold.traffic.l2_to_dram, 0U);
+  EXPECT_EQ(dirty.traffic.dram_to_l2, cold.traffic.dram_to_l2);
+  EXPECT_NEAR(static_cast<double>(dirty.traffic.l2_to_dram) / static_cast<double>(gpu.l2.size), gpu.l2.dirty_share,
+              0.03);
+  EXPECT_GT(dirty.time_us, cold.time_us);
+  EXPECT_LT(stream(8, CacheState::dirty).traffic.l2_to_dram, 8U * 4096);
+}
+
 TEST(Simulate, DependentLoadsTakeEachLevelsLatency) {
   const GpuModel gpu = load_model("h100");
   const auto cycles_a_load = [](const char* space, int stride, CacheState cache) {
