@@ -75,7 +75,8 @@ CacheState cache_of(nb::handle given) {
   read(given, "cache", name);
   if (name == "cold") return CacheState::cold;
   if (name == "warm") return CacheState::warm;
-  throw InputError({}, text_of("'{}' is no value for cache", name), "write cold or warm");
+  if (name == "dirty") return CacheState::dirty;
+  throw InputError({}, text_of("'{}' is no value for cache", name), "write cold, warm or dirty");
 }
 
 }  // namespace

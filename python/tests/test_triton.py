@@ -45,6 +45,13 @@ def double_tile(source: tl.tensor, target: tl.tensor) -> None:
     target.store([0, 0], 2 * source.load([16, 0]))
 
 
+@triton.jit
+def copy_rows(source: tl.tensor, target: tl.tensor) -> None:
+    corner = [16 * tl.program_id(0), 0]
+    tile = tl.make_tensor_descriptor(source, [32, 32], [32, 1], [16, 32]).load(corner)
+    tl.make_tensor_descriptor(target, [32, 32], [32, 1], [16, 32]).store(corner, tile)
+
+
 def tuned(**options: Any) -> Any:
     configs = [triton.Config({"BLOCK": block}) for block in (32, 128, 1024)]
     return triton.autotune(configs, key=["stride"], **options)(accumulate)
@@ -86,7 +93,7 @@ def test_a_choice_is_kept_for_its_own_device_alone() -> None:
     assert (kernel.cache, kernel.cache_results, triton.runtime.driver._active) == ({}, True, None)
 
 
-@pytest.mark.parametrize("name", ["a100"])
+@pytest.mark.parametrize("name", ["a100", "h100"])
 def test_a_product_is_right_and_one_that_does_not_fit_is_skipped(name: str) -> None:
     kernel = triton.autotune([triton.Config({"SIDE": 64}, num_stages=stages) for stages in (2, 4)], key=[])(product)
     a, b = (numpy.random.default_rng(0).integers(-4, 4, shape).astype("f2") for shape in [(64, 128), (128, 64)])
@@ -112,13 +119,28 @@ def test_a_launch_is_predicted_from_the_data_that_it_had() -> None:
     assert [one["sources_0"] for one in sectors] == [4, 32]
 
 
-@pytest.mark.parametrize("name", ["a100"])
+@pytest.mark.parametrize("name", ["a100", "h100"])
 def test_descriptors_follow_strides_and_pad(name: str) -> None:
     whole, target = numpy.arange(24 * 64, dtype="f4").reshape(24, 64), numpy.ones((16, 32), "f4")
     source = whole[:, 8:36]
     with warpcast.triton.device(name):
         double_tile[(1,)](*(TensorDescriptor.from_tensor(warpcast.tensor(one), [16, 32]) for one in (source, target)))
     assert numpy.array_equal(target, numpy.pad(2 * source[16:], [(0, 8), (0, 4)]))
+
+
+def test_a_kernel_may_make_its_own_descriptors() -> None:
+    source, target = numpy.arange(32 * 32, dtype="f4").reshape(32, 32), numpy.zeros((32, 32), "f4")
+    with warpcast.triton.device("h100"):
+        copy_rows[(2,)](source, target)
+    assert numpy.array_equal(target, source)
+
+
+def test_several_blocks_may_share_a_program() -> None:
+    y, x = numpy.ones(4096, "f4"), numpy.arange(8192, dtype="f4")
+    with warpcast.triton.device("h100") as gpu:
+        accumulate[(4,)](y, x, 0.5, 2, BLOCK=1024, num_ctas=2)
+    assert gpu.launches[0].launch.grid == [8, 1, 1]
+    assert numpy.array_equal(y, 1 + x[::2] / 2)
 
 
 def test_tritons_own_timer_gives_the_autotuners_time() -> None:

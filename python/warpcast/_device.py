@@ -104,8 +104,8 @@ class SimulatedGpu:
             return _core.array_uses(request, watcher)
 
     def _predict(self, request: Request) -> Launch:
-        def run(whole: bool) -> list[str]:
+        def run(findings: bool) -> list[str]:
             with self.watcher() as watcher:
-                return _core.predict(request, watcher, whole, whole)
+                return _core.predict(request, watcher, findings, False)
 
         return Launch(run(False), lambda: run(True))

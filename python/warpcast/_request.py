@@ -28,7 +28,7 @@ class GpuOptions(TypedDict, total=False):
     """How a GPU is simulated."""
 
     overrides: Mapping[str, object]
-    cache: Literal["cold", "warm"]
+    cache: Literal["cold", "warm", "dirty"]
     code: Literal["sass", "ptx"]
     exact: bool
     threads: int

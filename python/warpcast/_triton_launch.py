@@ -16,6 +16,9 @@ from ._request import Source
 from ._tensor import Tensor, tensor
 
 _FORMATS = {"fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
+# By Triton's numbers for them.
+_MAP_TYPES = ["u8", "u16", "u32", "i32", "u64", "i64", "f16", "f32", "f32_ftz", "f64", "bf16", "tf32", "tf32_ftz"]
+_SWIZZLE_BYTES = [0, 32, 64, 128]
 _LONGEST_FILE_NAME = 150  # as Triton cuts a kernel's name in its cache
 
 
@@ -92,4 +95,15 @@ def _descriptor(descriptor: Any, base: str, layout: Any) -> Iterator[str]:
 
 
 def _tensor_map(descriptor: Any, base: str, layout: Any) -> str:
-    raise InputError("tensor descriptors are not supported on this GPU; pass pointers")
+    if layout["fp4_padded"]:
+        raise InputError("a descriptor of padded 4-bit numbers is not modelled; pass a pointer")
+    strides = [stride * layout["elem_size"] for stride in descriptor.strides[:-1]]
+    lists = {"box": layout["block_size"], "sizes": descriptor.shape, "strides": strides}
+    fields = [
+        *(f"{name}=[{','.join(map(str, numbers))}]" for name, numbers in lists.items() if len(numbers)),
+        f"type={_MAP_TYPES[layout['elem_type']]}",
+        f"swizzle={_SWIZZLE_BYTES[layout['swizzle']]}",
+        f"fill={descriptor.padding}",
+        "l2=128",
+    ]
+    return f"tensormap({base}, {', '.join(fields)})"

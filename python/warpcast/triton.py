@@ -40,7 +40,9 @@ def device(gpu: Path = "h100", *, compute: bool = True, **options: Unpack[GpuOpt
     """Within its `with`, Triton compiles for this model, and each launch is predicted instead of run.
 
     Where a kernel writes to tensors that hold data it also computes its results, unless `compute` is False.
+    The cache is "dirty" by default, as Triton's timer leaves it.
     """
+    options.setdefault("cache", "dirty")
     return Device(SimulatedGpu(gpu, **options), compute)
 
 
@@ -247,6 +249,7 @@ def prune(top_k: float = 3, *, gpu: Path | None = None, **options: Unpack[GpuOpt
     `top_k` is their number, or as a float their share. The model is that of the GPU in use, unless `gpu` names one.
     A configuration that cannot be predicted is timed too, with a warning.
     """
+    options.setdefault("cache", "dirty")
     if not (0 < top_k <= 1 if isinstance(top_k, float) else top_k >= 1):
         raise InputError(f"top_k is {top_k}; give a count from 1, or a share above 0 and up to 1.0")
 
