@@ -42,12 +42,14 @@ void keep_sites(std::vector<SharedAccess>& accesses, const std::vector<std::stri
   });
 }
 
-// Registers and site numbers may differ between architectures, and change nothing that is drawn.
+// Registers, control bits and the numbers of sites and lines differ between architectures, and are not drawn.
 bool same_access(const CapturedAccess& left, const CapturedAccess& right) {
   const auto drawn = [](const CapturedAccess& one) {
     Instruction instruction = one.instruction;
     instruction.reads.clear();
     instruction.writes.clear();
+    instruction.encoding.reset();
+    instruction.line = no_line;
     const Site& site = one.site;
     const Access& lanes = one.access;
     return std::tuple(site.source(), site.column, site.callers, site.space, site.op, one.array, one.warp, instruction,
