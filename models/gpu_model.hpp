@@ -42,6 +42,7 @@ struct GpuModel {
   TextureSpec texture;
   L2Spec l2;
   DramSpec dram;
+  LinkSpec link;
 };
 
 }  // namespace warpcast

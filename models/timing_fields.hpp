@@ -194,6 +194,7 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Added for each update that must wait for DRAM");
   visit("l2.same_address_interval", gpu.l2.same_address_interval, 0.05, 1e5,
         "Cycles between two float updates of the same sector");
+  visit("dram.size", gpu.dram.size, 0x1p20, 0x1p44, "Memory that a program may allocate");
   visit("dram.fetch", gpu.dram.fetch, 32, 128, "Bytes read for a miss");
   visit("dram.page", gpu.dram.page, 128, 65536, "Consecutive bytes in one row of one channel");
   visit("dram.channels", gpu.dram.channels, 1, 1024, "Independent channels");
@@ -210,6 +211,9 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("dram.turnaround_ns", gpu.dram.turnaround_ns, 0, 1e4, "Channel time lost round a batch of writes, nanoseconds");
   visit("dram.refresh_ns", gpu.dram.refresh_ns, 0, 1e4, "How long a refresh blocks a channel, nanoseconds");
   visit("dram.refresh_period_ns", gpu.dram.refresh_period_ns, 100, 1e7, "Time between refreshes, nanoseconds");
+  visit("link.bandwidth_gbs", gpu.link.bandwidth_gbs, 0.01, 1e5, "Of a copy to or from pinned host memory, GB/s");
+  visit("link.pageable_gbs", gpu.link.pageable_gbs, 0.01, 1e5, "The most for host memory that is not pinned, GB/s");
+  visit("link.latency_us", gpu.link.latency_us, 0, 1e4, "Time of the smallest such copy, microseconds");
 }
 
 }  // namespace warpcast

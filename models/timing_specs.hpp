@@ -84,11 +84,16 @@ struct L2Spec {
 };
 
 struct DramSpec {
-  std::uint64_t fetch = 0, page = 0;
+  std::uint64_t size = 0, fetch = 0, page = 0;
   std::uint32_t channels = 0, write_batch = 0;
   double bandwidth_gbs = 0, latency = 0, loaded_latency = 0;
   double activate_ns = 0, write_activate_ns = 0, page_open_ns = 0, turnaround_ns = 0, refresh_ns = 0,
          refresh_period_ns = 0;
+};
+
+// To the host.
+struct LinkSpec {
+  double bandwidth_gbs = 0, pageable_gbs = 0, latency_us = 0;
 };
 
 }  // namespace warpcast
