@@ -61,6 +61,7 @@ OptionGroup launch_group() {
           {{"kernel", "NAME", "A name, a pattern (*axpy*) or a template to instantiate (k<128,16>)"},
            {"grid", "X[,Y[,Z]]", "Blocks in the grid"},
            {"block", "X[,Y[,Z]]", "Threads in a block"},
+           {"cluster", "X[,Y[,Z]]", "Blocks in a cluster"},
            {"shared", "BYTES", "Dynamic shared memory of a block"},
            {"arg", "ARGUMENT", "The next argument: 0.5, f32[1024], i32[64]=iota, @data.npy", Repeat::many},
            {"symbol", "NAME=ARGUMENT", "Fill a __constant__ or __device__ variable", Repeat::many}}};
@@ -110,6 +111,7 @@ InputOptions input_options(const Arguments& arguments) {
   options.kernel = arguments.value("kernel");
   options.grid = arguments.value("grid");
   options.block = arguments.value("block");
+  options.cluster = arguments.value("cluster");
   options.shared = arguments.value("shared");
   options.arguments = arguments.values("arg");
   options.symbols = assignments(arguments, "symbol", "NAME=ARGUMENT");

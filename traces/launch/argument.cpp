@@ -5,6 +5,7 @@
 
 #include "traces/language/data_file.hpp"
 #include "traces/launch/structure.hpp"
+#include "traces/launch/tensor_map_request.hpp"
 #include "traces/launch/texture.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -83,12 +84,14 @@ class Arguments::Reader {
     if (cursor_.peek().kind == Token::Kind::name && cursor_.at("[", 1)) return read_buffer(place);
     if (cursor_.at("(", 1)) {
       if (cursor_.at("numba")) return read_numba();
+      if (cursor_.at("tensormap")) return read_tensor_map(place);
       if (const auto request = texture_named(cursor_.peek().text)) return read_texture(*request, place);
       if (const auto element = element_at_cursor()) return read_scalar(*element, place);
-      if (cursor_.peek().text.starts_with("tex") || cursor_.peek().text.starts_with("surf") || cursor_.at("[", 3))
-        throw InputError{place, text_of("'{}' is not a kind of argument", cursor_.peek().text),
-                         suggest_name(cursor_.peek().text, std::vector<std::string>{"tex1d", "tex2d", "tex3d", "surf1d",
-                                                                                    "surf2d", "surf3d", "numba"})};
+      if (cursor_.peek().text.starts_with("te") || cursor_.peek().text.starts_with("surf") || cursor_.at("[", 3))
+        throw InputError{
+            place, text_of("'{}' is not a kind of argument", cursor_.peek().text),
+            suggest_name(cursor_.peek().text, std::vector<std::string>{"tex1d", "tex2d", "tex3d", "surf1d", "surf2d",
+                                                                       "surf3d", "tensormap", "numba"})};
     }
     if (cursor_.accept("null") || cursor_.accept("nullptr")) return {.number = std::int64_t{0}};
     return {.number = number_of(parse_expression(cursor_), scope_)};
@@ -206,6 +209,22 @@ class Arguments::Reader {
     const Reference handle = memory_.texture_over(owner_.buffer_of(texels, "a texture"), request, place);
     return {
         .kind = Kind::texture, .packed = {std::vector<std::byte>(pointer_bytes), {handle}}, .alignment = pointer_bytes};
+  }
+
+  Given read_tensor_map(const Place& place) {
+    cursor_.take();
+    cursor_.take();
+    const Given array = read();
+    MapRequest request;
+    while (cursor_.accept(",")) parse_map_option(cursor_, scope_, request);
+    cursor_.expect(")", "tensormap(f16[M,K], box=[128, 64])");
+    const std::uint32_t buffer = owner_.buffer_of(array, "a tensor map");
+    const TensorMap::Bytes bytes = describe_map(memory_.shape(buffer), array.offset, request, place).encoded();
+    Reference pointer = memory_.pointer_to(buffer, array.offset);
+    pointer.starts_tensor_map = true;
+    return {.kind = Kind::structure,
+            .packed = {{bytes.begin(), bytes.end()}, {pointer}},
+            .alignment = TensorMap::alignment};
   }
 
   Given read_numba() {

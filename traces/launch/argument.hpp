@@ -1,4 +1,5 @@
-// Reads the argument language: scalars, buffers, views, structs, pointer tables, textures and Numba's arrays.
+// Reads the argument language: scalars, buffers, views, structs, pointer tables, textures, tensor maps and Numba's
+// arrays.
 #pragma once
 
 #include <cstdint>

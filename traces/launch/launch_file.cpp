@@ -257,6 +257,7 @@ Settings settings_of(const InputOptions& options) {
   if (options.arch) settings.arch = option_text("--arch", *options.arch);
   if (options.grid) settings.grid = {{option_text("--grid", *options.grid)}};
   if (options.block) settings.block = {{option_text("--block", *options.block)}};
+  if (options.cluster) settings.cluster = {{option_text("--cluster", *options.cluster)}};
   if (!options.arguments.empty()) settings.arguments.emplace();
   for (const std::string& argument : options.arguments) settings.arguments->push_back(option_text("--arg", argument));
   for (const auto& [name, value] : options.symbols) settings.symbols.push_back({name, option_text("--symbol", value)});

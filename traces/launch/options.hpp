@@ -40,7 +40,7 @@ struct InputOptions {
   std::shared_ptr<const std::string> cubin;
 
   // All are expressions over `defines`: "k<{TILE}>", "cdiv(n, bx), 4", "f32[n]". A shape may also read "32x8".
-  std::optional<std::string> kernel, grid, block, shared;
+  std::optional<std::string> kernel, grid, block, shared, cluster;
   std::vector<std::string> arguments;  // --arg
   Definitions symbols;                 // --symbol: variable to argument
   std::vector<HostArray> arrays;       // the first buffers of every case, in this order

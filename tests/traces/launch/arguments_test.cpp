@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "tests/traces/launch/fixture.hpp"
+#include "traces/case/tensor_map.hpp"
 
 namespace warpcast::testing {
 namespace {
@@ -144,6 +145,20 @@ TEST_F(Arguments, Textures) {
   EXPECT_EQ(textures[3].image.dimensions, 3);
   EXPECT_EQ(textures[3].image.depth, 2U);
   EXPECT_TRUE(textures[4].surface);
+}
+
+TEST_F(Arguments, ATensorMapIsPassedByValueOrThroughABuffer) {
+  const std::string map = "tensormap(f16[100,256], box=[8, 64], swizzle=128)";
+  const auto work = with_arguments({".align 64 .b8 [128]", ".u64"}, {map, map});
+  ASSERT_EQ(work->buffers.size(), 3U);
+  TensorMap::Bytes bytes;
+  std::ranges::copy(contents<std::byte>(work->buffers[2], bytes.size()), bytes.begin());
+  const TensorMap made = TensorMap::decoded(bytes);
+  EXPECT_EQ(std::tuple(made.sizes[0], made.sizes[1], made.strides[0], made.box[0], made.swizzle),
+            std::tuple(256U, 100U, 512U, 64U, 128U));
+  EXPECT_EQ(work->buffers[2].references.at(0).index, 1U);
+  EXPECT_THAT(refusal([&] { return with_arguments({".u64"}, {"tensormap(f16[100,256], box=[8, 128], swizzle=128)"}); }),
+              HasSubstr("more than its swizzle"));
 }
 
 TEST_F(Arguments, TheUsersOwnData) {
