@@ -5,9 +5,12 @@
 namespace warpcast::exec {
 namespace {
 
-// The innermost dimension of an interleaved array counts groups of channels.
+// The innermost dimension of an interleaved array counts groups of channels, and a box takes one place along the
+// dimension that counts those. Only such an array heeds its innermost step.
 Wide unit_bytes(const TensorMap& map) { return map.interleave != 0 ? map.interleave : map.element_bytes(); }
-Wide taken_along(const TensorMap& map, unsigned n) { return (map.box[n] + map.steps[n] - 1) / map.steps[n]; }
+Wide side_of(const TensorMap& map, unsigned n) { return map.interleave != 0 && n + 2 == map.rank ? 1 : map.box[n]; }
+Wide step_of(const TensorMap& map, unsigned n) { return n == 0 && map.interleave == 0 ? 1 : map.steps[n]; }
+Wide taken_along(const TensorMap& map, unsigned n) { return (side_of(map, n) + step_of(map, n) - 1) / step_of(map, n); }
 Wide bytes_a_row(const TensorMap& map) { return taken_along(map, 0) * unit_bytes(map); }
 Wide pitch_of(const TensorMap& map) {
   return map.interleave != 0 ? bytes_a_row(map) : std::max<Wide>(bytes_a_row(map), map.swizzle);
@@ -15,7 +18,7 @@ Wide pitch_of(const TensorMap& map) {
 
 void add_row(const TensorMap& map, Address start, std::int64_t x, Word offset, Box& box) {
   const auto unit = static_cast<std::int64_t>(unit_bytes(map)), size = static_cast<std::int64_t>(map.sizes[0]),
-             step = static_cast<std::int64_t>(map.steps[0]);
+             step = static_cast<std::int64_t>(step_of(map, 0));
   const auto add = [&](std::int64_t first, std::int64_t end) {
     if (first < end)
       box.rows.push_back({start + static_cast<Address>(first * unit),
@@ -52,7 +55,7 @@ void cut_box(const TensorMap& map, std::span<const std::int64_t> corner, Box& bo
       start += at * map.strides[n - 1];
     }
     if (within) add_row(map, start, corner[0], row * box.pitch, box);
-    for (unsigned n = 1; n < map.rank && (along[n] += map.steps[n]) >= map.box[n]; ++n) along[n] = 0;
+    for (unsigned n = 1; n < map.rank && (along[n] += map.steps[n]) >= side_of(map, n); ++n) along[n] = 0;
   }
 }
 

@@ -75,7 +75,7 @@ class BulkCopy {
       for (Word row = 0; row < box_.count; ++row) {
         for (Word at = row * box_.pitch; at < row * box_.pitch + box_.row_bytes; at += piece_bytes) {
           const Word to = swizzled(shared_ + at, box_.swizzle);
-          combine(&block.shared[to], &image[at], piece_bytes);
+          combine(&block.shared[to], &image[at]);
           if (!block.shared_written.empty()) std::fill_n(block.shared_written.begin() + to, piece_bytes, true);
         }
       }
@@ -126,6 +126,8 @@ class BulkCopy {
     if (form_.kind == BulkKind::store && std::ranges::min(corner) < 0)
       fault("stores a box at a negative coordinate", "only a load may start outside the array");
     cut_box(map, corner, box_);
+    // A store writes whole pieces, even past the end of a row.
+    for (Box::Row& row : box_.rows) row.bytes += form_.kind == BulkKind::store ? (0 - row.bytes) % piece_bytes : 0;
     constexpr Type types[] = {Type::u8,  Type::u16, Type::u32, Type::s32,  Type::u64,  Type::s64, Type::f16,
                               Type::f32, Type::f32, Type::f64, Type::bf16, Type::tf32, Type::tf32};
     type_ = types[static_cast<int>(map.element)];
@@ -220,18 +222,18 @@ class BulkCopy {
     for (const Box::Row& row : box_.rows) {
       for (Word at = 0; at < row.bytes; at += piece_bytes)
         combine(context_.edit(*buffer_, row.global - buffer_->address + at),
-                &context_.block->shared[swizzled(shared_ + row.offset + at, box_.swizzle)],
-                std::min(piece_bytes, row.bytes - at));
+                &context_.block->shared[swizzled(shared_ + row.offset + at, box_.swizzle)]);
     }
   }
 
-  void combine(std::byte* to, const std::byte* from, Word bytes) const {
-    if (form_.reduction == Reduction::none) return static_cast<void>(std::memcpy(to, from, bytes));
+  // One piece.
+  void combine(std::byte* to, const std::byte* from) const {
+    if (form_.reduction == Reduction::none) return static_cast<void>(std::memcpy(to, from, piece_bytes));
     constexpr std::string_view names[] = {"", "add", "min", "max", ":inc", ":dec", "and", "or", "xor"};
     const Mode mode{.type = type_ == Type::tf32 ? Type::f32 : type_};
     const ScalarOp* reduction = (is_float(type_) ? float_op : integer_op)(names[static_cast<int>(form_.reduction)]);
     if (reduction == nullptr) fault("makes a bulk reduction that does not exist for its type", "check the type");
-    for (Word at = 0, size = bits_of(type_) / 8; at < bytes; at += size) {
+    for (Word at = 0, size = bits_of(type_) / 8; at < piece_bytes; at += size) {
       Inputs in{};
       std::memcpy(in.data(), to + at, size);
       std::memcpy(&in[1], from + at, size);
