@@ -4,6 +4,8 @@
 #include <cstring>
 #include <tuple>
 
+#include "gpu/runtime/newer_driver.hpp"
+#include "traces/case/tensor_map.hpp"
 #include "traces/support/parallel.hpp"
 
 namespace warpcast::gpu {
@@ -121,6 +123,8 @@ void CaseMemory::resolve(std::span<const Reference> references, std::span<std::b
   for (const Reference& reference : references) {
     const std::uint64_t value = value_of(reference);
     if (reference.offset + sizeof value <= bytes.size()) std::memcpy(&bytes[reference.offset], &value, sizeof value);
+    if (reference.starts_tensor_map && reference.offset + TensorMap::bytes <= bytes.size())
+      encode_with_driver(bytes.subspan(reference.offset));
   }
 }
 

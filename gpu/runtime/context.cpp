@@ -1,5 +1,6 @@
 #include "gpu/runtime/context.hpp"
 
+#include "gpu/runtime/newer_driver.hpp"
 #include "gpu/runtime/query.hpp"
 #include "traces/sass/cubin.hpp"
 #include "traces/support/format.hpp"
@@ -55,6 +56,11 @@ int Kernel::launch(Dim3 grid, Dim3 block, std::uint32_t shared_bytes, bool coope
                                        nullptr, arguments);
   return driver().launch(function_, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, nullptr, arguments,
                          nullptr);
+}
+
+int Kernel::launch(const Launch& whole, void** arguments) const {
+  if (whole.cluster.count() > 1) return launch_in_clusters(function_, whole, arguments);
+  return launch(whole.grid, whole.block, whole.shared_bytes, whole.cooperative, arguments);
 }
 
 unsigned Kernel::registers() const {

@@ -37,6 +37,7 @@ class Kernel {
   explicit Kernel(Handle function);
   void configure(std::uint32_t shared_bytes, std::optional<std::uint32_t> carveout_percent);
   [[nodiscard]] int launch(Dim3 grid, Dim3 block, std::uint32_t shared_bytes, bool cooperative, void** arguments) const;
+  [[nodiscard]] int launch(const Launch& whole, void** arguments) const;
   [[nodiscard]] unsigned registers() const;
 
  private:

@@ -115,8 +115,7 @@ void DeviceCase::issue(std::size_t step) {
   if (launch == nullptr) return memory_.run(std::get<Copy>(work_.steps[step]));
   std::vector<void*> arguments;
   for (std::vector<std::byte>& bytes : launches_[step].arguments) arguments.push_back(bytes.data());
-  const int code = launches_[step].kernel->launch(launch->grid, launch->block, launch->shared_bytes,
-                                                  launch->cooperative, arguments.data());
+  const int code = launches_[step].kernel->launch(*launch, arguments.data());
   if (code != 0)
     check(code, text_of("launching {} in {} blocks of {} threads", launch->kernel, launch->grid.count(),
                         launch->block.count()));

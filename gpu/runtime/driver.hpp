@@ -18,7 +18,12 @@ enum DriverCode : int {
   launch_out_of_resources = 701,
   cooperative_launch_too_large = 720,
 };
-enum FunctionAttribute : int { registers_used = 4, most_dynamic_shared = 8, preferred_carveout = 9 };
+enum FunctionAttribute : int {
+  registers_used = 4,
+  most_dynamic_shared = 8,
+  preferred_carveout = 9,
+  large_clusters_allowed = 14
+};
 enum JitOption : int { error_log = 5, error_log_size = 6 };
 enum MemoryType : int { device_memory = 2, array_memory = 3 };
 enum ResourceType : int { array_resource = 0, linear_resource = 2, pitched_resource = 3 };

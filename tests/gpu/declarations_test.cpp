@@ -3,6 +3,7 @@
 
 #include "gpu/runtime/cupti.hpp"
 #include "gpu/runtime/driver.hpp"
+#include "gpu/runtime/newer_driver.hpp"
 #include "gpu/runtime/query.hpp"
 
 #ifdef WARPCAST_CUDA_INCLUDE
@@ -51,6 +52,9 @@ SAME_FIELD(ResourceDescriptor, pitch, CUDA_RESOURCE_DESC, res.pitch2D.pitchInByt
 SAME_FIELD(ResourceDescriptor, flags, CUDA_RESOURCE_DESC, flags);
 SAME_FIELD(TextureDescriptor, linear_filter, CUDA_TEXTURE_DESC, filterMode);
 SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
+SAME_FIELD(LaunchAttribute, value, CUlaunchAttribute, value);
+SAME_FIELD(LaunchConfig, shared_bytes, CUlaunchConfig, sharedMemBytes);
+SAME_FIELD(LaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
 
 // The size that we declare ends with our last field. Later releases add fields, and tell by it which ones a caller has.
 #define SAME_CALL(Ours, ours, Theirs, theirs)                                                                \
@@ -86,6 +90,9 @@ TEST(Declarations, ConstantsAreTheToolkits) {
       {registers_used, CU_FUNC_ATTRIBUTE_NUM_REGS},
       {most_dynamic_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES},
       {preferred_carveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT},
+      {large_clusters_allowed, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED},
+      {cooperative_attribute, CU_LAUNCH_ATTRIBUTE_COOPERATIVE},
+      {cluster_attribute, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
       {error_log, CU_JIT_ERROR_LOG_BUFFER},
       {error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
       {device_memory, CU_MEMORYTYPE_DEVICE},

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "traces/case/tensor_map.hpp"
 #include "traces/exec/executor.hpp"
 #include "traces/language/element.hpp"
 #include "traces/support/format.hpp"
@@ -37,7 +38,7 @@ Rounding rounding_in(const Case& work) {
     const ptx::Function* kernel = launch->module->find(launch->kernel);
     if (kernel == nullptr) continue;
     for (const ptx::Statement& statement : kernel->body) {
-      if (statement.opcode == "mma" || statement.opcode == "wmma" || statement.opcode == "tanh")
+      if (statement.opcode.ends_with("mma") || statement.opcode == "tanh")
         rounding.single = std::max(rounding.single, 2e-3);
       rounding.to_integer |= statement.opcode == "cvt" && (statement.has("rni") || statement.has("rzi") ||
                                                            statement.has("rmi") || statement.has("rpi"));
@@ -98,12 +99,13 @@ class Differences {
   }
 
  private:
-  // Each side has pointers and handles of its own.
+  // Each side has pointers, handles and tensor maps of its own.
   static void hide_references(const Buffer& buffer, std::uint64_t offset, std::span<const std::byte> ours,
                               std::span<std::byte> theirs) {
     for (const Reference& reference : buffer.references)
       for (std::uint64_t at = std::max(reference.offset, offset);
-           at < std::min(reference.offset + 8, offset + ours.size()); ++at)
+           at < std::min(reference.offset + (reference.starts_tensor_map ? TensorMap::bytes : 8), offset + ours.size());
+           ++at)
         theirs[at - offset] = ours[at - offset];
   }
 
