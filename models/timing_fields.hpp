@@ -40,6 +40,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("issue.multiply_interval", gpu.issue.multiply_interval, 0.05, 1e3, "The same for integer multiply");
   visit("issue.wide_multiply_interval", gpu.issue.wide_multiply_interval, 0.05, 1e3,
         "The same for 32 by 32 bits to 64");
+  visit("issue.wide_issue_interval", gpu.issue.wide_issue_interval, 0, 1e3,
+        "Cycles for which that holds up all other instructions too");
   visit("issue.half_interval", gpu.issue.half_interval, 0.05, 1e4, "The same for packed 16-bit floats");
   visit("issue.fp64_interval", gpu.issue.fp64_interval, 0.05, 1e4, "The same for doubles");
   visit("issue.special_interval", gpu.issue.special_interval, 0.05, 1e4,
@@ -76,6 +78,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Banks of a scheduler's registers, each read once a cycle; 0 if they never conflict");
   visit("issue.split_fma", gpu.issue.split_fma, 0, 1,
         "The float pipe has two halves, of which only one multiplies integers");
+  visit("code.near_size", gpu.code.near_size, 0, 16777216, "Instruction cache of a scheduler");
+  visit("code.near_latency", gpu.code.near_latency, 0, 1e4, "Cycles that a jump loses by missing it");
   visit("code.size", gpu.code.size, 1024, 16777216, "Instruction cache of an SM, at 16 bytes an instruction");
   visit("code.latency", gpu.code.latency, 0, 1e5, "Cycles for a miss after a jump");
   visit("code.stream_interval", gpu.code.stream_interval, 0, 1e3,
@@ -129,16 +133,16 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
   visit("l1.victim_choices", gpu.l1.victim_choices, 1, 64,
         "The victim is the oldest of this many lines of the set: 1 is random, l1.ways is LRU");
   visit("l1.sms_per_fill_port", gpu.l1.sms_per_fill_port, 1, 64, "SMs that pool their l1.fill_bytes_per_cycle");
-  visit("l1.merged_store_lines", gpu.l1.merged_store_lines, 0, 16,
+  visit("l1.merged_store_lines", gpu.l1.merged_store_lines, 0, 64,
         "Lines in the buffer that merges an SM's stores on their way to L2");
   visit("l1.latency", gpu.l1.latency, 1, 1e4, "Cycles for a hit");
   visit("l1.store_latency", gpu.l1.store_latency, 0, 1e4,
         "Cycles from a store's leaving the SM until its block may give up its place");
   visit("l1.request_interval", gpu.l1.request_interval, 0.05, 1e3,
         "Fewest cycles between two global or local requests of an SM");
+  visit("l1.pending_passes", gpu.l1.pending_passes, 32, 1e6,
+        "Tag passes of an SM's loads that can wait for their data");
   visit("l1.store_merge_window", gpu.l1.store_merge_window, 0, 1e5, "Cycles that a line waits in the store buffer");
-  visit("l1.store_crowding", gpu.l1.store_crowding, 0, 1e6,
-        "Cycles of waiting stores past which the schedulers take turns at that buffer");
   visit("l1.fill_bytes_per_cycle", gpu.l1.fill_bytes_per_cycle, 0.1, 4096, "From L2 to one SM");
   visit("l1.store_bytes_per_cycle", gpu.l1.store_bytes_per_cycle, 0.1, 4096, "From one SM to L2");
   visit("l1.miss_interval", gpu.l1.miss_interval, 0.05, 1e3, "Cycles between two requests from an SM to L2");
@@ -186,10 +190,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Share of DRAM's delay over a scattered, partly written line that holds its slice too");
   visit("l2.store_queue", gpu.l2.store_queue, 1, 1e6, "Cycles of stores that may queue ahead of L2 before warps stall");
   visit("l2.atomic_interval", gpu.l2.atomic_interval, 0.05, 1e5, "Cycles for a slice to update one sector");
-  visit("l2.least_atomic_interval", gpu.l2.least_atomic_interval, 0, 1e4,
-        "The least for a request to another line than the slice's last, however few its sectors");
-  visit("l2.atomic_return_interval", gpu.l2.atomic_return_interval, 0, 1e5,
-        "Added for each sector whose old values go back to the SM");
+  visit("l2.whole_atomic_interval", gpu.l2.whole_atomic_interval, 0.05, 1e5,
+        "The same where every word of the sector takes part, so that it needs no mask");
   visit("l2.atomic_miss_interval", gpu.l2.atomic_miss_interval, 0, 1e5,
         "Added for each update that must wait for DRAM");
   visit("l2.same_address_interval", gpu.l2.same_address_interval, 0.05, 1e5,

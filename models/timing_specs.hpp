@@ -27,15 +27,15 @@ struct IssueSpec {
   double alu_latency = 0, fp64_latency = 0, special_latency = 0, tensor_latency = 0, uniform_latency = 0;
   double predicate_latency = 0, branch_latency = 0, special_register_latency = 0, barrier_latency = 0,
          barrier_interval = 0;
-  double half_latency = 0, branch_interval = 0, jump_latency = 0, branch_loss = 0;
+  double half_latency = 0, branch_interval = 0, jump_latency = 0, wide_issue_interval = 0, branch_loss = 0;
   double memory_interval = 0, memory_port_interval = 0;
   std::uint32_t queue_depth = 0, register_banks = 0;
   bool split_fma = false;
 };
 
 struct CodeSpec {
-  std::uint64_t size = 0;
-  double latency = 0, stream_interval = 0, group_interval = 0;
+  std::uint64_t size = 0, near_size = 0;
+  double near_latency = 0, latency = 0, stream_interval = 0, group_interval = 0;
 };
 
 // Multiply-adds a cycle by the type of the inputs, as multiples of IssueSpec::tensor_macs; 0 for a type that is
@@ -61,8 +61,8 @@ struct ConstantSpec {
 struct L1Spec {
   std::uint64_t size = 0, reserved = 0;
   bool pooled = false, stores_allocate = false, local_write_back = false;
-  std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0;
-  double latency = 0, request_interval = 0, store_merge_window = 0, store_crowding = 0;
+  std::uint32_t ways = 0, victim_choices = 0, merged_store_lines = 0, sms_per_fill_port = 0, pending_passes = 0;
+  double latency = 0, request_interval = 0, store_merge_window = 0;
   double fill_bytes_per_cycle = 0, store_bytes_per_cycle = 0, miss_interval = 0, store_latency = 0;
   double miss_passes = 0, store_line_passes = 0;
 };
@@ -79,8 +79,8 @@ struct L2Spec {
   double latency = 0, latency_spread = 0, sm_spread = 0, far_latency = 0;
   double requests_per_ns = 0, bandwidth_gbs = 0, write_gbs = 0, fabric_gbs = 0, partial_write_cost = 0, write_cost = 0;
   double dirty_share = 0, partial_share = 0, kept_share = 0, store_queue = 0, loaded_latency = 0;
-  double atomic_interval = 0, atomic_return_interval = 0, atomic_miss_interval = 0, same_address_interval = 0;
-  double least_atomic_interval = 0, completion_hold = 0;
+  double atomic_interval = 0, whole_atomic_interval = 0, atomic_miss_interval = 0, same_address_interval = 0;
+  double completion_hold = 0;
 };
 
 struct DramSpec {

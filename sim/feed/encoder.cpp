@@ -342,7 +342,7 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
   request.data_passes = std::min(footprint_.data_passes, 2047U);
   request.tag_passes = std::min(footprint_.tag_passes, 63U);
   for (const LineRequest& line : footprint_.lines) {
-    const bool partly = site.op == Op::store && line.words != Sectors(line.sectors).words();
+    const bool partly = site.op != Op::load && line.words != Sectors(line.sectors).words();
     shape.lines.push_back(line.line << line_shift | (partly ? partly_written : 0) | line.sectors);
     if (partly) shape.lines.push_back(line.words);
   }

@@ -1,7 +1,6 @@
 #include "sim/memory/atomic_units.hpp"
 
 #include <bit>
-#include <utility>
 
 namespace warpcast {
 namespace {
@@ -13,20 +12,16 @@ constexpr std::uint32_t hot_sectors_tracked = 4096;
 AtomicUnits::AtomicUnits(const L2Spec& l2)
     : units_(l2.slices),
       hot_sectors_(hot_sectors_tracked),
-      homes_(l2.slices),
-      interleave_shift_(static_cast<unsigned>(std::bit_width(l2.interleave / line_bytes)) - 1),
+      homes_(l2, l2.slices),
       interval_(ticks(l2.atomic_interval)),
-      least_(ticks(l2.least_atomic_interval)),
-      return_(ticks(l2.atomic_return_interval)),
+      whole_(ticks(l2.whole_atomic_interval)),
       miss_(ticks(l2.atomic_miss_interval)),
       same_address_(ticks(l2.same_address_interval)),
       latency_(ticks(l2.latency)) {}
 
 Tick AtomicUnits::serialise(Tick now, const Update& update, bool misses) {
-  AtomicUnit& unit = units_[homes_(number_of(update.line) >> interleave_shift_)];
-  const Tick least = std::exchange(unit.line, update.line) == update.line ? no_time : least_;
-  const Tick work = (interval_ + (update.returns ? return_ : no_time)) * update.sectors.count();
-  Tick queue = unit.port.queue(now, std::max(least, work) + (misses ? miss_ : no_time));
+  const Tick work = (update.partial ? interval_ : whole_) * update.sectors.count();
+  Tick queue = units_[homes_(update.line)].queue(now, work + (misses ? miss_ : no_time));
   for (unsigned rest = update.floating ? update.sectors.mask() : 0; rest != 0; rest &= rest - 1) {
     const std::uint64_t sector =
         number_of(update.line) * sectors_per_line + static_cast<unsigned>(std::countr_zero(rest));
@@ -41,7 +36,7 @@ Tick AtomicUnits::serialise(Tick now, const Update& update, bool misses) {
 
 Tick AtomicUnits::busiest() const {
   Tick most = hottest_;
-  for (const AtomicUnit& unit : units_) most = std::max(most, unit.port.busy());
+  for (const Port& unit : units_) most = std::max(most, unit.busy());
   return most;
 }
 

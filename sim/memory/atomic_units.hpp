@@ -6,6 +6,7 @@
 #include "models/gpu_model.hpp"
 #include "sim/core/hashing.hpp"
 #include "sim/memory/interfaces.hpp"
+#include "sim/memory/slice_map.hpp"
 
 namespace warpcast {
 
@@ -19,22 +20,16 @@ class AtomicUnits {
   [[nodiscard]] Tick busiest() const;
 
  private:
-  struct AtomicUnit {
-    LineId line{};  // the last that it updated
-    Port port;
-  };
-
   // A sector that atomics keep busy.
   struct HotSector {
     std::uint64_t sector = 0;
     Port port;
   };
 
-  std::vector<AtomicUnit> units_;
+  std::vector<Port> units_;
   std::vector<HotSector> hot_sectors_;
-  RoundDealer homes_;
-  unsigned interleave_shift_;
-  Tick interval_, least_, return_, miss_, same_address_, latency_, hottest_;
+  SliceMap homes_;
+  Tick interval_, whole_, miss_, same_address_, latency_, hottest_;
 };
 
 }  // namespace warpcast

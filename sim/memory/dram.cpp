@@ -43,6 +43,7 @@ Dram::Dram(const GpuModel& gpu, unsigned one_in)
     return times;
   };
   sector_time_ = ticks(sector_ns * cycles_per_ns);
+  write_room_ = sector_time_ * sectors_per_line * write_batch_;
   read_times_ = row_times(dram.activate_ns);
   write_times_ = row_times(dram.write_activate_ns);
 
@@ -80,7 +81,8 @@ Dram::Delay Dram::write(Tick now, LineId line, Bytes bytes, Bytes filled, unsign
     channel.pending_write_time = no_time;
   }
   note_work(now, time);
-  return {channel.bus.queue(now, time),
+  // The channel's write queue takes the next batch meanwhile.
+  return {std::max(no_time, channel.bus.queue(now, time) - write_room_),
           std::max(no_time, reading + writing - sector_time_ * (filled + bytes).sectors())};
 }
 

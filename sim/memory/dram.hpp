@@ -61,7 +61,7 @@ class Dram final : public Backing {
   std::array<std::uint16_t, 64> conflict_draws_{};  // an exponential distribution with a mean of 256
   std::uint32_t row_count_, channel_count_, write_batch_;
   unsigned page_shift_, least_sectors_;
-  Tick sector_time_, page_open_, turnaround_, refresh_, refresh_period_, loaded_latency_;
+  Tick sector_time_, page_open_, turnaround_, write_room_, refresh_, refresh_period_, loaded_latency_;
   double refresh_stretch_;
 
   Tick work_, window_start_, window_work_, conflict_time_;

@@ -11,8 +11,7 @@ Followers::Followers(const GpuModel& gpu, Sieve sieve, Crossbar& crossbar, L2& l
       crossbar_(crossbar),
       l2_(l2),
       slice_requests_(gpu.l2.slices),
-      slices_(gpu.l2.slices),
-      interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
+      slices_(gpu.l2, gpu.l2.slices),
       sms_(gpu.sm.count),
       write_latency_(ticks(gpu.l2.latency + gpu.l2.far_latency)),
       miss_latency_(ticks(gpu.l2.latency + gpu.l2.far_latency / 2 + gpu.dram.latency)) {}
@@ -44,7 +43,7 @@ Reply Followers::update(const Caller& caller, const Update& update) {
   return relay(caller, {.write = {.line = update.line, .sectors = update.sectors},
                         .kind = Kind::update,
                         .floating = update.floating,
-                        .returns = update.returns});
+                        .partial = update.partial});
 }
 
 [[gnu::always_inline]] inline void Followers::foresee(const Repeat& request, bool near) {
@@ -59,7 +58,7 @@ Reply Followers::relay(const Caller& caller, Repeat request) {
   for (unsigned member = 0; member < caller.blocks(); ++member) {
     const LineId line = shift_of(member).of(own.line);
     members[passed] = member;
-    if (sieve_.one_in() != 1) ++slice_requests_[slices_(number_of(line) >> interleave_shift_)];
+    if (sieve_.one_in() != 1) ++slice_requests_[slices_(line)];
     passed += sieve_.passes(line) ? 1 : 0;
   }
   Account& account = *caller.account;
@@ -102,7 +101,7 @@ inline Reply Followers::make(const Repeat& request) {
   const Write& write = request.write;
   if (request.kind == Kind::read) return crossbar_.read(caller, write.line, write.sectors, request.held);
   if (request.kind == Kind::write) return crossbar_.write(caller, write);
-  return crossbar_.update(caller, {write.line, write.sectors, request.floating, request.returns});
+  return crossbar_.update(caller, {write.line, write.sectors, request.floating, request.partial});
 }
 
 void Followers::make_oldest() {

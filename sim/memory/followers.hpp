@@ -8,6 +8,7 @@
 #include "sim/memory/crossbar.hpp"
 #include "sim/memory/l2.hpp"
 #include "sim/memory/sieve.hpp"
+#include "sim/memory/slice_map.hpp"
 
 namespace warpcast {
 
@@ -42,7 +43,7 @@ class Followers final : public Network {
     Write write;             // of a read or an update, the line and sectors
     std::uint32_t seat = 0;  // the timed SMs come first, then their first followers, and so on
     Kind kind = Kind::read;
-    bool past_l2 = false, floating = false, returns = false;
+    bool past_l2 = false, floating = false, partial = false;
   };
 
   // No warp waits for these requests, so they stand in a short queue while the host fetches their tags.
@@ -62,8 +63,7 @@ class Followers final : public Network {
   std::vector<Tick> waited_;  // by timed SM, for reads
   std::vector<Tick> excess_;  // by seat: how much longer its reads took than the leader waited
   std::vector<std::uint64_t> slice_requests_;
-  RoundDealer slices_;
-  unsigned interleave_shift_;
+  SliceMap slices_;
   std::uint32_t sms_, timed_sms_ = 0;
   Tick write_latency_, miss_latency_, end_;
 };

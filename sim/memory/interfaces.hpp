@@ -51,7 +51,8 @@ struct Write {
 struct Update {
   LineId line{};
   Sectors sectors;
-  bool floating = false, returns = false;
+  bool floating = false;
+  bool partial = false;  // it leaves some of its sectors' words alone
 };
 
 // When a read's data arrives. Queues drain side by side, and so do they while a request is in the first stage's.
@@ -65,9 +66,8 @@ class Link {
   virtual ~Link() = default;
   // Returns when the data arrives.
   virtual Tick fetch(const Caller& caller, LineId line, Sectors sectors) = 0;
-  // How many of the SM's latest lines a store of so many lines may join. Call it once for each store.
-  virtual unsigned merging_reach(const Caller& caller, unsigned lines) = 0;
-  virtual Reply store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned reach) = 0;
+  // One that `merges` may join an earlier store to its line that has not left yet.
+  virtual Reply store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, bool merges) = 0;
   virtual Reply update(const Caller& caller, const Update& update) = 0;
   // When all that the SM has written so far has left it.
   [[nodiscard]] virtual Tick drained_at(std::uint32_t sm) const = 0;

@@ -22,8 +22,7 @@ L2::L2(const GpuModel& gpu, Backing& dram, unsigned one_in)
       atomics_(gpu.l2),
       partition_count_(gpu.l2.size == 0 ? 0 : gpu.l2.partitions),
       slices_a_side_(std::max(1U, gpu.l2.slices / gpu.l2.partitions)),
-      homes_(slices_a_side_ * std::max(partition_count_, 1U)),
-      interleave_shift_(static_cast<unsigned>(std::bit_width(gpu.l2.interleave / line_bytes)) - 1),
+      homes_(gpu.l2, slices_a_side_ * std::max(partition_count_, 1U)),
       page_shift_(static_cast<unsigned>(std::countr_zero(page_bytes / line_bytes / one_in))),
       latency_(ticks(gpu.l2.latency)),
       latency_spread_(ticks(std::min(gpu.l2.latency_spread, gpu.l2.latency))),
@@ -38,7 +37,8 @@ L2::L2(const GpuModel& gpu, Backing& dram, unsigned one_in)
   for (std::uint32_t side = 0; side < partition_count_; ++side)
     partitions_[side] = TagArray(l2.size / line_bytes / l2.partitions, l2.ways, l2.victim_choices, arena_);
   dirty_ways_ = static_cast<unsigned>(std::lround(16 * l2.dirty_share * partitions_[0].ways()));
-  partial_ways_ = static_cast<unsigned>(std::lround(16 * l2.partial_share * partitions_[0].ways()));
+  partial_ways_ = static_cast<unsigned>(l2.partial_share * partitions_[0].ways());
+  most_partial_lines_ = std::llround(l2.partial_share * static_cast<double>(l2.size) / line_bytes);
   kept_ways_ = static_cast<unsigned>(std::lround(l2.kept_share * partitions_[0].ways()));
 
   const double slice_cycles_per_ns = static_cast<double>(slices_.size()) * gpu.sm.clock_mhz / 1000;
@@ -149,7 +149,7 @@ template <bool Hinted>
 }
 
 Reply L2::update(const Caller& caller, std::uint32_t side, const Update& update) {
-  const auto [line, sectors, floating, returns] = update;
+  const auto [line, sectors, floating, partial] = update;
   if (caller.past_l2) {
     counts_.updated_past += sectors.bytes();
     write_past(caller, line, sectors);
@@ -238,6 +238,7 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
   const auto remoteness = static_cast<int>((sm * 0x9E3779B9U + 0x80000000U) >> 24);
   return {&slices_[near],
           &slices_[home],
+          home + sm,
           home_side,
           page_salt(line),
           latency_ + crossbar_wait_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,
@@ -246,7 +247,9 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
 
 [[gnu::always_inline]] inline Tick L2::cross(const Path& path, Tick now, Sectors sectors, Work work) {
   counts_.fabric += sectors.bytes();
-  return std::max(path.home->fabric.queue(now, fabric_sector_ * sectors.count()), path.home->serve(now, work));
+  return std::max(slices_[path.link % static_cast<std::uint32_t>(slices_.size())].fabric.queue(
+                      now, fabric_sector_ * sectors.count()),
+                  path.home->serve(now, work));
 }
 
 // Finds the line or makes room for it. `queue` is raised to the backlog that a write-back meets.
@@ -303,7 +306,12 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
   if (retention != Retention::normal) place.line().kept = home && retention == Retention::evict_last;
 }
 
-// Marks sectors dirty, and keeps the set within its share of dirty and of partly written lines.
+[[gnu::always_inline]] inline void L2::mark_partial(TagArray::Set& set, std::uint16_t way_bit, bool partial) {
+  partial_lines_ += int{partial} - int{(set.partial & way_bit) != 0};
+  set.partial = static_cast<std::uint16_t>(partial ? set.partial | way_bit : set.partial & ~way_bit);
+}
+
+// Marks sectors dirty. Keeps the set within its share of dirty lines, and L2 within its share of partly written ones.
 [[gnu::always_inline]] inline Tick L2::soil(const Caller& caller, std::uint32_t side, const TagArray::Place& place,
                                             Sectors sectors, std::uint32_t words) {
   TagArray::Set& set = *place.set;
@@ -320,13 +328,12 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
   caller.account->dirtied += dirtied.bytes();
   caller.account->partly += dirtied.without(line.valid).bytes();
   set.dirty |= bit;
-  set.partial =
-      static_cast<std::uint16_t>(line.dirty.without(line.valid).any() ? set.partial | bit : set.partial & ~bit);
+  mark_partial(set, bit, line.dirty.without(line.valid).any());
   if (!fresh) return no_time;
 
   const unsigned dither = place.index & 15;
   Tick queue;
-  if (set.partial != 0 && way_count(set.partial) > (partial_ways_ + dither) / 16)
+  if (partial_lines_ > most_partial_lines_ && way_count(set.partial) > partial_ways_)
     queue = clean(set, place.lines, partitions_[side].oldest_of(set, set.partial), caller.now);
   if (way_count(set.dirty) > (dirty_ways_ + dither) / 16)
     queue = std::max(queue, clean(set, place.lines, partitions_[side].oldest_of(set, set.dirty), caller.now));
@@ -334,7 +341,7 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
 }
 
 // Error correction covers whole sectors, so the rest of a partly written one must be read first. That holds
-// up the line's slice too.
+// up the line's slice too, and L2 keeps nothing of the sector.
 [[gnu::noinline]] Tick L2::clean(TagArray::Set& set, Line* lines, int way, Tick now) {
   Line& line = lines[way];
   const Sectors partial = line.dirty.without(line.valid);
@@ -342,10 +349,10 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
   counts_.completed += partial.bytes();
   const Backing::Delay delay = dram_.write(now, line.id(), line.dirty.bytes(), partial.bytes(), line.row_turn);
   if (partial.any()) slices_[home_of(line.id())].data.reserve(now, for_each_cycle(delay.service, completion_hold_));
-  line.valid |= line.dirty;
+  line.words &= line.valid.words();
   line.dirty = {};
   set.dirty &= static_cast<std::uint16_t>(~(1U << way));
-  set.partial &= static_cast<std::uint16_t>(~(1U << way));
+  mark_partial(set, static_cast<std::uint16_t>(1U << way), false);
   return delay.queue;
 }
 

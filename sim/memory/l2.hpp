@@ -9,6 +9,7 @@
 #include "sim/core/host_memory.hpp"
 #include "sim/memory/atomic_units.hpp"
 #include "sim/memory/interfaces.hpp"
+#include "sim/memory/slice_map.hpp"
 #include "sim/memory/tag_array.hpp"
 
 namespace warpcast {
@@ -65,6 +66,7 @@ class L2 final : public LastLevel {
   // The way from one SM to one line.
   struct Path {
     Slice *near, *home;
+    std::uint32_t link;  // between the partitions, where every link serves all slices
     std::uint32_t home_side, salt;
     Tick latency;  // of a hit in the near slice
     bool far;
@@ -73,7 +75,7 @@ class L2 final : public LastLevel {
   // Physical pages lie anywhere.
   [[nodiscard]] std::uint32_t page_salt(LineId line) const { return scramble(number_of(line) >> page_shift_) >> 8; }
 
-  [[nodiscard]] std::uint32_t home_of(LineId line) const { return homes_(number_of(line) >> interleave_shift_); }
+  [[nodiscard]] std::uint32_t home_of(LineId line) const { return homes_(line); }
   Path path_to(std::uint32_t sm, std::uint32_t side, LineId line);
   Reply read_past(const Caller& caller, LineId line, Sectors sectors);
   Reply write_past(const Caller& caller, LineId line, Sectors sectors);
@@ -86,6 +88,7 @@ class L2 final : public LastLevel {
   template <bool Hinted>
   Reply read_line(const Caller& caller, std::uint32_t side, LineId line, Sectors sectors);
   Tick fetch(const Caller& caller, Line& line, Sectors fetched, Tick hit_time, Tick& queue);
+  void mark_partial(TagArray::Set& set, std::uint16_t way_bit, bool partial);
   Tick soil(const Caller& caller, std::uint32_t side, const TagArray::Place& place, Sectors sectors,
             std::uint32_t words);
   Tick clean(TagArray::Set& set, Line* lines, int way, Tick now);
@@ -97,15 +100,17 @@ class L2 final : public LastLevel {
   AtomicUnits atomics_;
   Counts counts_;
   std::uint32_t partition_count_, slices_a_side_;
-  RoundDealer homes_;
-  unsigned interleave_shift_, page_shift_;
+  std::int64_t partial_lines_ = 0, most_partial_lines_ = 0;
+  SliceMap homes_;
+  unsigned page_shift_;
   std::array<Sectors, 16> fetched_for_{};   // by the mask of those that are missing
   std::array<Work, 5> reads_{}, writes_{};  // by the number of sectors
   Tick latency_, latency_spread_, sm_spread_, far_latency_, dram_latency_, fabric_sector_, partial_write_;
   Tick same_address_interval_;
   Tick completion_hold_;  // for each cycle that DRAM takes
   Tick loaded_latency_, crossbar_wait_, work_, window_start_;
-  unsigned dirty_ways_ = 0, partial_ways_ = 0;  // in sixteenths
+  unsigned dirty_ways_ = 0;  // in sixteenths
+  unsigned partial_ways_ = 0;
   unsigned kept_ways_ = 0;
   bool hinted_ = false;  // some line has been marked evict_first or evict_last
 };

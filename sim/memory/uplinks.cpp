@@ -9,12 +9,10 @@ Uplinks::Uplinks(const GpuModel& gpu, Network& network)
       sms_(gpu.sm.count),
       pending_(gpu.sm.count),
       merged_lines_(gpu.l1.merged_store_lines),
-      schedulers_(gpu.sm.schedulers),
       miss_(ticks(gpu.l1.miss_interval)),
       fill_sector_(ticks(sector_bytes / gpu.l1.fill_bytes_per_cycle / gpu.l1.sms_per_fill_port)),
       store_sector_(ticks(sector_bytes / gpu.l1.store_bytes_per_cycle)),
-      merge_window_(ticks(gpu.l1.store_merge_window)),
-      crowding_(ticks(gpu.l1.store_crowding)) {
+      merge_window_(ticks(gpu.l1.store_merge_window)) {
   for (std::uint32_t i = 0; i < sms_.size(); ++i)
     sms_[i].fill_port = i / gpu.l1.sms_per_fill_port * gpu.l1.sms_per_fill_port;
 }
@@ -29,23 +27,12 @@ Tick Uplinks::fetch(const Caller& caller, LineId line, Sectors sectors) {
   return arrival_of(network_->read(caller, line, sectors, held), caller, held);
 }
 
-// Once stores queue up, those of a varying number of warps alternate, on average one from each scheduler, and each
-// warp has its share of the buffer.
-unsigned Uplinks::merging_reach(const Caller& caller, unsigned lines) {
-  unsigned reach = caller.past_l2 ? 0 : merged_lines_;
-  if (drained_at(caller.sm) > caller.at + crowding_)
-    reach /= (schedulers_ + 1) / 2 + scale_to(++stores_made_ * 0x9E3779B9U, schedulers_ + 1);
-  return lines <= reach ? reach : 0;
-}
-
-Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned reach) {
+Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, bool merges) {
   Sm& sm = sms_[caller.sm];
-  auto& buffer = pending_[caller.sm];
-  PendingStore* joined = nullptr;
-  for (unsigned age = 1; age <= reach && joined == nullptr; ++age) {
-    PendingStore& pending = buffer[(sm.next_store - age) % buffer.size()];
-    if (pending.line == line && pending.leaves >= caller.at) joined = &pending;
-  }
+  PendingStore& pending = pending_[caller.sm][deal(number_of(line), buffer_places)];
+  const bool waits =
+      pending.line == line && pending.leaves >= caller.at && sm.stores_made - pending.number <= merged_lines_;
+  PendingStore* joined = waits && merges && !caller.past_l2 ? &pending : nullptr;
   const Sectors sent = joined != nullptr ? sectors.without(joined->sectors) : sectors;
   counts_.stored += sent.bytes() * caller.blocks();
   caller.account->l2 += sent.bytes() * caller.blocks();
@@ -62,8 +49,7 @@ Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::ui
   }
   reply.done += std::max(no_time, sending - reply.queue);
   reply.queue = std::max(reply.queue, sending);
-  buffer[sm.next_store++ % buffer.size()] = {line, std::max(caller.at, caller.now + sending) + merge_window_,
-                                             reply.done, sectors};
+  pending = {line, std::max(caller.at, caller.now + sending) + merge_window_, reply.done, sm.stores_made++, sectors};
   return reply;
 }
 

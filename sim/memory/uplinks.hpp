@@ -20,8 +20,7 @@ class Uplinks final : public Link {
   void connect(Network& network) { network_ = &network; }
 
   Tick fetch(const Caller& caller, LineId line, Sectors sectors) override;
-  unsigned merging_reach(const Caller& caller, unsigned lines) override;
-  Reply store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned reach) override;
+  Reply store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, bool merges) override;
   Reply update(const Caller& caller, const Update& update) override;
   [[nodiscard]] Tick drained_at(std::uint32_t sm) const override { return sms_[sm].stores.free_at(); }
 
@@ -33,24 +32,28 @@ class Uplinks final : public Link {
   }
 
  private:
+  static constexpr std::uint32_t buffer_places = 96;
+
   struct PendingStore {
     LineId line{};
     Tick leaves, done;
+    std::uint32_t number = 0;  // among its SM's stores
     Sectors sectors;
   };
 
   struct alignas(64) Sm {
     Port misses, fills, stores;
     std::uint32_t fill_port = 0;  // the SM whose `fills` this one uses
-    std::uint32_t next_store = 0;
+    std::uint32_t stores_made = 0;
   };
 
   Network* network_;
   std::vector<Sm> sms_;
-  std::vector<std::array<PendingStore, 16>> pending_;  // by SM; kept apart, so that the ports stay in the host's cache
+  std::vector<std::array<PendingStore, buffer_places>>
+      pending_;  // by SM; kept apart, so that the ports stay in the host's cache
   Counts counts_;
-  std::uint32_t merged_lines_, schedulers_, stores_made_ = 0;
-  Tick miss_, fill_sector_, store_sector_, merge_window_, crowding_;
+  std::uint32_t merged_lines_;
+  Tick miss_, fill_sector_, store_sector_, merge_window_;
 };
 
 }  // namespace warpcast

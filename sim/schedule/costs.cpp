@@ -7,12 +7,10 @@ namespace {
 
 Cost fixed_cost(Pipe pipe, double interval, double latency) { return {pipe, ticks(interval), ticks(latency)}; }
 Cost queued_cost(Pipe pipe, double interval, double latency) {
-  return {pipe, ticks(interval), ticks(latency), true, true};
+  return {pipe, ticks(interval), ticks(latency), no_time, true, true};
 }
 
-}  // namespace
-
-Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
+Cost pipe_cost(const Instruction& instruction, const GpuModel& gpu) {
   const IssueSpec& issue = gpu.issue;
   switch (instruction.unit) {
     case Unit::move:
@@ -40,6 +38,15 @@ Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
     }
     default: return fixed_cost(Pipe::none, 0, issue.alu_latency);
   }
+}
+
+}  // namespace
+
+Cost cost_of(const Instruction& instruction, const GpuModel& gpu) {
+  Cost cost = pipe_cost(instruction, gpu);
+  cost.issuing =
+      ticks(std::max(gpu.issue.interval, instruction.unit == Unit::wide_multiply ? gpu.issue.wide_issue_interval : 0));
+  return cost;
 }
 
 }  // namespace warpcast

@@ -9,7 +9,7 @@
 
 namespace warpcast {
 
-// The last three are queues of memory instructions. The request decides which one an access joins.
+// The last four are queues of memory instructions. The request decides which one an access joins.
 enum class Pipe : std::uint8_t {
   none,
   alu,
@@ -21,6 +21,7 @@ enum class Pipe : std::uint8_t {
   tensor,
   parameter,
   load_store,
+  global,  // and local: a queue of its own, to the same unit
   texture,
   constant,
   count
@@ -30,6 +31,7 @@ inline constexpr unsigned pipe_count = static_cast<unsigned>(Pipe::count);
 struct Cost {
   Pipe pipe = Pipe::none;
   Tick interval, latency;
+  Tick issuing;           // how long it holds the scheduler
   bool queued = false;    // it waits for the pipe after it has issued
   bool variable = false;  // so its readers wait on the scoreboard, and not for a fixed time
 };

@@ -84,8 +84,8 @@ std::vector<std::string> lacking_notes(const Program& program, const GpuModel& g
     if (!(gpu.has.*feature.present) && feature.used_by(program))
       notes.push_back(lacking_note(gpu, feature.name, feature.costing));
   if (!gpu.retired.empty())
-    notes.push_back(text_of("{} gives {}, which the warp scheduler's mechanisms have replaced; calibrate it again",
-                            gpu.name, joined(gpu.retired)));
+    notes.push_back(
+        text_of("{} gives {}, which mechanisms have replaced; calibrate it again", gpu.name, joined(gpu.retired)));
   std::set<TensorType> named;
   for (const Segment& segment : program.segments) {
     for (const Instruction& one : segment.instructions) {

@@ -16,7 +16,8 @@ class Pacer {
 
   std::vector<Pace> run(const Segment& segment) {
     for (const Instruction& instruction : segment.instructions) {
-      paces_.push_back({cost_of(instruction, gpu_), ticks(gpu_.issue.interval), ticks(gpu_.issue.interval)});
+      const Cost cost = cost_of(instruction, gpu_);
+      paces_.push_back({cost, cost.issuing, cost.issuing});
       if (instruction.unit != Unit::move) work_of(paces_.back().cost.pipe) += paces_.back().cost.interval;
     }
     for (std::size_t i = 0; i < paces_.size(); ++i) issue(segment.instructions[i], i);
@@ -95,7 +96,8 @@ std::vector<Pace> encoded_paces(const Segment& segment, const GpuModel& gpu) {
   for (const Instruction& instruction : segment.instructions) {
     const Encoding encoding = instruction.encoding.value_or(Encoding{});
     Pace& pace = paces.emplace_back(Pace{cost_of(instruction, gpu)});
-    pace.busy = ticks(gpu.issue.interval) + one_cycle * banks.bubbles(encoding);
+    pace.busy =
+        pace.cost.issuing + one_cycle * banks.bubbles(encoding, static_cast<unsigned>(pace.cost.issuing / one_cycle));
     // A yield passes the warp over for a cycle.
     pace.stall = std::max(pace.busy, one_cycle * std::max<int>(encoding.stall, encoding.yields ? 2 : 1));
     for (ScoreSlot counter = 0; counter < dependence_counters; ++counter)

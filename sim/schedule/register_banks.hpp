@@ -15,14 +15,16 @@ class RegisterBanks {
   // With no banks, nothing conflicts.
   explicit RegisterBanks(unsigned banks) : banks_(banks) {}
 
-  // The cycles that the instruction waits for its sources.
-  unsigned bubbles(const Encoding& encoding) {
+  // The cycles that the instruction waits for its sources. It then holds the scheduler for `cycles`.
+  unsigned bubbles(const Encoding& encoding, unsigned cycles) {
     if (banks_.empty()) return 0;
-    for (unsigned slot = 0; slot < encoding.sources.size(); ++slot) read(encoding, slot);
-    const unsigned longest = std::ranges::max(banks_, {}, &Bank::reads).reads;
-    const unsigned lost = longest - std::min(longest, read_window);
+    unsigned lost = 0;
+    for (unsigned slot = 0; slot < encoding.sources.size(); ++slot) {
+      read(encoding, slot);
+      lost = std::max(lost, std::max(std::ranges::max(banks_, {}, &Bank::reads).reads, due[slot]) - due[slot]);
+    }
     for (Bank& bank : banks_) {
-      bank.reads -= std::min(bank.reads, 1 + lost);
+      bank.reads -= std::min(bank.reads, cycles + lost);
       // Another warp gets in, and its sources take the cache.
       if (encoding.yields || encoding.stall > 1) bank.kept.fill(Encoding::no_register);
     }
@@ -30,8 +32,8 @@ class RegisterBanks {
   }
 
  private:
-  // An instruction's reads must fall within so many cycles.
-  static constexpr unsigned read_window = 3;
+  // Each source must be read within so many cycles. The addend is needed last.
+  static constexpr std::array<unsigned, 3> due{2, 2, 3};
 
   struct Bank {
     unsigned reads = 0;  // still to be made
@@ -41,9 +43,11 @@ class RegisterBanks {
   void read(const Encoding& encoding, unsigned slot) {
     const unsigned first = encoding.sources[slot];
     if (first == Encoding::no_register) return;
+    const bool repeated =
+        std::find(encoding.sources.begin(), encoding.sources.begin() + slot, first) != encoding.sources.begin() + slot;
     for (unsigned reg = first; reg <= first + (encoding.pairs >> slot & 1U); ++reg) {
       Bank& bank = banks_[reg % banks_.size()];
-      if (bank.kept[slot] != reg) ++bank.reads;
+      if (bank.kept[slot] != reg && !repeated) ++bank.reads;
       bank.kept[slot] = (encoding.reuse >> slot & 1) != 0 ? static_cast<std::uint8_t>(reg) : Encoding::no_register;
     }
   }

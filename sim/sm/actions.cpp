@@ -11,8 +11,10 @@ constexpr Tick source_release = one_cycle * 7;
 
 bool is_on_chip(WarpRequest request) { return request.kind < WarpRequest::load; }
 
-Stall throttle_of(Pipe queue, WarpRequest request) {
-  return queue == Pipe::texture ? Stall::tex_throttle : is_on_chip(request) ? Stall::mio_throttle : Stall::lg_throttle;
+Stall throttle_of(Pipe queue) {
+  return queue == Pipe::texture  ? Stall::tex_throttle
+         : queue == Pipe::global ? Stall::lg_throttle
+                                 : Stall::mio_throttle;
 }
 
 // The registers that go with a request, one after another.
@@ -50,12 +52,14 @@ bool Engine::may_proceed(const Issue& issue) {
 
 void Engine::act(const Issue& issue) {
   auto& [scheduler, warp, turn, slot, time] = issue;
-  const Tick blocked = std::max(no_time, scheduler.gate(warp.pipe) - warp.time);
-  if (blocked != no_time) {
-    const auto request = turn.action == Action::memory ? std::bit_cast<WarpRequest>(*warp.cursor) : WarpRequest{};
-    ledger_.charge(turn.id, throttle_of(warp.pipe, request), blocked * warp.weight);
+  ledger_.contest(turn.id, (time - warp.time) * warp.weight, no_time);
+  if (const Tick gate = scheduler.gate(warp.pipe); gate > warp.time && warp.pipe >= Pipe::load_store) {
+    // Since its last instruction the queue was full, and then open until this one: much as in all of this warp's wait.
+    Tick& last = scheduler.queued_at[static_cast<int>(warp.pipe) - static_cast<int>(Pipe::load_store)];
+    ledger_.throttle(turn.id, throttle_of(warp.pipe), (gate - warp.time) * warp.weight,
+                     {std::max(no_time, gate - std::max(last, warp.time)), time - std::max(last, gate) + one_cycle});
+    last = time + one_cycle;
   }
-  ledger_.contest(turn.id, (time - warp.time - blocked) * warp.weight, no_time);
   scheduler.clock = time + Tick{turn.busy};
   scheduler.issuing += Tick{turn.busy};
   warp.time = time + Tick{turn.stall};
@@ -101,21 +105,21 @@ inline Answer Engine::make_request(const Issue& issue, WarpRequest request, Tick
   const Gang* gang = sm_count_ == gpu_.sm.count ? nullptr : blocks_[warp.block].gang;
   return request.kind == WarpRequest::load    ? memory_.load(who, gang, request, warp.cursor)
          : request.kind == WarpRequest::store ? memory_.store(who, gang, request, warp.cursor)
-                                              : memory_.atomic(who, gang, request, warp.cursor, issue.turn.returns);
+                                              : memory_.atomic(who, gang, request, warp.cursor);
 }
 
 inline void Engine::access_memory(const Issue& issue) {
   auto& [scheduler, warp, turn, slot, time] = issue;
   const auto first = std::bit_cast<WarpRequest>(*warp.cursor);
-  const MemoryQueue& queue = scheduler.queue(warp.pipe);
-  const Tick at = std::max(time, queue.served_at());
+  const ServiceOrder& order = scheduler.service(warp.pipe);
+  const Tick at = std::max(time, order.served);
   Tick done, held, left = at + operand_interval_ * operands_of(first, turn);
   WarpRequest request;
   do {
     request = std::bit_cast<WarpRequest>(*warp.cursor);
     warp.cursor += request.waits ? 3 : 1;
     Answer answer = make_request(issue, request, at);
-    answer.done = std::max(answer.done, queue.drained_at() + std::min(answer.done - at, miss_latency_));
+    answer.done = std::max(answer.done, order.drained + std::min(answer.done - at, miss_latency_));
     held = std::max(held, answer.held);
     // A write can be seen half way to its acknowledgement.
     if (request.signals) signal(issue, (at + std::max(at, answer.done)) / 2);
@@ -135,16 +139,19 @@ inline void Engine::access_memory(const Issue& issue) {
 }
 
 inline void Engine::shuffle(const Issue& issue) {
-  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).served_at());
+  const Tick at = std::max(issue.time, issue.scheduler.service(Pipe::load_store).served);
   const Answer answer = memory_.l1().shuffle({wheel_.now(), at, issue.scheduler.sm}, shuffle_passes(issue.turn.amount));
   const Tick left = leave_queue(issue, std::max(at + operand_interval_, answer.accepted), no_time);
   settle(issue, std::max(answer.done, left), left + source_release, false);
 }
 
 inline Tick Engine::leave_queue(const Issue& issue, Tick served, Tick held) {
-  MemoryQueue& queue = issue.scheduler.queue(issue.warp.pipe);
-  issue.scheduler.gate(issue.warp.pipe) = queue.push(served, held, gpu_.issue.queue_depth);
-  return queue.drained_at();
+  Scheduler& scheduler = issue.scheduler;
+  const Pipe pipe = issue.warp.pipe;
+  ServiceOrder& order = scheduler.service(pipe);
+  order.add(served, held);
+  scheduler.gate(pipe) = scheduler.queue(pipe).push(order.drained, gpu_.issue.queue_depth);
+  return order.drained;
 }
 
 void Engine::signal(const Issue& issue, Tick seen) {
@@ -164,7 +171,7 @@ void Engine::arrive(const Issue& issue, Word word) {
   ++barrier.arrived;
   barrier.expected = static_cast<std::uint32_t>(((word >> 4) + warp_size - 1) / warp_size);
   const Tick interval = ticks(gpu_.issue.barrier_interval);
-  const Tick at = std::max(issue.time, issue.scheduler.queue(Pipe::load_store).drained_at());
+  const Tick at = std::max(issue.time, issue.scheduler.service(Pipe::load_store).drained);
   barrier.counted =
       std::max(barrier_counters_[sm].reserve(wheel_.now(), interval), std::max(barrier.counted, at) + interval);
   barrier.latest = std::max({barrier.latest, barrier.counted, memory_.l1().arrive(sm, wheel_.now())});

@@ -32,7 +32,7 @@ Engine::Engine(const Setting& setting)
       miss_latency_(ticks(gpu_.l2.latency + gpu_.dram.latency)),
       store_latency_(ticks(gpu_.l1.store_latency)),
       // No new block can reach a scheduler sooner.
-      run_ahead_(std::max(slack, ticks(gpu_.launch.block_latency) - slack)),
+      run_ahead_(std::clamp(ticks(gpu_.launch.block_latency) - slack, slack, WarpOrder::reach)),
       jump_latency_(ticks(gpu_.issue.jump_latency)),
       jump_loss_(ticks(gpu_.issue.branch_loss)),
       operand_interval_(ticks(gpu_.issue.memory_port_interval)),
@@ -44,11 +44,9 @@ Engine::Engine(const Setting& setting)
       barrier_counters_(sm_count_),
       fetch_caches_(gpu_, sm_count_, std::min<std::uint64_t>(gpu_.sm.count, trace_.info().grid.count()), setting.cold) {
   const std::uint32_t schedulers = gpu_.sm.schedulers;
-  const auto most_blocks = static_cast<std::uint32_t>((blocks_.size() + sm_count_ - 1) / sm_count_);
   schedulers_.reserve(std::size_t{sm_count_} * schedulers);
   for (std::uint32_t i = 0; i < sm_count_ * schedulers; ++i)
-    schedulers_.push_back(
-        {.order = {(most_blocks * warps_per_block_ + schedulers - 1) / schedulers, &arena_}, .sm = i / schedulers});
+    schedulers_.push_back({.order = WarpOrder(&arena_), .sm = i / schedulers});
   for (std::uint32_t slot = 0; slot < warps_.size(); ++slot) {
     Warp& warp = warps_[slot];
     warp.block = slot / warps_per_block_;
@@ -58,6 +56,9 @@ Engine::Engine(const Setting& setting)
     // Each block starts one scheduler further on, so that the first warps of all do not share one.
     const std::uint32_t turned = (on_sm - on_sm % schedulers) / warps_per_block_;
     warp.scheduler = static_cast<std::uint16_t>(sm * schedulers + (on_sm + turned) % schedulers);
+    WarpOrder& order = schedulers_[warp.scheduler].order;
+    const bool first = order.size() == 0 || warps_[order.slot(order.size() - 1)].block != warp.block;
+    warp.place = static_cast<std::uint8_t>(order.add(slot, first));
   }
 }
 
@@ -105,7 +106,7 @@ inline void Engine::hint_warp(std::uint32_t event) const {
   const std::uint32_t slot = scheduler.order.slot(scheduler.next.place);
   hint_host(&warps_[slot]);
   hint_host(scoreboard_.data() + slot * scoreboard_width_);
-  hint_host(scheduler.queues.data());
+  hint_host(scheduler.orders.data());
 }
 
 inline void Engine::hint_request(std::uint32_t event) const {
@@ -157,7 +158,7 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
     warp.time = warp_starters_[block.sm].reserve(block.end, warp_interval_) - warp_interval_;
     warp.turn = next_segment(own);
     prepare(block.sm, own);
-    scheduler.order.make_youngest(own);
+    scheduler.order.make_youngest(warp.place);
     scheduler.next = scheduler.order.choose(scheduler.clock);
     park(warp);
     wake(own);

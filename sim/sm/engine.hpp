@@ -64,6 +64,7 @@ class Engine {
     std::uint32_t block = 0;
     std::uint16_t scheduler = 0;
     std::uint8_t index = 0;   // within its block
+    std::uint8_t place = 0;   // in its scheduler's order
     std::uint8_t weight = 1;  // the blocks that its own stands for
     Pipe pipe = Pipe::none;   // of its next turn
     bool parked = true;       // it waits for another warp, or has ended
@@ -103,9 +104,14 @@ class Engine {
     std::array<Tick, pipe_count> gates{};  // from when each pipe takes an instruction
     Tick issuing;
     std::array<Tick, pipe_count> pipe_work{};
-    std::array<MemoryQueue, 3> queues;
+    std::array<ServiceOrder, 3> orders;
+    std::array<Tick, 4> queued_at{};  // the latest instruction that found its queue full
+    std::array<MemoryQueue, 4> queues;
 
     Tick& gate(Pipe pipe) { return gates[static_cast<int>(pipe)]; }
+    ServiceOrder& service(Pipe pipe) {
+      return orders[std::max(0, static_cast<int>(pipe) - static_cast<int>(Pipe::global))];
+    }
     MemoryQueue& queue(Pipe pipe) { return queues[static_cast<int>(pipe) - static_cast<int>(Pipe::load_store)]; }
   };
 

@@ -1,6 +1,7 @@
 // What each SM holds of a kernel's instructions, and of the constants that they name as operands.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "sim/schedule/schedule.hpp"
@@ -27,6 +28,13 @@ class FetchCaches {
     return entry.arrives;
   }
 
+  // What a jump loses at its scheduler's own small cache, which keeps a target while little else is issued. `issued` is
+  // how long the scheduler has issued so far.
+  Tick jump(std::uint32_t scheduler, std::uint32_t stretch, Tick issued) {
+    const Tick last = std::exchange(jumps_[std::size_t{stretch} * schedulers_ + scheduler], issued);
+    return issued - last > near_span_ && !fits_near_ ? near_latency_ : no_time;
+  }
+
  private:
   struct Entry {
     Tick arrives;
@@ -46,9 +54,11 @@ class FetchCaches {
 
   std::vector<Sm> sms_;
   std::vector<Entry> code_, constants_;  // by stretch or line, then by SM
-  std::uint64_t code_capacity_, constant_capacity_;
-  Tick code_latency_, stream_interval_, group_interval_, constant_latency_, l2_latency_;
-  bool cold_, code_resident_ = false;
+  std::vector<Tick> jumps_;              // by stretch, then by scheduler
+  std::uint64_t code_capacity_, constant_capacity_, near_size_;
+  Tick code_latency_, stream_interval_, group_interval_, constant_latency_, l2_latency_, near_span_, near_latency_;
+  std::uint32_t schedulers_;
+  bool cold_, code_resident_ = false, fits_near_ = false;
 };
 
 }  // namespace warpcast

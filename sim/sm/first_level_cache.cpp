@@ -94,7 +94,6 @@ FirstLevelCache::Outcome FirstLevelCache::load(Surroundings& around, const Calle
 
 FirstLevelCache::Sent FirstLevelCache::store(Surroundings& around, const Caller& caller, WarpRequest request,
                                              std::uint64_t frame, const Word*& lines) {
-  const unsigned reach = around.link.merging_reach(caller, static_cast<unsigned>(request.lines));
   Sent sent;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word word = *lines++;
@@ -103,7 +102,7 @@ FirstLevelCache::Sent FirstLevelCache::store(Surroundings& around, const Caller&
     const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : sectors.words();
     if (keep_store(around, caller, request, line, sectors, words)) continue;
     sent.half_lines += std::min(sectors.count(), 2U);
-    const Reply reply = around.link.store(caller, line, sectors, words, reach);
+    const Reply reply = around.link.store(caller, line, sectors, words, true);
     sent.latest = {std::max(sent.latest.done, reply.done), std::max(sent.latest.queue, reply.queue)};
   }
   return sent;
@@ -115,7 +114,7 @@ void FirstLevelCache::evict(Surroundings& around, const Caller& caller, const Li
   // Only local lines are ever dirty here.
   Caller owner = caller;
   owner.followers = around.local_shifts.first(caller.followers.size());
-  around.link.store(owner, victim.id(), victim.dirty, victim.dirty.words(), 0);
+  around.link.store(owner, victim.id(), victim.dirty, victim.dirty.words(), false);
 }
 
 void FirstLevelCache::observe(const Surroundings& around, const Caller& caller, LineId line, Sectors sectors,

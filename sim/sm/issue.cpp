@@ -1,5 +1,4 @@
-// The warp scheduler: it keeps to one warp while that can issue in every cycle, and otherwise takes the oldest that
-// can.
+// The warp scheduler. It keeps to one warp while that can issue in every cycle, and otherwise asks its WarpOrder.
 #include <bit>
 
 #include "sim/sm/engine.hpp"
@@ -12,9 +11,9 @@ constexpr Turn ending{.action = Action::end};
 constexpr Tick running{-1};
 
 Pipe queue_for(WarpRequest request) {
-  return request.texture_unit                    ? Pipe::texture
-         : request.kind == WarpRequest::constant ? Pipe::constant
-                                                 : Pipe::load_store;
+  if (request.texture_unit) return Pipe::texture;
+  if (request.kind == WarpRequest::constant) return Pipe::constant;
+  return request.kind >= WarpRequest::load ? Pipe::global : Pipe::load_store;
 }
 
 }  // namespace
@@ -31,11 +30,12 @@ void Engine::run_scheduler(std::uint32_t id) {
     const Pipe pipe = warp.pipe;
     const Tick time = std::max(std::max(scheduler.clock, warp.time), scheduler.gate(pipe));
     // Otherwise its pipe was taken after it was chosen.
-    if (time < scheduler.next.time + one_cycle) {
+    const bool goes = time < scheduler.next.time + one_cycle;
+    if (goes) {
       if (turn.action == Action::none) {
         const Tick issued = take_pipe(scheduler, warp, turn, time);
         if (turn.settles) {
-          const Tick start = turn.behind_memory ? std::max(issued, scheduler.queue(Pipe::load_store).drained_at())
+          const Tick start = turn.behind_memory ? std::max(issued, scheduler.service(Pipe::load_store).drained)
                                                 : scheduler.gate(pipe) + Tick{turn.lead - turn.pipe_time};
           settle({scheduler, warp, turn, slot, issued}, start + Tick{turn.latency}, start + Tick{turn.latency} / 2,
                  false);
@@ -57,7 +57,10 @@ void Engine::run_scheduler(std::uint32_t id) {
       scheduler.next = {scheduler.clock, place};
       scheduler.order.set(place, ready, warp.pipe);
     } else {
-      scheduler.next = scheduler.order.choose({place, ready, warp.pipe, pipe, scheduler.gate(pipe)}, scheduler.clock);
+      // A warp keeps its rank after a memory instruction, so a run of them stays together in a full queue.
+      const bool rotates = goes && pipe < Pipe::load_store;
+      scheduler.next =
+          scheduler.order.choose({place, ready, warp.pipe, pipe, scheduler.gate(pipe)}, scheduler.clock, rotates);
     }
   }
   scheduler.due = never;
@@ -94,8 +97,10 @@ inline bool Engine::held_for_host(std::uint32_t id, std::uint32_t slot) {
 [[gnu::always_inline]] inline Tick Engine::take_pipe(Scheduler& scheduler, const Warp& warp, const Turn& turn,
                                                      Tick time) {
   Tick& gate = scheduler.gate(turn.pipe);
-  if (time != warp.time)
-    ledger_.contest(turn.id, (time - warp.time) * warp.weight, std::max(no_time, gate - warp.time) * warp.weight);
+  if (time != warp.time) {
+    const Tick blocked = turn.lead == 0 || gate >= scheduler.clock ? std::max(no_time, gate - warp.time) : no_time;
+    ledger_.contest(turn.id, (time - warp.time) * warp.weight, blocked * warp.weight);
+  }
   if (turn.pipe == Pipe::multiply && !gpu_.issue.split_fma) {
     time = std::max(time, scheduler.gate(Pipe::fma));
     scheduler.gate(Pipe::fma) = time + ticks(gpu_.issue.fma_interval);
@@ -140,6 +145,8 @@ void Engine::settle(const Issue& issue, Tick done, Tick read, bool far) {
     hold(warp, done.id, Stall::drain, warp.released - store_latency_);
   } else if (done.last && done.pipe == Pipe::branch && warp.turn->address != done.address + 1) {
     hold(warp, done.id, Stall::branch_resolving, warp.time + jump_latency_);
+    hold(warp, warp.turn->id, Stall::no_instruction,
+         warp.time + fetch_caches_.jump(warp.scheduler, warp.turn->code, scheduler.issuing));
     scheduler.clock += jump_loss_;
   }
   prepare(scheduler.sm, slot);
@@ -189,10 +196,10 @@ void Engine::wake(std::uint32_t slot) {
   Scheduler& scheduler = schedulers_[warp.scheduler];
   warp.parked = false;
   --scheduler.waiting;
-  const std::uint32_t place = scheduler.order.place_of(slot);
+  const std::uint32_t place = warp.place;
   scheduler.order.set(place, warp.time, warp.pipe);
   const WarpOrder::Choice own{one_cycle * (std::max(warp.time, scheduler.clock) / one_cycle), place};
-  if (std::pair(own.time, own.place) < std::pair(scheduler.next.time, scheduler.next.place)) scheduler.next = own;
+  if (own.time < scheduler.next.time) scheduler.next = own;
   post(scheduler);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/sm/first_level_cache.hpp"
+#include "sim/sm/pending_loads.hpp"
 #include "sim/sm/requests.hpp"
 
 namespace warpcast {
@@ -46,6 +47,10 @@ class L1 {
     sms_[who.sm].data.reserve(who.now, (outcome.missed ? miss_passes_ : no_time) + wavefront_ * extra);
     return extra;
   }
+  // Returns when there is room for a load that must wait until `done`.
+  Tick keep_pending(const Requester& who, WarpRequest request, Tick done) {
+    return sms_[who.sm].pending.push(request.tag_passes, done, gpu_.l1.pending_passes);
+  }
   // A store's data is read out of the banks on its way to L2.
   void read_out(const Requester& who, unsigned half_lines) {
     sms_[who.sm].data.reserve(who.now, store_line_passes_ * half_lines / 2);
@@ -68,6 +73,7 @@ class L1 {
     Port data, tags;
     Tick shared_time;
     FirstLevelCache cache;
+    PendingLoads pending;
   };
 
   Answer through_banks(const Requester& who, Tick time, Tick first_pass) {

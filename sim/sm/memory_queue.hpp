@@ -1,4 +1,4 @@
-// A scheduler's queue of memory instructions, which leave it in order.
+// A scheduler's queues of memory instructions.
 #pragma once
 
 #include <array>
@@ -7,25 +7,30 @@
 
 namespace warpcast {
 
+// The order in which one unit takes a scheduler's instructions: that of their issue.
+struct ServiceOrder {
+  Tick drained;  // when the latest leaves its queue
+  // The same if nothing were held up beyond the SM. Requests meet that backlog there, and must not wait for it twice.
+  Tick served;
+
+  void add(Tick own_served, Tick held_until) {
+    served = std::max(served, own_served);
+    drained = std::max({drained, served, held_until});
+  }
+};
+
 class MemoryQueue {
  public:
   static constexpr unsigned most_entries = 32;
 
-  // When the latest instruction leaves.
-  [[nodiscard]] Tick drained_at() const { return latest_; }
-  // The same if no write were held up beyond the SM. Requests meet that backlog there, and must not wait for it twice.
-  [[nodiscard]] Tick served_at() const { return served_; }
-
   // Returns when a queue of `depth` entries has room for the next.
-  Tick push(Tick served, Tick held_until, unsigned depth) {
-    served_ = std::max(served_, served);
-    entries_[next_] = latest_ = std::max({latest_, served, held_until});
+  Tick push(Tick leaves, unsigned depth) {
+    entries_[next_] = leaves;
     next_ = next_ + 1 < depth ? next_ + 1 : 0;
     return entries_[next_];
   }
 
  private:
-  Tick latest_, served_;
   unsigned next_ = 0;
   std::array<Tick, most_entries> entries_{};
 };

@@ -18,7 +18,7 @@ struct Answer {
   Tick done;      // the data is in registers, or the write is acknowledged
   Tick accepted;  // the unit has taken it from its scheduler's queue
   Tick sent;      // a write has left the SM
-  Tick held;      // until then a backlog of writes keeps it in the queue
+  Tick held;      // until then a backlog beyond the SM keeps it in the queue
 };
 
 }  // namespace warpcast

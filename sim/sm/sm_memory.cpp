@@ -65,8 +65,9 @@ void SmMemory::open_accounts(const std::vector<SiteUse>& uses) {
       cache_for(who.sm, request)
           .load(around_, caller, {request, frame_of(who.warp_slot, request), answer.done, miss_time}, lines);
   answer.done = outcome.done;
-  if (outcome.late_lines != 0 && !request.texture_unit)
-    late_passes_ += l1_.pass_again(who, request, outcome) * caller.blocks();
+  if (outcome.late_lines == 0 || request.texture_unit) return answer;
+  late_passes_ += l1_.pass_again(who, request, outcome) * caller.blocks();
+  answer.held = l1_.keep_pending(who, request, outcome.done);
   return answer;
 }
 
@@ -80,14 +81,14 @@ void SmMemory::open_accounts(const std::vector<SiteUse>& uses) {
   return once_written(who, answer, sent.latest);
 }
 
-Answer SmMemory::atomic(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines, bool returns) {
+Answer SmMemory::atomic(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines) {
   const Answer answer = first_stage(who, request);
   const Caller caller = caller_of(who, gang, request);
   Reply latest;
-  for (unsigned i = 0; i < request.lines; ++i, ++lines) {
+  for (unsigned i = 0; i < request.lines; ++i, lines += (*lines & partly_written) != 0 ? 2 : 1) {
     const Reply reply =
         around_.link.update(caller, {line_of(*lines) + frame_of(who.warp_slot, request), sectors_of(*lines),
-                                     request.kind == WarpRequest::float_atomic, returns});
+                                     request.kind == WarpRequest::float_atomic, (*lines & partly_written) != 0});
     latest = {std::max(latest.done, reply.done), std::max(latest.queue, reply.queue)};
   }
   return once_written(who, answer, latest);

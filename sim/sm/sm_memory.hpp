@@ -32,7 +32,7 @@ class SmMemory {
   // These consume the request's lines. `gang` is null for a block that stands for itself alone.
   Answer load(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
   Answer store(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
-  Answer atomic(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines, bool returns);
+  Answer atomic(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
 
   // A whole GPU's tags fit no host cache. These let the host fetch a request's in two steps, some time before it is
   // made. The first returns false where that would not pay.

@@ -5,9 +5,6 @@
 namespace warpcast {
 namespace {
 
-// Nsight Compute rates the load-store pipe at one instruction of a scheduler in so many cycles.
-constexpr double load_store_peak_interval = 8;
-
 void count_pipe(const FixedCost& fixed, double runs, const GpuModel& gpu, Amounts<PipeKind>& pipes) {
   const double each = runs / gpu.sm.count / gpu.sm.schedulers, cycles = each * cycles_of(fixed.pipe_time);
   switch (fixed.pipe) {
@@ -17,7 +14,7 @@ void count_pipe(const FixedCost& fixed, double runs, const GpuModel& gpu, Amount
     case Pipe::fp64: pipes[PipeKind::fp64] += cycles; break;
     case Pipe::special: pipes[PipeKind::xu] += cycles; break;
     case Pipe::tensor: pipes[PipeKind::tensor] += cycles; break;
-    case Pipe::load_store: pipes[PipeKind::lsu] += each * load_store_peak_interval / 2; break;
+    case Pipe::load_store: pipes[PipeKind::lsu] += each * gpu.issue.memory_interval; break;
     default: break;
   }
 }
@@ -36,10 +33,13 @@ Amounts<Stall> StallLedger::stalls_of(std::uint32_t instruction, const FixedCost
   stalls[Stall::branch_resolving] += runs * cycles_of(fixed.resolving);
   // In the cycle in which a pipe takes another warp's instruction, this one is merely not selected.
   const Contest& contest = contests_[instruction];
-  const double throttled =
-      fixed.pipe_time > fixed.busy ? cycles_of(contest.blocked) * (1 - issuing / cycles_of(fixed.pipe_time)) : 0;
+  const Duty& duty = duties_[static_cast<std::size_t>(contest.throttle)];
+  const double full = duty.open != no_time           ? cycles_of(duty.full) / cycles_of(duty.full + duty.open)
+                      : fixed.pipe_time > fixed.busy ? 1 - issuing / cycles_of(fixed.pipe_time)
+                                                     : 0;
+  const double throttled = cycles_of(contest.blocked) * full;
   const bool queued = fixed.pipe == Pipe::special || fixed.pipe == Pipe::parameter;
-  stalls[queued ? Stall::mio_throttle : Stall::math_pipe_throttle] += throttled;
+  stalls[queued ? Stall::mio_throttle : contest.throttle] += throttled;
   stalls[Stall::not_selected] += cycles_of(contest.waited) - throttled;
   return stalls;
 }

@@ -30,6 +30,19 @@ class StallLedger {
     contests_[instruction].blocked += blocked;
   }
 
+  struct Duty {
+    Tick full, open;
+  };
+
+  // Of what it waited, `blocked` was for a place in a queue. Whenever that had one, the warp was merely not selected.
+  void throttle(std::uint32_t instruction, Stall reason, Tick blocked, Duty duty) {
+    Contest& contest = contests_[instruction];
+    contest.blocked += blocked;
+    Duty& sum = duties_[static_cast<std::size_t>(reason)];
+    sum = {sum.full + duty.full, sum.open + duty.open};
+    contest.throttle = reason;
+  }
+
   // Adds what every run of an instruction costs, and gives the stalls, the pipes and the lines.
   void read_into(Totals& totals, const Program& program, const Schedules& schedules, const TraceTally& tally,
                  const GpuModel& gpu) const;
@@ -37,11 +50,13 @@ class StallLedger {
  private:
   struct Contest {
     Tick waited, blocked;
+    Stall throttle = Stall::math_pipe_throttle;
   };
 
   [[nodiscard]] Amounts<Stall> stalls_of(std::uint32_t instruction, const FixedCost& fixed, double runs,
                                          const GpuModel& gpu) const;
 
+  std::array<Duty, static_cast<std::size_t>(Stall::count)> duties_{};
   std::vector<Contest> contests_;
   std::vector<std::array<double, static_cast<std::size_t>(Stall::count)>> waits_;  // in ticks
 };

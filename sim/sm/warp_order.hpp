@@ -1,4 +1,5 @@
-// A scheduler's choice among its warps: the first that can issue, and of those the oldest.
+// A scheduler's choice among its warps: the first that can issue; of those, one of the oldest block; and within a block
+// the one that has waited longest for a turn.
 #pragma once
 
 #include <algorithm>
@@ -12,52 +13,17 @@
 
 namespace warpcast {
 
-// Each warp has a key: the cycle from which it can issue, and below that its place in order of age. So the least key is
+// Each warp has a key: the cycle from which it can issue, below that its rank, and then its place. So the least key is
 // the choice, and a few vector instructions find it.
 class WarpOrder {
  public:
+  // Keys tell apart times up to so far from now.
+  static constexpr Tick reach = one_cycle * 8192;
+
   struct Choice {
     Tick time = never;  // rounded down to a cycle, and earlier still for a time that is out of reach
     std::uint32_t place = 0;
   };
-
-  WarpOrder(unsigned warps, std::pmr::memory_resource* memory) : groups_((warps + 3) / 4, memory) {}
-
-  [[nodiscard]] std::uint32_t slot(std::uint32_t place) const { return groups_[place / 4].slots[place % 4]; }
-  [[nodiscard]] std::uint32_t size() const { return size_; }
-  [[nodiscard]] std::uint32_t place_of(std::uint32_t wanted) const {
-    std::uint32_t place = 0;
-    while (place < size_ && slot(place) != wanted) ++place;
-    return place;
-  }
-
-  // Gives the warp the last place, which it returns. It cannot issue until it is set.
-  std::uint32_t make_youngest(std::uint32_t warp) {
-    std::uint32_t place = place_of(warp);
-    if (place == size_) ++size_;
-    for (; place + 1 < size_; ++place) {
-      const Group& next = groups_[(place + 1) / 4];
-      Group& own = groups_[place / 4];
-      own.times[place % 4] = next.times[(place + 1) % 4];
-      own.pipes[place % 4] = next.pipes[(place + 1) % 4];
-      own.slots[place % 4] = next.slots[(place + 1) % 4];
-    }
-    groups_[place / 4].slots[place % 4] = warp;
-    set(place, never, Pipe::none);
-    return place;
-  }
-
-  void set(std::uint32_t place, Tick ready, Pipe pipe) {
-    groups_[place / 4].times[place % 4] = key_of(ready);
-    groups_[place / 4].pipes[place % 4] = static_cast<std::int32_t>(pipe);
-  }
-
-  // Keys hold a few million cycles. If this returns true, every warp must be set again.
-  [[nodiscard]] bool move_on(Tick now) {
-    if (now - epoch_ < Tick{reach / 2}) return false;
-    epoch_ = one_cycle * (now / one_cycle);
-    return true;
-  }
 
   // The warp at `place` is ready for `pipe` at `ready`, and all that want `taken` must wait until `free`.
   struct Change {
@@ -67,48 +33,108 @@ class WarpOrder {
     Tick free;
   };
 
-  [[gnu::always_inline]] Choice choose(const Change& change, Tick clock) {
-    const Four place = all(static_cast<std::int32_t>(change.place)), ready = all(key_of(change.ready));
-    const Four pipe = all(static_cast<std::int32_t>(change.pipe)), taken = all(static_cast<std::int32_t>(change.taken));
-    const Four free = all(key_of(change.free)), floor = all(key_of(clock));
-    Four least = all(unreachable), places{0, 1, 2, 3};
+  explicit WarpOrder(std::pmr::memory_resource* memory) : groups_(memory) {}
+
+  // Returns its place. The warps of a block are added one after another.
+  std::uint32_t add(std::uint32_t slot, bool starts_block) {
+    const std::uint32_t place = size_++;
+    if (place % 4 == 0) groups_.emplace_back();
+    at(&Group::slots, place) = static_cast<std::int32_t>(slot);
+    at(&Group::tags, place) = static_cast<std::int32_t>(place * rank_unit + place);
+    const std::int32_t last = static_cast<std::int32_t>(place) * rank_unit;
+    for (Group& group : groups_)
+      if (!starts_block) group.lasts = group.lasts == last - rank_unit ? all(last) : group.lasts;
+    at(&Group::lasts, place) = last;
+    return place;
+  }
+
+  [[nodiscard]] std::uint32_t size() const { return size_; }
+  [[nodiscard]] std::uint32_t slot(std::uint32_t place) const {
+    return static_cast<std::uint32_t>(groups_[place / 4].slots[place % 4]);
+  }
+
+  // Ranks the block of this warp after all others.
+  void make_youngest(std::uint32_t place) {
+    const std::int32_t last = at(&Group::lasts, place);
+    const std::int32_t rise = static_cast<std::int32_t>(size_ - 1) * rank_unit - last;
+    if (rise == 0) return;
+    Four members{};
+    for (const Group& group : groups_) members += group.lasts == last;
+    const std::int32_t fall = (members[0] + members[1] + members[2] + members[3]) * rank_unit;
     for (Group& group : groups_) {
-      const Four changed = places == place;
+      const Four moved = ((group.lasts == last) & rise) | ((group.lasts > last) & fall);
+      group.tags += moved;
+      group.lasts += moved;
+    }
+  }
+
+  void set(std::uint32_t place, Tick ready, Pipe pipe) {
+    at(&Group::times, place) = key_of(ready);
+    at(&Group::pipes, place) = static_cast<std::int32_t>(pipe);
+  }
+
+  // If this returns true, every warp must be set again.
+  [[nodiscard]] bool move_on(Tick now) {
+    if (now - epoch_ < reach) return false;
+    epoch_ = one_cycle * (now / one_cycle);
+    return true;
+  }
+
+  // With `rotates`, the warp has had its turn, and goes behind the others of its block.
+  [[gnu::always_inline]] Choice choose(const Change& change, Tick clock, bool rotates) {
+    const std::int32_t own = at(&Group::tags, change.place);
+    const std::int32_t moved = rotates ? at(&Group::lasts, change.place) | (own & place_bits) : own;
+    const Four tag = all(own), new_tag = all(moved), end = all((moved | place_bits) + 1);
+    const Four pipe = all(static_cast<std::int32_t>(change.pipe)), taken = all(static_cast<std::int32_t>(change.taken));
+    const Four ready = all(key_of(change.ready)), free = all(key_of(change.free)), floor = all(key_of(clock));
+    Four least = all(unreachable);
+    for (Group& group : groups_) {
+      const Four changed = group.tags == tag;
+      group.tags = changed ? new_tag : group.tags - ((group.tags > tag) & (group.tags < end) & rank_unit);
       group.pipes = changed ? pipe : group.pipes;
       group.times = larger(changed ? ready : group.times, group.pipes == taken ? free : floor);
-      least = smaller(least, larger(group.times, floor) | places);
-      places += 4;
+      least = smaller(least, larger(group.times, floor) | group.tags);
     }
     return choice_of(least);
   }
 
-  [[nodiscard]] Choice choose(Tick clock) { return choose({~0U, never, Pipe::none, Pipe::count, no_time}, clock); }
+  [[nodiscard]] Choice choose(Tick clock) const {
+    Four least = all(unreachable);
+    for (const Group& group : groups_) least = smaller(least, larger(group.times, all(key_of(clock))) | group.tags);
+    return choice_of(least);
+  }
 
  private:
   using Four [[gnu::vector_size(16)]] = std::int32_t;
 
-  static constexpr std::int32_t place_bits = 0xFF, reach = 1 << 30, unreachable = 0x7FFFFF00;
-  static_assert(one_cycle.steps() == place_bits + 1);
+  static constexpr std::int32_t place_bits = 0xFF, rank_unit = 0x100, tag_bits = 0xFFFF, unreachable = 0x7FFF0000;
+  static constexpr std::int32_t keys_a_tick = (tag_bits + 1) / one_cycle.steps();
 
-  struct Group {
+  struct alignas(16) Group {
     Four times{unreachable, unreachable, unreachable, unreachable}, pipes{};
-    std::array<std::uint32_t, 4> slots{};
+    Four tags{tag_bits, tag_bits, tag_bits, tag_bits};
+    Four lasts{-tag_bits, -tag_bits, -tag_bits, -tag_bits};  // the last rank of each one's block
+    Four slots{};
   };
 
   static Four all(std::int32_t value) { return Four{value, value, value, value}; }
   static Four larger(Four a, Four b) { return a > b ? a : b; }
   static Four smaller(Four a, Four b) { return a < b ? a : b; }
 
+  std::int32_t& at(Four Group::*field, std::uint32_t place) {
+    return reinterpret_cast<std::int32_t*>(&(groups_[place / 4].*field))[place % 4];
+  }
+
   [[nodiscard]] std::int32_t key_of(Tick time) const {
-    const std::int64_t since = std::clamp<std::int64_t>((time - epoch_).steps(), -reach, reach);
-    return time == never ? unreachable : static_cast<std::int32_t>(since) & ~place_bits;
+    const std::int64_t since = std::clamp((time - epoch_).steps(), -reach.steps(), 3 * reach.steps());
+    return time == never ? unreachable : static_cast<std::int32_t>(since * keys_a_tick) & ~tag_bits;
   }
 
   [[nodiscard]] Choice choice_of(Four keys) const {
     keys = smaller(keys, Four{keys[2], keys[3], keys[0], keys[1]});
     const std::int32_t key = std::min(keys[0], keys[1]);
-    return {key >= unreachable ? never : epoch_ + Tick{key & ~place_bits},
-            static_cast<std::uint32_t>(key & place_bits)};
+    return {key >= unreachable ? never : epoch_ + Tick{(key & ~tag_bits) / keys_a_tick},
+            key >= unreachable ? 0 : static_cast<std::uint32_t>(key & place_bits)};
   }
 
   std::pmr::vector<Group> groups_;

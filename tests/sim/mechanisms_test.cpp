@@ -30,7 +30,8 @@ std::string beside_busy_banks(const std::string& other) {
 }
 
 TEST(DataBanks, LoseTurnsToMissesButNotToHits) {
-  EXPECT_GT(slowdown_from("l1.miss_passes", beside_busy_banks("load a[(tid + i * 131072) % (1 << 22)]")), 1.008);
+  const std::string missing = beside_busy_banks("load a[(tid + i * 131072) % (1 << 22)]");
+  EXPECT_GT(predict_with(missing, {"l1.miss_passes=8"}).time_us, 1.1 * predict_with(missing).time_us);
   EXPECT_NEAR(slowdown_from("l1.miss_passes", beside_busy_banks("load a[lane]")), 1, 0.004);
 }
 

@@ -24,7 +24,9 @@ inline constexpr Fit fit_table[] = {
     {"issue.special_interval", "special_rate"},
     {"issue.tensor_macs", "tensor_rate"},
     {"issue.tensor_latency", "tensor_chain"},
-    {"issue.branch_latency", "loop/1 untaken_branch/1"},
+    {"issue.branch_latency", "untaken_branch/1"},
+    {"issue.jump_latency", "loop/1"},
+    {"issue.branch_loss", "loop/32"},
     {"issue.barrier_latency issue.barrier_interval", "barrier/*"},
 
     {"shared.wavefront_interval", "bank_stride/4"},
@@ -48,10 +50,12 @@ inline constexpr Fit fit_table[] = {
     {"l2.bandwidth_gbs l2.requests_per_ns", "l2_read l2_read_sectors"},
     {"l2.write_gbs l2.write_cost l2.partial_write_cost", "l2_write l2_write_sectors l2_write_words"},
     {"l2.atomic_interval", "integer_atomic"},
+    {"l2.whole_atomic_interval", "dense_atomics/128"},
     {"l2.same_address_interval", "float_atomic"},
 
     {"launch.block_interval_ns", "dispatch_empty/32 dispatch_empty/128"},
     {"launch.block_latency launch.warp_interval", "turn_empty/* dispatch_empty/1024"},
+    {"l1.store_latency", "turn_store/* turns_store/*"},
 
     {"dram.bandwidth_gbs", "steady_read"},
     {"dram.latency", "dram_chain/*"},

@@ -131,19 +131,24 @@ TEST(L2, GivesUpEveryWrittenByteInTheEnd) {
   EXPECT_EQ(dram.asked.written, whole_line.bytes() * 3000);
 }
 
-TEST(L2, AtomicsOnOneLineSkipTheLeastTimeOfARequest) {
-  const GpuModel gpu =
-      h100_with({"l2.slices=2", "l2.atomic_interval=1", "l2.least_atomic_interval=4", "l2.atomic_miss_interval=0"});
-  const auto cycles_each = [&](std::uint64_t lines) {
-    FakeBacking dram;
-    L2 l2(gpu, dram);
-    Account account;
-    for (std::uint64_t i = 0; i < 6400; ++i) l2.update(from_sm(0, account), 0, {LineId{i % lines}, Sectors(1)});
-    return cycles_of(l2.busiest_atomic_unit()) / 6400;
-  };
-  EXPECT_NEAR(cycles_each(1), 1, 0.01);
-  EXPECT_NEAR(cycles_each(128), 4.0 / 2, 0.1);
+// The cycles of the busiest unit for each sector, as updates go round so many lines.
+double atomic_cycles(std::uint64_t lines, bool partial) {
+  const GpuModel gpu = load_model("h100");
+  AtomicUnits units(gpu.l2);
+  constexpr unsigned updates = 6400;
+  for (std::uint64_t i = 0; i < updates; ++i)
+    units.serialise(no_time, {LineId{i % lines}, Sectors(1), false, partial}, false);
+  return cycles_of(units.busiest()) / updates;
 }
+
+TEST(L2, TwoSlicesShareTheAtomicsOfAKibibyte) {
+  EXPECT_EQ(atomic_cycles(2, true), atomic_cycles(1, true));
+  EXPECT_EQ(atomic_cycles(4, true), atomic_cycles(1, true) / 2);
+  EXPECT_EQ(atomic_cycles(8, true), atomic_cycles(1, true) / 2);
+  EXPECT_EQ(atomic_cycles(32, true), atomic_cycles(1, true) / 8);
+}
+
+TEST(L2, AnAtomicOnAWholeSectorIsQuicker) { EXPECT_LT(atomic_cycles(1, false), 0.9 * atomic_cycles(1, true)); }
 
 TEST(L2, AHintWidensWhatAMissFetches) {
   const auto fetched = [](std::uint16_t hint, unsigned sectors) {
