@@ -1,4 +1,4 @@
-// Runs a case's PTX on the CPU, a warp at a time.
+// Runs a case's machine code or PTX on the CPU, a warp at a time.
 #pragma once
 
 #include <cstddef>

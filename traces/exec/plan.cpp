@@ -103,19 +103,24 @@ Kernel Plan::decode_machine_code(const Launch& launch) {
 
 Kernel Plan::decode(const Launch& launch) {
   if (!launch.machine_code) return decode_ptx(launch);
+  const bool has_ptx = !launch.module->find(launch.kernel)->body.empty(),
+             required = launch.machine_code_required || !has_ptx;
+  const std::string name = function_name(launch.kernel);
+  std::string obstacle;
   try {
     return decode_machine_code(launch);
   } catch (const MissingError& lack) {
-    const bool has_ptx = !launch.module->find(launch.kernel)->body.empty();
-    const std::string name = function_name(launch.kernel);
-    if (launch.machine_code_required || !has_ptx)
-      throw MissingError(text_of("the machine code of kernel '{}' cannot be run: {}", name, lack.cause()),
-                         has_ptx ? "use --code ptx" : "give its CUDA source or its PTX instead");
-    Kernel kernel = decode_ptx(launch);
-    lowered_.back().notes.push_back(
-        text_of("The PTX of '{}' was timed, and not its machine code: {}.", name, lack.cause()));
-    return kernel;
+    obstacle = lack.cause();
+  } catch (const InputError& flaw) {
+    if (required) throw;
+    obstacle = flaw.cause();
   }
+  if (required)
+    throw MissingError(text_of("the machine code of kernel '{}' cannot be run: {}", name, obstacle),
+                       has_ptx ? "use --code ptx" : "give its CUDA source or its PTX instead");
+  Kernel kernel = decode_ptx(launch);
+  lowered_.back().notes.push_back(text_of("The PTX of '{}' was timed, and not its machine code: {}.", name, obstacle));
+  return kernel;
 }
 
 Kernel& Plan::kernel_of(const Launch& launch) {

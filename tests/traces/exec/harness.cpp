@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "tests/helpers/machine_code.hpp"
+
 namespace warpcast::testing {
 namespace {
 
@@ -41,7 +43,7 @@ Launch& Scenario::add(const std::string& body, std::uint32_t threads, std::uint3
                       const std::string& declarations) {
   Launch launch{.kernel = "k", .grid = {blocks}, .block = {threads}, .as_written = true};
   launch.module = std::make_shared<ptx::Module>(ptx::parse(
-      ".version 8.5 .target sm_90a .address_size 64 " + declarations + prologue + body + "\nret; }\n", "k.ptx"));
+      ".version 8.8 .target sm_90a .address_size 64 " + declarations + prologue + body + "\nret; }\n", "k.ptx"));
   for (std::uint32_t n = 0; n < 3; ++n) launch.arguments.push_back({std::vector<std::byte>(8), {{.index = n}}});
   return std::get<Launch>(work.steps.emplace_back(std::move(launch)));
 }
@@ -59,6 +61,17 @@ void Scenario::bind_image(Texture texture) {
   texture.image.base = work.buffers[1].address;
   work.textures = {texture};
   for (auto& step : work.steps) std::get<Launch>(step).arguments[1].references = {{.kind = Reference::Kind::texture}};
+}
+
+Scenario Scenario::compiled(const std::string& gpu) const {
+  Scenario copy = *this;
+  for (auto& step : copy.work.steps) {
+    if (Launch* launch = std::get_if<Launch>(&step)) {
+      launch->machine_code = machine_code_for(*launch->module, gpu);
+      launch->machine_code_required = true;
+    }
+  }
+  return copy;
 }
 
 Words Scenario::outputs(std::size_t count, OutputCaveats* caveats) const {

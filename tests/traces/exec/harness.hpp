@@ -25,6 +25,9 @@ struct Scenario {
   // Makes `in` an image, whose handle replaces the pointer in %in.
   void bind_image(Texture texture);
 
+  // The same, but it runs the machine code for a GPU of this compute capability.
+  [[nodiscard]] Scenario compiled(const std::string& gpu = "9.0") const;
+
   // The first words of `out` after a full run.
   Words outputs(std::size_t count, OutputCaveats* caveats = nullptr) const;
   [[nodiscard]] std::unique_ptr<Workload> workload() const;

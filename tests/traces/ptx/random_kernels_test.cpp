@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "tests/helpers/machine_code.hpp"
 #include "tests/traces/ptx/kernels.hpp"
 #include "traces/support/format.hpp"
 
@@ -200,6 +201,35 @@ TEST(Lowering, KeepsTheResultsOfRandomKernels) {
     if (seed % 5 == 2) launch.resources = {.registers = 64};
     launch.as_written = seed % 7 == 3;
     ASSERT_TRUE(run(launch) == evaluate(kernel)) << "seed " << seed << "\n" << kernel.text;
+  }
+}
+
+// They share a module, since nvdisasm takes long to start. Every third has so few registers that it may spill.
+std::shared_ptr<const ptx::Module> module_of(const std::vector<Fragment>& kernels) {
+  std::string text;
+  for (std::size_t n = 0; n < kernels.size(); ++n) {
+    std::string own = launch_of(framed(kernels[n].text)).module->text;
+    own.insert(own.find('{'), n % 3 == 0 ? ".maxnreg 24 " : "");
+    own.insert(own.find('('), std::to_string(n));
+    text += own.substr(n == 0 ? 0 : own.find(".visible"));
+  }
+  return std::make_shared<const ptx::Module>(ptx::parse(text, "k.ptx"));
+}
+
+TEST(MachineCode, KeepsTheResultsOfRandomKernels) {
+  if (!has_machine_tools()) GTEST_SKIP() << "needs ptxas and nvdisasm";
+  unsigned seed = 0;
+  for (const std::string& gpu : tested_gpus()) {
+    std::vector<Fragment> kernels;
+    while (kernels.size() < (is_thorough() ? 150U : 8U)) kernels.push_back(Generator(seed++).sequence(0, ""));
+    Launch launch = launch_of("", "", parameter);
+    launch.module = module_of(kernels);
+    launch.machine_code = machine_code_for(*launch.module, gpu);
+    launch.machine_code_required = true;
+    for (std::size_t n = 0; n < kernels.size(); ++n) {
+      launch.kernel = text_of("k{}", n);
+      EXPECT_TRUE(run(launch) == evaluate(kernels[n])) << launch.kernel << " for " << gpu << "\n" << kernels[n].text;
+    }
   }
 }
 

@@ -56,10 +56,52 @@ bool take_hints(Lifter& in) {
              : origin->has("volatile") || origin->has("relaxed") || origin->has("acquire") || origin->has("cv");
 }
 
+// Where a sketch's array starts, if it lies in this area.
+Id start_of(Lifter& in, const ptx::SketchedAccess& array, Area area) {
+  using ptx::StateSpace;
+  constexpr StateSpace holders[] = {StateSpace::param, StateSpace::shared, StateSpace::local, StateSpace::constant};
+  const bool of_module = area == Area::constant;
+  const std::vector<ptx::Variable>& variables = of_module ? in.binary.module.variables : in.outline.function.variables;
+  const std::vector<Word>& offsets = of_module ? in.outline.module_variable_offsets : in.outline.variable_offsets;
+  for (std::size_t n = 0; n < offsets.size() && area <= Area::constant; ++n) {
+    if (variables[n].name != array.holder || variables[n].space != holders[static_cast<int>(area)] ||
+        offsets[n] == none)
+      continue;
+    return area == Area::global ? in.terms.parameter(offsets[n], Width::wide)
+                                : in.terms.constant(offsets[n] + array.offset);
+  }
+  return none;
+}
+
+// What the PTX knows of an access, and its machine code does not say.
+void check_as_written(Lifter& in, const ptx::Statement& origin, Node& node) {
+  const auto has = [&](std::string_view modifier) { return origin.has(modifier); };
+  // Merging bytes may widen a load past the end of its array.
+  if (node.role == Role::load && node.op.area != Area::global && node.op.bytes > 1 &&
+      std::ranges::any_of(std::array{"u8", "s8", "b8", "u16", "s16", "b16"}, has))
+    node.op.checked_bytes = 1;
+  const ptx::SketchedAccess* array = in.binary.module.sketched_at(origin.position);
+  if (array == nullptr) return;
+  in.described.value_unused = array->value_unused;
+  const Wide bytes = array->elements * array->element_bytes;
+  const Id start = array->may_overrun && bytes >= node.op.bytes ? start_of(in, *array, node.op.area) : none;
+  if (start == none) return;
+  node.array = static_cast<std::uint32_t>(in.graph.checks.arrays.size());
+  in.graph.checks.arrays.push_back({array->array, array->elements, array->element_bytes});
+  node.address.insert(node.address.end(), {start, in.terms.constant(bytes - node.op.bytes, in.terms[start].width)});
+}
+
 // A spilled value stays a term, so that it steers no more than it would in a register. Only the address is traced.
 void trace_spill(Lifter& in, const Location& at, Shape shape, Op op) {
   in.described.hint = CacheHint::none;
   add_access(in, nullptr, op == Op::store ? Role::store : Role::load, at, shape.bytes(), {}, {}).role = Role::load;
+}
+
+// Before sm_90 that is a plain load of its upper half.
+bool tests_mbarrier(const Lifter& in, Shape shape) {
+  const ptx::Statement* origin = in.origin();
+  return in.binary.architecture < 90 && shape.bytes() == 4 && !in.is("LDL") && !in.is("LDG") && origin != nullptr &&
+         origin->has("test_wait");
 }
 
 // 256 bits lie in two groups of registers.
@@ -122,7 +164,7 @@ bool just_loaded(const Lifter& in, Id value, const Location& at) {
   const Term& term = in.terms[in.terms[value].is(join_halves) ? in.terms[value].in[0] : value];
   if (term.kind != Term::Kind::result || term.block != in.block()) return false;
   const Node& load = in.lifted.effects[term.immediate].node;
-  return load.role == Role::load && load.address == std::vector{at.base} && load.offset == at.offset;
+  return load.role == Role::load && load.address[0] == at.base && load.offset == at.offset;
 }
 
 // The compiler's loop for an atomic that shared memory lacks. Lanes that share a bank fail at once, but for the first.
@@ -207,6 +249,7 @@ Node& add_access(Lifter& in, Handler move, Role role, const Location& at, unsign
       in.site(at.area == Area::generic ? Space::global : static_cast<Space>(std::min(at.area, Area::constant)), op);
   if (at.area == Area::generic)
     for (const Space space : {Space::shared, Space::local, Space::constant}) in.site(space, op);
+  if (in.origin() != nullptr && move != nullptr) check_as_written(in, *in.origin(), node);
   return node;
 }
 
@@ -229,6 +272,12 @@ void load_memory(Lifter& in) {
           at.area == Area::local ? in.spill_slot(address, in.index_of(address)) : std::nullopt) {
     for (unsigned n = 0; n < shape.count; ++n) values.push_back(in.read(*slot - n));
     trace_spill(in, at, shape, Op::load);
+  } else if (tests_mbarrier(in, shape)) {
+    const std::vector<Id> halves = in.results(2);
+    Node& test =
+        add_access(in, load_handler(Type::u32), Role::load, {at.area, at.base, at.offset - 4}, 8, halves, {}, wanted);
+    test.mbarrier = test.synchronises = true;
+    values = {halves[1]};
   } else {
     values = in.results(shape.count);
     add_access(in, load_handler(shape.type), Role::load, at, shape.bytes(), values, {}, wanted).synchronises =

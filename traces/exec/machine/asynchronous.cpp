@@ -54,7 +54,6 @@ void arrive_at_mbarrier(Lifter& in) {
   const Operand& destination = in.next();
   const Location at = location_of(in, in.next(), Area::shared);
   const Id given = in.words(in.next(), 1)[0], zero = t.constant(0), one = t.constant(1);
-  // A0T1 holds the phase open until the arrival that follows the warp's copies, which here is made at once.
   const Id arrivals = std::array{one, one, given, zero, zero, zero}[form];
   const Id bytes = std::array{given, zero, zero, given, t.negative(given), one}[form];
   in.write(destination, count_at_mbarrier(in, at, arrivals, bytes, drops ? arrivals : zero));
@@ -164,7 +163,8 @@ void arrive_in_word(Lifter& in) {
     return Wide{pending} << 32 | static_cast<Word>(word[0]);
   };
   node.op.immediate = Wide{1} << 63;
-  node.mbarrier = true;
+  // Only the PTX tells its tests from other loads. Without that, it is a word that a spin-wait polls.
+  node.mbarrier = in.origin() != nullptr;
   if (destination != nullptr) in.write(*destination, old);
 }
 
@@ -183,7 +183,8 @@ void arrive_after_copies(Lifter& in) {
   in.described.asynchronous = true;
 }
 
-// The first brackets hold the shared address, the mbarrier of a load, and the coordinates.
+// The first brackets hold the shared address, the mbarrier of a load, and the coordinates. The blocks of a multicast
+// are the upper half of a register.
 void copy_tensor(Lifter& in) {
   Terms& t = in.terms;
   BulkForm form{.kind = in.is("UTMALDG")  ? BulkKind::load
@@ -197,7 +198,7 @@ void copy_tensor(Lifter& in) {
   std::vector<Id> inputs(bulk_input::extent, t.constant(0));
   inputs[bulk_input::far] = generic_address(in, t.pair(map[0], map[1]));
   std::copy_n(request.begin(), places, inputs.begin() + bulk_input::shared);
-  if (form.multicast) inputs[bulk_input::ranks] = t.with(bit_and, in.words(in.next(), 1)[0], 0xFFFF);
+  if (form.multicast) inputs[bulk_input::ranks] = t.with(shift_right, in.words(in.next(), 1)[0], 16);
   inputs.insert(inputs.end(), request.begin() + places, request.end());
   add_bulk_copy(in, form, std::move(inputs));
 }

@@ -182,6 +182,9 @@ std::optional<Id> Lifter::bank_word(std::uint32_t bank, Wide offset) {
   Word value = 0;
   std::memcpy(&value, &binary.constants[place], std::min<Wide>(sizeof value, found->second.bytes - offset));
   const sass::Relocation* relocation = binary.relocation_at(bank, offset);
+  if (relocation != nullptr && origins_of(*this, *relocation) == 0 &&
+      binary.external_at(binary.address_of(*relocation)).empty())
+    refuse("the address of " + relocation->target + " in the constant");
   return terms.constant(value, Width::word, relocation == nullptr ? 0 : origins_of(*this, *relocation));
 }
 

@@ -27,6 +27,7 @@ struct Binary {
   // What the loader puts in the eight bytes round this offset of a bank, or null.
   [[nodiscard]] const sass::Relocation* relocation_at(std::uint32_t bank, Wide offset) const;
   [[nodiscard]] std::uint32_t variable_named(std::string_view name) const;  // into Module::variables, or no_index
+  // One that `external_at` does not know either, if the module lacks the target.
   [[nodiscard]] Address address_of(const sass::Relocation& relocation) const;
   // The name of the function outside the cubin that has this address, or nothing.
   [[nodiscard]] std::string_view external_at(Address address) const;

@@ -49,8 +49,6 @@ void convert_value(Lifter& in) {
   Terms& t = in.terms;
   const Operand& destination = in.next();
   const Mode mode = take_conversion(in);
-  const bool doubles = mode.type == Type::f64 || mode.from == Type::f64;
-  if (doubles && in.described.unit == Unit::special) in.described.unit = Unit::fp64;
   Id value = none;
   if (is_float(mode.from)) {
     value = in.real(mode.from);

@@ -223,7 +223,15 @@ class Emitter {
     }
   }
 
+  // Merging neighbours may widen a load past the end of its array.
+  void spare_unused_end(Node& load) const {
+    std::size_t used = load.outputs.size();
+    while (used > 1 && !uses_[load.outputs[used - 1]].needed) --used;
+    load.op.checked_bytes = std::min(load.op.checked_bytes, static_cast<std::uint8_t>(4 * used));
+  }
+
   void emit_effect(Node node) {
+    if (node.role == Role::load && node.outputs.size() > 1 && node.op.area != Area::global) spare_unused_end(node);
     for_reads(node, [&](Id id) { compute(id); });
     for_reads(node, [&](Reg& id) { id = register_of(id); });
     for (Reg& id : node.outputs) id = register_of(id);

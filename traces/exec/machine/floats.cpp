@@ -24,14 +24,19 @@ Mode take_float_mode(Lifter& in, Type type) {
 Type take_half_type(Lifter& in) { return in.take("BF16_V2") ? Type::bf16 : Type::f16; }
 
 // Two numbers that are printed apart are one operand.
-Id pair_of_halves(Lifter& in) {
+Id pair_of_halves(Lifter& in, bool keeps_signs = false) {
   Terms& t = in.terms;
   const Operand& operand = in.next();
   if (operand.form == Form::real) in.next();
   Id value = in.bits(operand);
   if (const std::optional<unsigned> half = in.take_suffix(operand, {"H0_H0", "H1_H1"}))
     value = t.with(multiply, *half == 0 ? t.with(bit_and, value, 0xFFFF) : t.with(shift_right, value, 16), 0x10001);
-  if (operand.absolute) value = t.with(bit_and, value, ~both_signs);
+  if (in.take_suffix(operand, {"F32"})) {
+    const Mode narrowing{.type = Type::f16, .from = Type::f32, .rounding = Rounding::zero};
+    value =
+        t.with(multiply, t.with(bit_and, t.function(convert_number, narrowing, Width::word, {value}), 0xFFFF), 0x10001);
+  }
+  if (operand.absolute && !keeps_signs) value = t.with(bit_and, value, ~both_signs);
   return operand.negated ? t.with(bit_xor, value, both_signs) : value;
 }
 
@@ -95,7 +100,7 @@ void half_arithmetic(Lifter& in) {
   in.write(destination, moves ? c : arithmetic_on(in, mode, a, b, c));
 }
 
-// The predicate asks for the least.
+// The predicate asks for the least. With .XORSIGN the signs that |x| drops still give that of the result.
 void float_extreme(Lifter& in) {
   Terms& t = in.terms;
   const Operand& destination = in.next();
@@ -106,7 +111,8 @@ void float_extreme(Lifter& in) {
                   .keep_nan = in.take("NAN"),
                   .xor_sign = in.take("XORSIGN")};
   std::vector<Id> values;
-  while (!in.at_predicate()) values.push_back(pairs ? pair_of_halves(in) : in.real(Type::f32));
+  while (!in.at_predicate())
+    values.push_back(pairs ? pair_of_halves(in, mode.xor_sign) : in.real(Type::f32, mode.xor_sign));
   if (values.size() < 2) in.refuse();
   const auto over_all = [&](bool least) {
     Id result = values[0];

@@ -21,23 +21,32 @@ struct Carries {
 
 Carries take_carries(Lifter& in) { return {in.next_if_predicate(), in.next_if_predicate()}; }
 
+// Of the sum of two wide numbers.
+Id wide_carry(Terms& t, Addend a, Addend b, Id incoming) {
+  if (a.negated) std::swap(a, b);
+  return t.function(integer_op(":carry")->function, {.type = Type::u64}, Width::predicate,
+                    {a.value, b.negated ? t.inverse(b.value) : b.value, b.negated ? t.constant(1) : incoming});
+}
+
 // With .X, the carries of a lower half follow among the operands.
 void write_sum(Lifter& in, const Operand& destination, const Carries& out, const Addends& addends) {
   Terms& t = in.terms;
-  const bool extends = in.take("X");
+  const bool extends = in.take("X"), wide = t[addends[0].value].width == Width::wide;
   const Id first = extends ? in.predicate_or(false) : t.truth(false), second = extends ? in.predicate_or(false) : first;
-  const bool wide = t[addends[0].value].width == Width::wide,
-             carries = !Lifter::discards(out.first) || !Lifter::discards(out.second);
-  if (wide ? carries : extends && std::ranges::any_of(addends, &Addend::negated)) in.refuse();
-  if (wide && extends)
-    in.write(destination,
-             t.apply(add, t.sum(addends), t.pair(t.apply(add, t.bit(first), t.bit(second)), t.constant(0))));
+  const Id incoming = t.apply(add, t.bit(first), t.bit(second));
+  if (extends && std::ranges::any_of(addends, &Addend::negated)) in.refuse();
+  if (extends && !wide)
+    in.write(destination, t.upper_sum({addends[0].value, addends[1].value, addends[2].value}, first, second));
   else
-    in.write(destination, extends ? t.upper_sum({addends[0].value, addends[1].value, addends[2].value}, first, second)
-                                  : t.sum(addends));
-  if (!carries) return;
+    in.write(destination, wide ? t.apply(add, t.sum(addends), t.pair(incoming, t.constant(0))) : t.sum(addends));
+  if (Lifter::discards(out.first) && Lifter::discards(out.second)) return;
+  if (wide) {
+    if (!Lifter::discards(out.second) || !t.equals(addends[2].value, 0) || (addends[0].negated && addends[1].negated))
+      in.refuse();
+    return in.write(out.first, wide_carry(t, addends[0], addends[1], incoming));
+  }
   const bool both = !Lifter::discards(out.first) && !Lifter::discards(out.second);
-  const std::array<Id, 2> found = t.carries(addends, t.apply(add, t.bit(first), t.bit(second)), both);
+  const std::array<Id, 2> found = t.carries(addends, incoming, both);
   in.write(out.first, found[0]);
   in.write(out.second, found[both ? 1 : 0]);
 }
@@ -94,10 +103,7 @@ void multiply_to_64_bits(Lifter& in, const Operand& destination, Type type, bool
     in.write(destination, t.apply(add, t.vector(multiply_high, type, a, b), t.high(c.value)));
   else
     in.write(destination, only_high ? t.high(total) : total);
-  if (Lifter::discards(carry)) return;
-  in.write(carry,
-           t.function(integer_op(":carry")->function, {.type = Type::u64}, Width::predicate,
-                      {product, c.negated ? t.inverse(c.value) : c.value, c.negated ? t.constant(1) : incoming}));
+  if (!Lifter::discards(carry)) in.write(carry, wide_carry(t, {product}, c, incoming));
 }
 
 // The selectors that only move whole halves or single bytes are common in addresses.

@@ -37,16 +37,16 @@ Width width_of_variable(Variable which) {
 
 }  // namespace
 
-Lifter::Lifter(const Binary& own_binary, const Blocks& own_blocks, const kernel::Outline& outline, Places& places,
-               const Survey& own_survey, Isa own_isa, Lifted& own_lifted)
+Lifter::Lifter(const Binary& own_binary, const Blocks& own_blocks, const ptx::LoweredKernel& own_outline,
+               Places& places, const Survey& own_survey, Isa own_isa, Lifted& own_lifted)
     : binary(own_binary),
       blocks(own_blocks),
+      outline(own_outline),
       survey(own_survey),
       isa(own_isa),
       lifted(own_lifted),
       terms(lifted.terms),
       graph(lifted.graph),
-      outline_(outline),
       places_(places),
       frame_is_private_(std::ranges::all_of(binary.listing.statements, keeps_frame_private)),
       exits_(blocks.spans.size()),
@@ -79,7 +79,7 @@ void Lifter::run() {
 
 void Lifter::enter_block() {
   terms.block = block_;
-  number_ = outline_.blocks[block_].first;
+  number_ = outline.blocks[block_].first;
   graph.blocks.push_back(
       {.first = static_cast<std::uint32_t>(lifted.effects.size()), .next = span().next, .targets = span().targets});
   lifted.segments.emplace_back();
@@ -230,7 +230,7 @@ void Lifter::refuse(const std::string& why) const {
 }
 
 void Lifter::refuse_when_reached(const std::string& cause, const std::string& remedy) {
-  const kernel::SourceLine at = places_.position(span().first + number_ - outline_.blocks[block_].first, span().call);
+  const kernel::SourceLine at = places_.position(span().first + number_ - outline.blocks[block_].first, span().call);
   add(refuse_if_reached, Role::required, {}, {}).op.immediate = graph.checks.refusals.size();
   graph.checks.refusals.emplace_back(Place{places_.files[at.file], at.line}, cause, remedy);
 }

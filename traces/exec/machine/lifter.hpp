@@ -55,7 +55,7 @@ struct Survey {
 
 class Lifter {
  public:
-  Lifter(const Binary& binary, const Blocks& blocks, const kernel::Outline& outline, Places& places,
+  Lifter(const Binary& binary, const Blocks& blocks, const ptx::LoweredKernel& outline, Places& places,
          const Survey& survey, Isa isa, Lifted& lifted);
 
   // Throws Unsupported.
@@ -94,7 +94,7 @@ class Lifter {
   // The next operand.
   Addend addend(Width width = Width::word);
   Id integer(Width width = Width::word);
-  Id real(Type type);
+  Id real(Type type, bool keeps_sign = false);
   Id predicate();
   Id predicate_or(bool absent) { return at_predicate() ? predicate() : terms.truth(absent); }
   // Joins an outcome with the next predicate, as .AND, .OR or .XOR says.
@@ -133,6 +133,7 @@ class Lifter {
 
   const Binary& binary;
   const Blocks& blocks;
+  const ptx::LoweredKernel& outline;  // its variables are there in the second pass
   const Survey& survey;
   const Isa isa;
   Lifted& lifted;
@@ -159,7 +160,6 @@ class Lifter {
   void describe_sources();
   Variable variable_of(const Operand& operand, unsigned part) const;
 
-  const kernel::Outline& outline_;
   Places& places_;
   bool frame_is_private_ = false;
   std::vector<State> exits_;                // by block

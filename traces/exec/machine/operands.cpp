@@ -141,14 +141,14 @@ Id Lifter::integer(Width width) {
   return read.negated ? terms.negative(read.value) : read.value;
 }
 
-Id Lifter::real(Type type) {
+Id Lifter::real(Type type, bool keeps_sign) {
   const Operand& operand = next();
   if (operand.inverted) refuse("an operand");
   Id value = bits(operand, width_of(type));
   if (bits_of(type) == 16 && take_suffix(operand, {"H0", "H0_H0", "H1", "H1_H1"}) >= 2U)
     value = terms.with(VectorOp::shift_right, value, 16);
   const Wide sign = Wide{1} << (bits_of(type) - 1);
-  if (operand.absolute) value = terms.with(VectorOp::bit_and, value, ~sign);
+  if (operand.absolute && !keeps_sign) value = terms.with(VectorOp::bit_and, value, ~sign);
   return operand.negated ? terms.with(VectorOp::bit_xor, value, sign) : value;
 }
 

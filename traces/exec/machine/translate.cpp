@@ -9,7 +9,7 @@
 namespace warpcast::exec::machine {
 namespace {
 
-Survey survey_kernel(const Binary& binary, const Blocks& blocks, const kernel::Outline& outline, Places& places,
+Survey survey_kernel(const Binary& binary, const Blocks& blocks, const ptx::LoweredKernel& outline, Places& places,
                      Isa isa) {
   const Survey blank{std::max(binary.kernel.frame_bytes, binary.kernel.stack_bytes)};
   Lifted lifted;
