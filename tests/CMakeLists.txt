@@ -42,6 +42,7 @@ warpcast_tests(gpu gpu)
 warpcast_tests(validate library)
 warpcast_tests(validate/digests validate)
 warpcast_tests(validate/calibrate calibrate)
+warpcast_tests(validate/grade library)
 warpcast_tests(cli cli)
 add_dependencies(test_cli warpcast)
 

@@ -18,9 +18,11 @@ struct IndexField {
 };
 
 constexpr IndexField index_fields[] = {{"%tid.x", 0, 11},    {"%tid.y", 11, 8},    {"%tid.z", 19, 6},
-                                       {"%ctaid.x", 25, 21}, {"%ctaid.y", 46, 10}, {"%ctaid.z", 56, 7},
+                                       {"%ctaid.x", 25, 21}, {"%ctaid.y", 46, 10}, {"%ctaid.z", 56, 6},
                                        {"%laneid", 0, 5}};
-constexpr IndexBits of_lane = 31, of_thread = (IndexBits{1} << 25) - 1, from_memory = IndexBits{1} << 63;
+constexpr IndexBits of_lane = 31, of_thread = (IndexBits{1} << 25) - 1;
+// These two only mark what a value has been through.
+constexpr IndexBits shuffled = IndexBits{1} << 62, from_memory = IndexBits{1} << 63;
 
 IndexBits differing(const IndexField* fields, const std::array<std::uint32_t, 3>& a,
                     const std::array<std::uint32_t, 3>& b) {
@@ -98,8 +100,7 @@ class IndexFlow {
     if (is_one_of(statement, {"ld", "ldu", "tex"}) && !statement.has("param"))
       return every_bit(all | from_memory | (in_space(statement, "shared") ? in_shared_ : 0) |
                        (statement.has("local") ? in_local_ : 0));
-    // These mostly give every lane the same.
-    if (is_one_of(statement, {"shfl", "redux", "vote"})) return every_bit(all & ~of_lane);
+    if (is_one_of(statement, {"shfl", "redux", "vote"})) return every_bit(all | shuffled);
     if (is_one_of(statement, {"mov", "cvta", "or", "xor", "not"})) return value;
     if (in_space(statement, "f") || in_space(statement, "bf") || statement.has("hi")) return every_bit(all);
     if (is_one_of(statement, {"add", "sub", "mul", "mad", "neg"})) {
@@ -163,8 +164,9 @@ StoredValues::StoredValues(const Launch& launch) {
     for (const Space space : {Space::global, Space::shared}) {
       if (in_space(statement, space == Space::global ? "shared" : "global")) continue;
       Line& line = lines_[{file, at.line != 0 ? at.line : statement.line, space, stores ? Op::store : Op::load}];
-      line.value_only &= value & ~address & ~from_memory;
-      line.fixed = line.fixed && (value & ~from_memory) == 0;
+      // Lanes mostly exchange values in order to end with the same.
+      line.value_only &= value & ~address & ~((value & shuffled) != 0 ? of_lane : 0);
+      line.fixed = line.fixed && (value & ~from_memory & ~shuffled) == 0;
       line.indirect = line.indirect || (address & from_memory) != 0;
     }
   }

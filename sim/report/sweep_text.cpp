@@ -31,7 +31,7 @@ void add_results(const Sweep& sweep, const SweepRow& row, std::vector<Cell>& cel
   }
   const double best = sweep.rows.front().time_us, ratio = best > 0 ? row.time_us / best : 1;
   const Cell to_best = row.is_sound() ? Cell(text_of("{:.2f}x", ratio), ratio)
-                                      : styled(Style::bad, row.hazards.empty() ? "unexpected" : joined(row.hazards));
+                                      : styled(Style::bad, row.hazards.empty() ? "fails expect" : joined(row.hazards));
   cells.insert(cells.end(), {time_cell(row.time_us), to_best, row.limiter});
   cells.push_back(count_cell(row.warps_per_sm));
   if (!sweep.measured) return;

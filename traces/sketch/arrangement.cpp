@@ -135,8 +135,14 @@ Sum Arrangement::value_of(const Digit& digit, const Sum& index, Integers& intege
 
 Sum Arrangement::position(const std::vector<Sum>& indices, Integers& integers) const {
   Sum position;
-  for (const Digit& digit : digits_)
-    position = position.plus(value_of(digit, indices[digit.axis], integers), whole(digit.stride).constant);
+  for (const Digit& digit : digits_) {
+    const Sum& index = indices[digit.axis];
+    position = position.plus(value_of(digit, index, integers), whole(digit.stride).constant);
+    // Spacing drops the bits that an index should not have. They lead out of the array instead, which is reported.
+    if (const std::uint64_t end = digit.unit * digit.count; digit.spacing != 1 && end >= sizes_[digit.axis])
+      position =
+          position.plus(integers.apply(Operator::shift_right, index, {std::countr_zero(end)}), whole(items_).constant);
+  }
   return position;
 }
 

@@ -22,20 +22,22 @@ Range next_guess(const Range& needed, int tries) {
   return needed.fits_signed() ? word : needed.fits_unsigned() && tries < 4 ? range_of(ScalarType::u32) : Range{};
 }
 
+bool is_variable(const Node& node) { return node.kind == Node::Kind::name || node.kind == Node::Kind::held; }
+
 // Whether only memory can end the loop: no variable in its condition follows from what an earlier turn left.
 bool only_waits(const Statement& loop, const std::vector<std::string>& assigned) {
   const auto uses = [](const Node& root, const auto& is_wanted) {
     bool found = false;
-    for_each_node(root,
-                  [&](const Node& node) { found = found || (node.kind == Node::Kind::name && is_wanted(node.name)); });
+    for_each_node(root, [&](const Node& node) { found = found || (is_variable(node) && is_wanted(node.name)); });
     return found;
   };
-  std::set<std::string> changing(assigned.begin(), assigned.end());
+  std::set<std::string> changing;
+  for (const std::string& name : assigned) changing.insert(name.substr(0, name.find('[')));
   bool waits = true;
   for_each_statement(loop.body, [&](const Statement& statement) {
     const auto changes = [&](const std::string& name) { return changing.contains(name); };
     if (statement.kind == Kind::let && uses(statement.values[0], changes)) changing.insert(statement.name);
-    if (statement.kind != Kind::assign || statement.values[0].kind != Node::Kind::name) return;
+    if (statement.kind != Kind::assign || !is_variable(statement.values[0])) return;
     const bool tested = uses(loop.values[0], [&](const std::string& name) { return name == statement.values[0].name; });
     waits = waits && !(tested && (statement.op || uses(statement.values[1], changes)));
   });

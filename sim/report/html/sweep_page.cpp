@@ -18,7 +18,7 @@ namespace {
 
 using sweeps::axis_number;
 
-constexpr std::size_t most_curves = 8, longest_title = 36;
+constexpr std::size_t most_curves = 8, longest_title = 30;
 constexpr std::uint64_t most_rows = 10000;
 constexpr double logarithmic_span = 16;
 

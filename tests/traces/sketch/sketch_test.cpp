@@ -1,8 +1,7 @@
 #include <map>
 #include <random>
 
-#include "tests/traces/launch/fixture.hpp"
-#include "traces/exec/executor.hpp"
+#include "tests/traces/sketch/running.hpp"
 #include "traces/ptx/imitate/lower.hpp"
 #include "traces/support/format.hpp"
 #include "traces/toolkit/ptxas.hpp"
@@ -16,25 +15,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using Sketches = Loading;
-
-std::shared_ptr<const Case> load(const std::string& sketch, const InputOptions& options = {}) {
-  return Input::from_text(sketch).load(options).work;
-}
-std::string ptx_of(const std::string& sketch, const InputOptions& options = {}) {
-  return launch_of(*load(sketch, options)).module->text;
-}
-
-// What the case leaves in its array `out`.
-template <class T>
-std::vector<T> output(const Case& work) {
-  std::vector<T> values;
-  compute_outputs(work, [&](std::uint32_t buffer, std::uint64_t offset, std::span<const std::byte> bytes) {
-    if (work.buffers[buffer].name != "out") return;
-    values.resize(work.buffers[buffer].bytes / sizeof(T));
-    std::ranges::copy(bytes, std::as_writable_bytes(std::span(values)).begin() + static_cast<std::ptrdiff_t>(offset));
-  });
-  return values;
-}
 
 // "column space op: instructions" for each site, from the first block's trace.
 std::vector<std::string> sites_of(const std::string& sketch) {
@@ -71,6 +51,9 @@ std::string random_expression(std::mt19937& random, int depth) {
                                                  "(({} & 31) + ({} & 0xFFFFFFFF))",
                                                  "({} >> ({} & 7))",
                                                  "({} % 65536 << ({} & 15))",
+                                                 "((x + {} % 200) % 128 + (300 - x + {} % 2) % 100)",
+                                                 "(max(x + {} % 9, 0) + min(y - 5, {}))",
+                                                 "((x + lane < {} % 7) + (y + 9) % 12 + (lane - x >= {}))",
                                                  "min({}, {})",
                                                  "cdiv({}, abs({}) + 1)",
                                                  "cdiv({}, {} | 1)",
@@ -103,8 +86,9 @@ TEST_F(Sketches, NarrowedArithmeticGivesWhat64BitsWould) {
   for (int round = 0; round < 12; ++round) {
     std::vector<std::string> expressions;
     std::string sketch =
-        "grid 2\nglobal i64 out[16][64]\nglobal i32 xs[64] = expr((i - 40) * 50000017)\nglobal u32 ys[64] = "
-        "iota(67108859)\n"
+        "grid 2\nglobal i64 out[16][64]\n"
+        "global i32 xs[64] = expr(i < 2 ? 2147483647 + i : (i - 40) * 50000017)\n"
+        "global u32 ys[64] = iota(67108859)\n"
         "let x = xs[tid], y = ys[tid], big = (tid - 9) * 3000000019\n";
     while (expressions.size() < 16) {
       expressions.push_back(random_expression(random, 3));
@@ -114,7 +98,7 @@ TEST_F(Sketches, NarrowedArithmeticGivesWhat64BitsWould) {
     for (std::int64_t tid = round % 5; tid < 64; tid += 5) {
       const Scope scope = scope_of({{"tid", std::to_string(tid)},
                                     {"lane", "tid % 32"},
-                                    {"x", "(tid - 40) * 50000017"},
+                                    {"x", "tid == 0 ? 2147483647 : tid == 1 ? -2147483648 : (tid - 40) * 50000017"},
                                     {"y", "tid * 67108859"},
                                     {"big", "(tid - 9) * 3000000019"}});
       for (std::size_t i = 0; i < expressions.size(); ++i)

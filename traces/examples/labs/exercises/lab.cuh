@@ -18,6 +18,7 @@ int try_out(Launch launch, const float* out, int count, Expected expected) {
   cudaEvent_t start, end;
   cudaEventCreate(&start);
   cudaEventCreate(&end);
+  launch();  // brings the managed memory to the GPU
   cudaEventRecord(start);
   launch();
   cudaEventRecord(end);
