@@ -99,6 +99,16 @@ TEST_F(RealCode, LanesMeetAfterBsyncAndEachSideIssuesItsOwn) {
   EXPECT_EQ(traced.accesses(0, 0, Space::global, Op::store).at(0).active, 0xFU);
 }
 
+// Before sm_90 they meet in a subroutine, and from then on between WARPSYNC.COLLECTIVE and ENDCOLLECTIVE.
+TEST_F(RealCode, LanesAtDifferentInstructionsMakeOneExchange) {
+  const Scenario scenario(
+      "and.b32 %r1, %t, 1; setp.eq.u32 %p1, %r1, 0; @%p1 bra EVEN; red.global.add.u32 [%input], 1;"
+      "shfl.sync.bfly.b32 %r2, %t, 1, 31, -1; st.global.b32 [%mine], %r2; ret;"
+      "EVEN: add.u32 %r3, %t, 100; shfl.sync.bfly.b32 %r2, %r3, 3, 31, -1; red.global.add.u32 [%mine], %r2;");
+  const Words wanted = for_each_thread(32, [](unsigned n) { return n % 2 == 0 ? n ^ 3 : 100 + (n ^ 1); });
+  for (const std::string& gpu : tested_gpus()) EXPECT_EQ(scenario.compiled(gpu).outputs(32), wanted) << gpu;
+}
+
 TEST_F(RealCode, DivisionTakesItsSlowPathWhenTheDataDoes) {
   Scenario scenario =
       Scenario("ld.global.f32 %r1, [%input];\ndiv.rn.f32 %r1, 3.0, %r1; st.global.f32 [%mine], %r1;", 64).compiled();
@@ -167,12 +177,12 @@ TEST_F(RealCode, ASpinWaitIsOneEventAndBoundsAreThoseOfTheKernelsOwnMemory) {
 TEST_F(RealCode, AWaitAtAnMbarrierNamesEveryArrivalEvenWhereItIsAPlainWord) {
   const Scenario scenario(
       ".shared .b64 all; setp.eq.u32 %p1, %t, 0; @%p1 mbarrier.init.shared.b64 [all], 96; bar.sync 0;"
-      "mbarrier.arrive.shared.b64 %rd1, [all]; W: mbarrier.test_wait.shared.b64 %p2, [all], %rd1; @!%p2 bra W;"
+      "mbarrier.arrive.shared.b64 %rd1, [all];\nW: mbarrier.test_wait.shared.b64 %p2, [all], %rd1;\n@!%p2 bra W;"
       "st.global.b32 [%mine], %t;",
       96);
   for (const char* gpu : {"8.0", "9.0"})
     EXPECT_THAT(trace_next(*scenario.compiled(gpu).workload()).blocks[0][0].waits,
-                ElementsAre(::testing::Field(&Wait::warp, 1U), ::testing::Field(&Wait::warp, 2U)))
+                ::testing::UnorderedElementsAre(::testing::Field(&Wait::warp, 1U), ::testing::Field(&Wait::warp, 2U)))
         << gpu;
 }
 

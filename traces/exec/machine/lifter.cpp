@@ -205,8 +205,10 @@ void Lifter::commit_writes() {
     state_[which] = old == none ? value : terms.select(guard, value, old);
     lifted.written[block_].insert(which);
   }
-  if (const std::optional<Wide> stack = terms.value_of(state_[variable::stack_pointer]))
-    lifted.lowest_stack = std::min<std::int64_t>(lifted.lowest_stack, static_cast<std::int32_t>(*stack));
+  if (state_[variable::stack_pointer] == none) return;
+  const std::optional<Wide> stack = terms.value_of(state_[variable::stack_pointer]);
+  if (!stack) refuse("the stack's new size");
+  lifted.lowest_stack = std::min<std::int64_t>(lifted.lowest_stack, static_cast<std::int32_t>(*stack));
 }
 
 // A lone source goes in the second slot.
