@@ -15,12 +15,15 @@
 #include "sim/sweep.hpp"
 #include "traces/sass/cubin.hpp"
 #include "traces/support/files.hpp"
+#include "traces/support/parallel.hpp"
 #include "traces/support/version.hpp"
 #include "validate/compare/card.hpp"
 #include "validate/render.hpp"
 
 namespace warpcast::python {
 namespace {
+
+constexpr std::uint64_t bytes_a_prediction = std::uint64_t{1} << 30;
 
 using Texts = std::vector<std::string>;
 
@@ -165,6 +168,7 @@ void add_functions(nb::module_& module) {
   module.def("validate", validate_recorded, any, any, any, nb::arg().none(), any);
   module.def("validate_live", validate_on_gpu);
   module.def("read_text", [](const std::filesystem::path& path) { return message_text(read_text_file(path)); });
+  module.def("usable_cores", [] { return usable_cores(bytes_a_prediction); });
   module.def("models", describe_models);
   module.def("model_of_card", model_of_card);
   module.def("kernel_resources", kernel_resources);

@@ -160,6 +160,14 @@ def test_pruning_leaves_the_best_few_and_changes_no_data() -> None:
     assert len(gpu.launches) == 2 and numpy.all(y == 1)
 
 
+def test_pruning_keeps_what_it_cannot_predict() -> None:
+    for options in {"gpu": "b200"}, {"gpu": "a100", "max_instructions": 1}:
+        kernel = tuned(prune_configs_by=warpcast.triton.prune(1, **options))  # type: ignore[arg-type]
+        with warpcast.triton.device("a100"), pytest.warns(UserWarning, match="timed"):
+            run(kernel, empty(1 << 16), empty(1 << 17))
+        assert len(kernel.configs_timings) == 3
+
+
 def test_pytorchs_tensors_serve() -> None:
     torch = pytest.importorskip("torch")
     y, x = torch.ones(1024), torch.arange(2048.0)

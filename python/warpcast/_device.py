@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -93,7 +96,7 @@ class SimulatedGpu:
         self.capability = int(major), int(minor)
         values: list[Record] = self.model["values"]
         self.values: dict[str, int] = {one.key: round(one.number) for one in values if one.number is not None}
-        self.predict = cache(self._predict)
+        self._launches: dict[Request, Launch] = {}
         self.array_uses = cache(self._array_uses)
 
     def watcher(self) -> Watcher:
@@ -103,9 +106,46 @@ class SimulatedGpu:
         with self.watcher() as watcher:
             return _core.array_uses(request, watcher)
 
-    def _predict(self, request: Request) -> Launch:
-        def run(findings: bool) -> list[str]:
+    def predict(self, request: Request) -> Launch:
+        if request not in self._launches:
             with self.watcher() as watcher:
-                return _core.predict(request, watcher, findings, False)
+                self._time(request, watcher, request.threads)
+        return self._launches[request]
 
-        return Launch(run(False), lambda: run(True))
+    @contextmanager
+    def predicting_ahead(self, count: int) -> Iterator[Callable[[Request], None]]:
+        """Gives a function that starts to predict one of `count` launches on another core. The end waits for them.
+
+        A launch that fails here says why when it is asked for again.
+        """
+        cores = self.options.get("threads") or _core.usable_cores()
+        stop = threading.Event()
+        started: list[Future[None]] = []
+
+        def stop_if_told(*_: object) -> None:
+            if stop.is_set():
+                raise CancelledError
+
+        def start(request: Request) -> None:
+            if request not in self._launches:
+                started.append(pool.submit(self._time, request, stop_if_told, max(1, cores // count)))
+
+        pool = ThreadPoolExecutor(cores)
+        try:
+            yield start
+            with self.watcher() as watcher:
+                while waiting := wait(started, 0.1).not_done:
+                    done = len(started) - len(waiting)
+                    watcher("progress", "predicting", done / len(started), done, len(started), "")
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _time(self, request: Request, watcher: Callable[..., None], threads: int) -> None:
+        def search() -> list[str]:
+            with self.watcher() as own:
+                return _core.predict(request, own, True, False)
+
+        self._launches[request] = Launch(
+            _core.predict(replace(request, threads=threads), watcher, False, False), search
+        )
