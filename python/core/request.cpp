@@ -57,6 +57,7 @@ InputOptions input_options(nb::handle given) {
   read(given, "case", options.cases);
   read(given, "defines", options.defines);
   read(given, "place", options.places);
+  read(given, "expect", options.expectations);
   read(given, "include_dirs", options.include_dirs);
   read(given, "include", options.includes);
   read(given, "nvcc_flags", options.nvcc_flags);

@@ -89,6 +89,11 @@ def test_a_mistyped_option_gets_the_nearest() -> None:
         warpcast.predict(STRIDED, define={})  # type: ignore[call-arg]
 
 
+def test_an_expectation_that_fails_is_reported_and_not_raised() -> None:
+    report = warpcast.predict(STRIDED, expect=["a.transactions == 4", "a.transactions == 5"])
+    assert [one.holds for one in report.expectations] == [True, False]
+
+
 def test_explain_gives_each_lane() -> None:
     (site,) = warpcast.explain(STRIDED, defines={"stride": 2}, site="a").sites
     assert [lane.offset for lane in site.explanations[0].lanes] == list(range(0, 256, 8))

@@ -48,6 +48,7 @@ class Options(GpuOptions, total=False):
     case: str | Iterable[str]
     defines: Mapping[str, object]
     place: Mapping[str, str]
+    expect: str | Iterable[str]
     kernel: str
     grid: Shape
     block: Shape
@@ -70,6 +71,7 @@ class Request:
     case: tuple[str, ...] = ()
     defines: Pairs = ()
     place: Pairs = ()
+    expect: tuple[str, ...] = ()
     kernel: str | None = None
     grid: str | None = None
     block: str | None = None
@@ -138,7 +140,7 @@ def assignments_of(mapping: Any) -> tuple[str, ...]:
 
 
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(["gpu", "case", "include_dirs", "include", "nvcc_flags"], words_of),
+    **dict.fromkeys(["gpu", "case", "expect", "include_dirs", "include", "nvcc_flags"], words_of),
     **dict.fromkeys(["grid", "block", "shared"], lambda sizes: ",".join(words_of(sizes))),
     **dict.fromkeys(["defines", "place"], _pairs_of),
     "overrides": assignments_of,
