@@ -65,6 +65,7 @@ InputOptions input_options(nb::handle given) {
   read(given, "kernel", options.kernel);
   read(given, "grid", options.grid);
   read(given, "block", options.block);
+  read(given, "cluster", options.cluster);
   read(given, "shared", options.shared);
   read(given, "args", options.arguments);
   read(given, "symbols", options.symbols);

@@ -52,6 +52,7 @@ class Options(GpuOptions, total=False):
     kernel: str
     grid: Shape
     block: Shape
+    cluster: Shape
     shared: int | str
     args: Iterable[Any]
     buffers: Mapping[str, Any]
@@ -75,6 +76,7 @@ class Request:
     kernel: str | None = None
     grid: str | None = None
     block: str | None = None
+    cluster: str | None = None
     shared: str | None = None
     args: tuple[str, ...] = ()
     symbols: Pairs = ()
@@ -141,7 +143,7 @@ def assignments_of(mapping: Any) -> tuple[str, ...]:
 
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(["gpu", "case", "expect", "include_dirs", "include", "nvcc_flags"], words_of),
-    **dict.fromkeys(["grid", "block", "shared"], lambda sizes: ",".join(words_of(sizes))),
+    **dict.fromkeys(["grid", "block", "cluster", "shared"], lambda sizes: ",".join(words_of(sizes))),
     **dict.fromkeys(["defines", "place"], _pairs_of),
     "overrides": assignments_of,
     "exact": bool,

@@ -64,8 +64,11 @@ class CompiledCode:
         for name in "global_scratch", "profile_scratch":
             size = getattr(metadata, f"{name}_size") * math.prod(blocks)
             texts.append(f"{name}:u8[{size}]" if size else "0")
+        cluster = metadata.num_ctas if metadata.num_ctas > 1 else None
         launch = {"kernel": metadata.name, "grid": blocks, "block": 32 * metadata.num_warps, "shared": metadata.shared}
-        return Call(device, self._source, arguments, {**launch, "args": texts, "cubin": self._cubin})
+        return Call(
+            device, self._source, arguments, {**launch, "args": texts, "cubin": self._cubin, "cluster": cluster}
+        )
 
 
 def _parameters(name: str, kind: Any, value: Any, arguments: Arguments, layouts: Iterator[Any]) -> Iterator[str]:

@@ -59,6 +59,8 @@ std::string CaseDigests::of(const LoadedCase& loaded, const Input& input) {
     last_module = launch->module.get();
     digest.add(text_of("{} {} {} {} {} {} {} {}", launch->kernel, launch->grid.x, launch->grid.y, launch->grid.z,
                        launch->block.x, launch->block.y, launch->block.z, launch->shared_bytes));
+    if (const Dim3 cluster = launch->cluster; cluster.count() != 1)
+      digest.add(text_of("{} {} {}", cluster.x, cluster.y, cluster.z));
     for (const Argument& argument : launch->arguments) digest.add(as_text(argument.bytes));
   }
   return digest.text();
