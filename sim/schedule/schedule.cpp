@@ -131,7 +131,7 @@ Turn Schedules::turn_of(const Instruction& instruction, const Pace& pace) const 
   Turn turn{.busy = scaled(pace.busy),
             .stall = scaled(pace.stall),
             .pipe_time = scaled(cost.interval),
-            .lead = cost.queued ? scaled(cost.interval * gpu_.issue.queue_depth) : 0,
+            .lead = cost.queued ? scaled(cost.interval * (cost.pipe == Pipe::special ? 1 : gpu_.issue.queue_depth)) : 0,
             .latency = scaled(cost.latency),
             .pipe = cost.pipe,
             .action = action_of(instruction.unit),
