@@ -169,12 +169,16 @@ void Memory::split_padded_copies() {
 
 void Memory::give_addresses() {
   Address next = first_address;
+  // The driver packs small buffers together, which decides how they lie across L2's slices.
+  std::uint64_t packed = 0;
   for (std::uint32_t index = 0; index < uses_.size(); ++index) {
     std::uint64_t span = buffer(index).bytes;
     for (const std::uint32_t texture : uses_[index].textures)
       if (const Image& image = case_.textures[texture].image; image.memory == ImageMemory::array)
         span = std::max(span, array_span(image));
-    const Address start = round_up(next, span > page_bytes / 2 ? page_bytes : small_alignment);
+    const bool small = span <= page_bytes / 2;
+    const Address start = small ? round_up(next, gap_bytes) + packed % gap_bytes : round_up(next, page_bytes);
+    if (small) packed += round_up(span, small_alignment);
     next = start + span + gap_bytes;
     if (next > address_limit)
       throw InputError{uses_[index].place, "the case's buffers do not fit the address space", "make them smaller"};
