@@ -146,6 +146,15 @@ TEST(Models, AStoredFileOfVersion1StillOpens) {
   EXPECT_EQ(gpu.sm.max_blocks, 24U) << "what it leaves out comes from its generation";
 }
 
+TEST(Models, AWholeModelOfVersion1KeepsItsValuesAndNamesThoseThatAreRetired) {
+  const GpuModel gpu = load_model((testing::project_root() / "tests/models/version1-whole.toml").string());
+  EXPECT_EQ(gpu.l1.store_latency, 70);
+  EXPECT_EQ(gpu.issue.branch_latency, 8.218);
+  EXPECT_EQ(gpu.issue.queue_depth, load_model("h100").issue.queue_depth);
+  EXPECT_THAT(gpu.retired, ::testing::IsSupersetOf({"issue.overlap", "l1.queue_depth", "launch.cold_code_us"}));
+  EXPECT_THROW(static_cast<void>(parse_model("version = 2\nbase = 'h100'\nissue.overlap = 4", "m.toml")), InputError);
+}
+
 TEST(Models, FaultsInAFileNameTheirPlace) {
   const std::pair<std::string, std::string> cases[] = {
       {"base = 'h100'\n[l2]\nsise = 1", "m.toml:3:8: a GPU model has no value 'l2.sise'"},
