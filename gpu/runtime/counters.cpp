@@ -162,6 +162,7 @@ Counters RangeProfiler::count(DeviceCase& work, double timeout_s) {
     if (pass == most_passes) throw MissingError("CUPTI asks for passes without end", "");
     const Deadline deadline(patching_slowdown * timeout_s);
     work.rewind();
+    CacheFlusher::release_kept_lines();
     flusher_.flush();
     synchronize();
     library_.call("cuptiRangeProfilerStart", OnObject{{}, profiler_});

@@ -95,6 +95,7 @@ struct TextureDescriptor {
   X(context_retain, cuDevicePrimaryCtxRetain, Handle*, int) \
   X(context_release, cuDevicePrimaryCtxRelease_v2, int) \
   X(context_set, cuCtxSetCurrent, Handle) \
+  X(reset_kept_lines, cuCtxResetPersistingL2Cache, void) \
   X(synchronize, cuStreamSynchronize, Handle) \
   X(module_load, cuModuleLoadDataEx, Handle*, const void*, unsigned, JitOption*, void**) \
   X(module_unload, cuModuleUnload, Handle) \

@@ -69,6 +69,12 @@ CacheFlusher::CacheFlusher(std::uint64_t l2_bytes)
   check(driver().set_bytes(ballast_.get(), 0, bytes_), "clearing");
 }
 
+void CacheFlusher::release_kept_lines() {
+  synchronize();
+  // It fails on a GPU that keeps none.
+  static_cast<void>(driver().reset_kept_lines());
+}
+
 void CacheFlusher::flush() {
   DevicePointer ballast = ballast_.get();
   void* arguments[] = {&ballast};
@@ -121,6 +127,7 @@ double Stopwatch::interval_us(std::size_t pair) const {
 Lap Stopwatch::time(DeviceCase& work, bool flush) {
   Lap lap;
   work.rewind();
+  if (flush) CacheFlusher::release_kept_lines();
   for (std::size_t first = 0; first < work.steps(); first += steps_per_batch) {
     const std::size_t count = std::min(steps_per_batch, work.steps() - first);
     {

@@ -12,6 +12,8 @@ namespace warpcast::gpu {
 class CacheFlusher {
  public:
   explicit CacheFlusher(std::uint64_t l2_bytes);
+  // Lines marked evict_last outlast a flush, unless this comes first. It waits for earlier work.
+  static void release_kept_lines();
   void flush();  // queued behind earlier work
 
  private:

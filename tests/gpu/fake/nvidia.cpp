@@ -114,6 +114,7 @@ int cuDeviceGetPCIBusId(char* id, int, int) { return give_text(id, "0000:01:00.0
 int cuDevicePrimaryCtxRetain(Handle* context, int) { return give(context, &now_us); }
 int cuDevicePrimaryCtxRelease_v2(int) { return 0; }
 int cuCtxSetCurrent(Handle) { return 0; }
+int cuCtxResetPersistingL2Cache() { return 0; }
 int cuStreamSynchronize(Handle) { return fault; }
 
 int cuModuleLoadDataEx(Handle* module, const void* text, unsigned, JitOption*, void** values) {
