@@ -145,9 +145,10 @@ def test_several_blocks_may_share_a_program() -> None:
 
 def test_tritons_own_timer_gives_the_autotuners_time() -> None:
     kernel, arguments = tuned(), (empty(1 << 16), empty(1 << 17))
-    with warpcast.triton.device("a100"):
+    with warpcast.triton.device("a100") as gpu:
         ms = triton.testing.do_bench(lambda: run(kernel, *arguments))
     assert ms == pytest.approx(kernel.configs_timings[kernel.best_config][0])
+    assert 1000 * ms - gpu.launches[-1].time_us == pytest.approx(1.1)
 
 
 def test_pruning_leaves_the_best_few_and_changes_no_data() -> None:

@@ -61,21 +61,27 @@ class Call:
         self._device, self._arguments = device, arguments
         bare = bare_request([source], {**device.options, **options}, arguments)
         self._request = replace(bare, arrays=arguments.arrays(lambda *_: None))
-        held = any(storage.holds_data for storage in arguments.storages)
-        self._uses = device.array_uses(self._request) if held else [(False, False)] * len(arguments.storages)
+
+    def _uses(self) -> list[tuple[bool, bool]]:
+        storages = self._arguments.storages
+        if not any(storage.holds_data for storage in storages):
+            return [(False, False)] * len(storages)
+        return self._device.array_uses(self._request)
 
     def timing(self) -> Request:
         """With a copy of only the data that steers the kernel, since no other can change its time."""
 
+        uses = self._uses()
+
         def steering(number: int, storage: Storage) -> memoryview | None:
-            return memoryview(bytes(storage.read())) if self._uses[number][0] else None
+            return memoryview(bytes(storage.read())) if uses[number][0] else None
 
         return replace(self._request, arrays=self._arguments.arrays(steering))
 
     def compute(self) -> None:
         """Runs the kernel for its results, if any array that it may write holds data."""
         storages = self._arguments.storages
-        written = [storage for storage, (_, writes) in zip(storages, self._uses) if writes and storage.holds_data]
+        written = [storage for storage, (_, writes) in zip(storages, self._uses()) if writes and storage.holds_data]
         if not written:
             return
         request = replace(self._request, arrays=self._arguments.arrays(lambda _, storage: storage.read()))
@@ -103,8 +109,7 @@ class SimulatedGpu:
         return Watcher(self.options.get("progress", True))
 
     def _array_uses(self, request: Request) -> list[tuple[bool, bool]]:
-        with self.watcher() as watcher:
-            return _core.array_uses(request, watcher)
+        return _core.array_uses(request, Watcher(False))
 
     def predict(self, request: Request) -> Launch:
         if request not in self._launches:
@@ -113,7 +118,7 @@ class SimulatedGpu:
         return self._launches[request]
 
     @contextmanager
-    def predicting_ahead(self, count: int) -> Iterator[Callable[[Request], None]]:
+    def predicting_ahead(self, count: int) -> Iterator[Callable[[Call], None]]:
         """Gives a function that starts to predict one of `count` launches on another core. The end waits for them.
 
         A launch that fails here says why when it is asked for again.
@@ -126,13 +131,13 @@ class SimulatedGpu:
             if stop.is_set():
                 raise CancelledError
 
-        def start(request: Request) -> None:
-            if request not in self._launches:
-                started.append(pool.submit(self._time, request, stop_if_told, max(1, cores // count)))
+        def time(call: Call) -> None:
+            if (request := call.timing()) not in self._launches:
+                self._time(request, stop_if_told, max(1, cores // count))
 
         pool = ThreadPoolExecutor(cores)
         try:
-            yield start
+            yield lambda call: started.append(pool.submit(time, call))
             with self.watcher() as watcher:
                 while waiting := wait(started, 0.1).not_done:
                     done = len(started) - len(waiting)
