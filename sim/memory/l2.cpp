@@ -170,7 +170,8 @@ Reply L2::update(const Caller& caller, std::uint32_t side, const Update& update)
   return {done, std::max(queue, soil(caller, path.home_side, home, sectors, 0))};
 }
 
-void L2::fill_with_writes(unsigned lines_a_row) {
+// Other addresses will push these lines out, in no order of their DRAM rows, so each opens its row alone.
+void L2::fill_with_writes() {
   constexpr std::uint64_t first = std::uint64_t{1} << 42;  // beyond any address
   const auto forget = [&](const TagArray::Place& place, int way) {
     place.lines[way].dirty = {};
@@ -185,7 +186,6 @@ void L2::fill_with_writes(unsigned lines_a_row) {
     tags.choose_victim(place);
     TagArray::install(place, line);
     place.line().valid = place.line().dirty = whole_line;
-    place.line().row_turn = std::min<std::uint64_t>(n % lines_a_row, 15);
     place.set->dirty |= static_cast<std::uint16_t>(1U << place.way);
     if (way_count(place.set->dirty) > (dirty_ways_ + (place.index & 15)) / 16)
       forget(place, tags.oldest_of(*place.set, place.set->dirty));

@@ -40,7 +40,7 @@ class L2 final : public LastLevel {
   }
   void upload(Tick now, LineId line);
   // Leaves an empty L2 as writing a much larger buffer would, at no cost.
-  void fill_with_writes(unsigned lines_a_row);
+  void fill_with_writes();
 
   [[nodiscard]] bool present() const { return partition_count_ != 0; }
   [[nodiscard]] std::uint64_t capacity_bytes() const {

@@ -21,7 +21,7 @@ void MemorySystem::begin_launch(std::uint32_t timed_sms) {
 }
 
 void MemorySystem::fill_with_writes() {
-  if (gpu_.paths.global_in_l2) l2_.fill_with_writes(std::max(1U, static_cast<unsigned>(gpu_.dram.page / line_bytes)));
+  if (gpu_.paths.global_in_l2) l2_.fill_with_writes();
 }
 
 Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
