@@ -26,6 +26,10 @@ std::vector<CapturedAccess> capture_from(KernelTrace& trace, const WarpChoice& c
   for_each_chunk(trace, choice.block, [&](const Program& program, std::uint32_t number, const WarpTrace& warp) {
     if (number != choice.warp.value_or(number)) return;
     for_each_access(program, warp, [&](const Access& access, const Instruction& instruction) {
+      const Access* before = &access == warp.accesses.data() ? nullptr : &access - 1;
+      if (before != nullptr && before->site == access.site && before->active != 0 &&
+          (before->flags & Access::continued) != 0)
+        return;
       const auto earlier = found.find(access.site);
       if (earlier != found.end() && earlier->second.warp <= number) return;
       if (executions[{access.site, number}]++ != choice.occurrence) return;

@@ -21,7 +21,8 @@ class Treatment {
       match_sites(program);
       for (WarpTrace& warp : warps) {
         for_each_access(program, warp, [&](Access& access, const Instruction& instruction) {
-          if (targeted_[access.site] == 0 || !in_array(program.sites[access.site], access, warp)) return;
+          if (targeted_[access.site] == 0 || access.run != 0 || !in_array(program.sites[access.site], access, warp))
+            return;
           const Image* image = access.form == Access::Form::texels ? &launch_.images[access.base] : nullptr;
           cure_.rewrite({access, warp.words, instruction.width, image, &launch_, block});
         });

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sim/analysis/accesses.hpp"
+#include "sim/analysis/explain_bulk.hpp"
 #include "sim/analysis/rule_text.hpp"
 #include "sim/rules/coalescer.hpp"
 #include "sim/rules/image_layout.hpp"
@@ -172,6 +173,7 @@ void number_parts(const std::vector<Part>& parts, Explanation& out) {
 }  // namespace
 
 Explanation explain(const CapturedAccess& captured, const GpuModel& gpu) {
+  if (captured.access.run != 0) return explain_bulk_copy(captured, gpu);
   Explanation out{.gpu = gpu.name, .width = captured.instruction.width};
   const Space space = captured.site.space;
   if (!captured.image) {

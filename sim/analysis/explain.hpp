@@ -40,7 +40,8 @@ struct CapturedAccess {
 [[nodiscard]] std::vector<CapturedAccess> capture_accesses(Workload& workload, const WarpChoice& choice = {});
 
 struct Explanation {
-  enum class Kind : std::uint8_t { transactions, banks, constant, texels };
+  enum class Kind : std::uint8_t { transactions, banks, constant, texels, box };
+  static constexpr std::uint32_t piece_bytes = 16;
 
   struct Lane {
     bool active = false;
@@ -69,6 +70,12 @@ struct Explanation {
     std::vector<LaneMask> by_bank;  // `bank_count` entries; empty for constant memory
   };
 
+  // 128 bytes of shared memory.
+  struct BoxLine {
+    std::int64_t offset = 0;
+    std::array<std::optional<std::uint32_t>, 8> pieces{};  // for each place, which bytes of the box start there
+  };
+
   Kind kind = Kind::transactions;
   std::string gpu;
   std::uint32_t width = 0;  // bytes a lane
@@ -76,8 +83,10 @@ struct Explanation {
   std::array<Lane, warp_size> lanes{};
   std::vector<Transaction> transactions;  // kinds `transactions` and `texels`
   std::vector<Pass> passes;               // kinds `banks` and `constant`
+  std::vector<BoxLine> box;               // the first lines of a bulk copy
+  std::uint32_t swizzle = 0;              // its span in bytes
 
-  std::string unit;  // what `actual` and `ideal` count: "sectors", "transactions", "blocks" or "wavefronts"
+  std::string unit;  // what `actual` and `ideal` count: "sectors", "transactions", "blocks", "requests" or "wavefronts"
   std::uint32_t actual = 0, ideal = 0;
   std::uint32_t bytes_used = 0, bytes_moved = 0, bytes_wasted = 0;
 

@@ -23,7 +23,9 @@ std::vector<bool> LanePacker::merge_accesses(const Program& source, const std::v
   std::map<SiteId, Sparse> sites;
   for_each_access(source, warp, [&](Access& access, const Instruction& instruction) {
     const bool chained = &access != warp.accesses.data() && ((&access)[-1].flags & Access::continued) != 0;
-    if (targeted[access.site] == 0 || access.flags != 0 || chained || access.form == Access::Form::texels) return;
+    if (targeted[access.site] == 0 || access.flags != 0 || access.run != 0 || chained ||
+        access.form == Access::Form::texels)
+      return;
     Sparse& site = sites[access.site];
     site.accesses.push_back(&access);
     site.lanes += count_of(access.active);

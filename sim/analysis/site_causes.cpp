@@ -260,7 +260,13 @@ std::optional<Cause> idle_lanes_cause(const std::vector<const SiteCost*>& by_cos
 
 std::vector<Cause> site_causes(const Evidence& evidence) {
   std::vector<const SiteCost*> by_cost;
-  for (const SiteCost& site : evidence.prediction.sites) by_cost.push_back(&site);
+  // A bulk copy has no lanes, and an mbarrier is rightly used by one of them.
+  const auto has_no_pattern = [](const CapturedAccess* sample) {
+    return sample->access.run != 0 || (sample->site.space == Space::shared && sample->instruction.width == 8 &&
+                                       (sample->access.flags & (Access::signals | Access::waits)) != 0);
+  };
+  for (const SiteCost& site : evidence.prediction.sites)
+    if (std::ranges::none_of(evidence.survey.samples(site), has_no_pattern)) by_cost.push_back(&site);
   std::ranges::stable_sort(by_cost, std::greater{}, &SiteCost::cost_share);
 
   std::map<std::tuple<std::string, std::string, Space>, Cause> by_cure;

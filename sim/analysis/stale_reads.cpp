@@ -73,7 +73,11 @@ void for_each_element(const Access& access, const Instruction& instruction, cons
   if (access.form != Access::Form::texels) {
     LaneAddresses lanes;
     expand(access, warp.words.data(), lanes);
-    for_each_bit(access.active, [&](unsigned n) { visit(n, lanes[n], instruction.width); });
+    // A bulk copy's rows are whole elements of its width.
+    const std::uint32_t step = std::max<std::uint32_t>(instruction.width, 1), bytes = std::max(access.run, 1U);
+    for_each_bit(access.active, [&](unsigned n) {
+      for (std::uint32_t done = 0; done < bytes; done += step) visit(n, lanes[n] + done, instruction.width);
+    });
     return;
   }
   const Image& image = launch.images[access.base];

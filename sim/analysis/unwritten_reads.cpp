@@ -21,7 +21,8 @@ std::uint64_t hash_on_chip(std::uint64_t hash, const Program& program, const std
     for (const Access& access : warp.accesses) {
       std::uint64_t own = access.active;
       if (own != 0 && access.site < program.sites.size() && is_on_chip(program.sites[access.site].space)) {
-        own = mixed(own << 32 | access.site, access.base << 32 | static_cast<std::uint32_t>(access.stride));
+        own = mixed((own << 32 | access.site) + (std::uint64_t{access.run} << 12),
+                    access.base << 32 | static_cast<std::uint32_t>(access.stride));
         for (unsigned lane = 0; access.form != Access::Form::strided && lane < warp_size; lane += 2) {
           const std::uint32_t* pair = &warp.words[access.first_word + lane];
           own += mixed(lane, std::uint64_t{pair[0]} << 32 | pair[1]);

@@ -69,7 +69,9 @@ class WrittenWords::ChunkCheck {
     expand(event.access, event.trace.words.data(), lanes);
     for_each_bit(event.access.active, [&](unsigned lane) {
       const std::size_t first = lanes[lane] / word_bytes;
-      const std::size_t end = (lanes[lane] + event.instruction.width + word_bytes - 1) / word_bytes;
+      const std::size_t end =
+          (lanes[lane] + std::max<std::uint32_t>(event.access.run, event.instruction.width) + word_bytes - 1) /
+          word_bytes;
       if (first < end && end <= words) visit(lane, lanes[lane], first, end);
     });
   }
@@ -130,10 +132,12 @@ class WrittenWords::ChunkCheck {
   std::vector<EarlyRead> early_;
 };
 
-// What lies beyond the launch's own bytes belongs to the driver, which sets it up.
+// What lies beyond the launch's own bytes belongs to the driver, which sets it up. In a cluster, any other block may
+// have written a word.
 WrittenWords::WrittenWords(const LaunchInfo& launch)
     : launch_(&launch),
-      shared_((std::size_t{launch.static_shared_bytes} + launch.dynamic_shared_bytes + word_bytes - 1) / word_bytes),
+      shared_((std::size_t{launch.static_shared_bytes} + launch.dynamic_shared_bytes + word_bytes - 1) / word_bytes,
+              launch.cluster_size() != 1),
       warps_(launch.warps_per_block()) {}
 
 std::vector<EarlyRead> WrittenWords::follow(const Program& program, const std::vector<WarpTrace>& warps) {

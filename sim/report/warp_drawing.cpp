@@ -86,6 +86,18 @@ Drawing draw_constant(const Explanation& explanation, bool narrow) {
   return {lines_of(table_text(table))};
 }
 
+Drawing draw_box(const Explanation& explanation) {
+  Table table{{{"at", Kind::number}}};
+  for (unsigned bank = 0; bank < 32; bank += 4)
+    table.columns.push_back({text_of("{}-{}", bank, bank + 3), Kind::number});
+  for (const Explanation::BoxLine& line : explanation.box) {
+    auto& row = table.rows.emplace_back();
+    row.emplace_back(std::to_string(line.offset));
+    for (const auto& piece : line.pieces) row.emplace_back(piece_name(explanation, piece));
+  }
+  return {lines_of(table_text(table)), box_key(explanation)};
+}
+
 std::string texel_mark(const TexelGrid::Texel& texel, bool narrow) {
   if (texel.lanes != 0) return lanes_mark(texel.lanes, narrow);
   if (texel.used) return styled(Style::good, narrow ? "▒" : "  ▒");
@@ -118,6 +130,7 @@ Drawing draw_texels(const TexelGrid& grid, bool narrow) {
 
 Drawing draw_access(const Explanation& explanation, bool narrow) {
   constexpr std::size_t most_numbered_columns = 32;
+  if (explanation.kind == Explanation::Kind::box) return draw_box(explanation);
   if (explanation.kind == Explanation::Kind::banks) return draw_banks(explanation, narrow);
   if (explanation.kind == Explanation::Kind::constant) return draw_constant(explanation, narrow);
   if (const std::optional<TexelGrid> grid = texel_grid(explanation))

@@ -17,6 +17,11 @@ Json transaction_json(const Explanation::Transaction& one) {
       {"offset", one.offset}, {"bytes", one.bytes}, {"bytes_used", one.bytes_used}, {"lanes", lane_numbers(one.lanes)}};
 }
 
+Json box_line_json(const Explanation::BoxLine& line) {
+  return {{"offset", line.offset},
+          {"pieces", json_array(line.pieces, [](auto piece) { return piece ? Json(*piece) : Json(); })}};
+}
+
 Json panel_json(const Panel& panel) {
   const Explanation& one = panel.explanation;
   const auto lane_json = [&](const Explanation::Lane& lane) {
@@ -26,19 +31,23 @@ Json panel_json(const Panel& panel) {
     if (one.kind == Explanation::Kind::texels) json["texel"] = lane.texel;
     return json;
   };
-  return {{"gpus", panel.gpus},
-          {"unit", one.unit},
-          {"actual", one.actual},
-          {"ideal", one.ideal},
-          {"bytes_used", one.bytes_used},
-          {"bytes_moved", one.bytes_moved},
-          {"bytes_wasted", one.bytes_wasted},
-          {"rule", one.rule},
-          {"path", one.path},
-          {"verdict", one.verdict},
-          {"lanes", json_array(one.lanes, lane_json)},
-          {"transactions", json_array(one.transactions, transaction_json)},
-          {"passes", json_array(one.passes, [](const Explanation::Pass& pass) { return lane_numbers(pass.lanes); })}};
+  Json json = {
+      {"gpus", panel.gpus},
+      {"unit", one.unit},
+      {"actual", one.actual},
+      {"ideal", one.ideal},
+      {"bytes_used", one.bytes_used},
+      {"bytes_moved", one.bytes_moved},
+      {"bytes_wasted", one.bytes_wasted},
+      {"rule", one.rule},
+      {"path", one.path},
+      {"verdict", one.verdict},
+      {"lanes", json_array(one.lanes, lane_json)},
+      {"transactions", json_array(one.transactions, transaction_json)},
+      {"passes", json_array(one.passes, [](const Explanation::Pass& pass) { return lane_numbers(pass.lanes); })}};
+  if (one.kind == Explanation::Kind::box)
+    json["box"] = {{"swizzle", one.swizzle}, {"lines", json_array(one.box, box_line_json)}};
+  return json;
 }
 
 Json explained_site_json(const SiteExplanation& site) {

@@ -128,6 +128,17 @@ std::string lane_target(const Explanation& explanation, unsigned lane) {
   return z == 0 ? text_of("{},{}", x, y) : text_of("{},{},{}", x, y, z);
 }
 
+std::string piece_name(const Explanation& explanation, std::optional<std::uint32_t> piece) {
+  if (!piece) return "-";
+  if (explanation.swizzle == 0) return std::to_string(*piece);
+  return text_of("{}.{}", *piece / explanation.swizzle, *piece % explanation.swizzle / Explanation::piece_bytes);
+}
+
+std::string box_key(const Explanation& explanation) {
+  return std::string("a column is four banks; ") +
+         (explanation.swizzle == 0 ? "a number is a byte of the box" : "r.p is piece p of the box's row r");
+}
+
 std::vector<ByteRun> byte_runs(const Transaction& transaction) {
   std::vector<ByteRun> runs;
   for (std::uint32_t byte = 0; byte < transaction.used.size(); ++byte) {

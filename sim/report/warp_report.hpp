@@ -24,6 +24,10 @@ void draw_only_worst(std::vector<SiteExplanation>& sites, std::size_t most);
 [[nodiscard]] std::string lanes_text(LaneMask lanes);                                  // "0-7,16"
 [[nodiscard]] std::string lane_target(const Explanation& explanation, unsigned lane);  // its offset, or its texel
 
+// What lies in one place of a box in shared memory, and how to read that.
+[[nodiscard]] std::string piece_name(const Explanation& explanation, std::optional<std::uint32_t> piece);
+[[nodiscard]] std::string box_key(const Explanation& explanation);
+
 // Consecutive bytes of a transaction that are all used, or all wasted.
 struct ByteRun {
   std::uint32_t first = 0, bytes = 0;

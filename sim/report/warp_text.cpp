@@ -45,6 +45,7 @@ std::vector<LaneRow> lane_rows(const SiteExplanation& site) {
 
 // As many lanes to a line as fit: 16, 8 or 4.
 std::string lanes_strip(const SiteExplanation& site) {
+  if (site.panels.front().explanation.kind == Explanation::Kind::box) return "";
   const std::vector<LaneRow> rows = lane_rows(site);
   std::size_t label_width = 0, cell_width = 3;
   for (const LaneRow& row : rows) {

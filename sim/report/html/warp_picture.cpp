@@ -155,7 +155,29 @@ std::string texels_picture(const TexelGrid& grid) {
               grid.block_width, grid.block_height));
 }
 
+std::string box_picture(const Explanation& explanation) {
+  constexpr double pitch = 4 * lane_pitch;
+  Svg svg;
+  for (unsigned bank = 0; bank < 32; bank += 4)
+    svg.label({margin + bank * lane_pitch + pitch / 2, lane_height / 2}, text_of("banks {}-{}", bank, bank + 3),
+              "small middle faint");
+  double y = lane_height;
+  for (const Explanation::BoxLine& line : explanation.box) {
+    svg.label({0, y + lane_height / 2}, text_of("at {}", line.offset), "small faint");
+    Box cell{margin, y, pitch - 3, lane_height - 2};
+    for (const auto& piece : line.pieces) {
+      const bool starts_row = piece && *piece % std::max(explanation.swizzle, 1U) == 0;
+      svg.rectangle(cell, starts_row ? "used" : piece ? "box" : "guide", {}, 3);
+      svg.label(cell.centre(), piece_name(explanation, piece), "small middle");
+      cell.x += pitch;
+    }
+    y += lane_height;
+  }
+  return svg.figure(picture_width, y, "The box in shared memory: " + box_key(explanation) + ".");
+}
+
 std::string picture(const Explanation& explanation) {
+  if (explanation.kind == Explanation::Kind::box) return box_picture(explanation);
   if (explanation.kind == Explanation::Kind::banks) return banks_picture(explanation);
   if (explanation.kind == Explanation::Kind::constant) return constant_picture(explanation);
   const std::optional<TexelGrid> grid = texel_grid(explanation);
