@@ -5,6 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "models/async_fields.hpp"
 #include "models/rule_fields.hpp"
 #include "models/timing_fields.hpp"
 #include "traces/support/format.hpp"
@@ -151,6 +152,7 @@ std::vector<Field> fields_of(GpuModel& gpu) {
   };
   visit_rule_fields(gpu, add);
   visit_timing_fields(gpu, add);
+  visit_async_fields(gpu, add);
   return fields;
 }
 

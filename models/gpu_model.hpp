@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "models/async_specs.hpp"
 #include "models/rule_specs.hpp"
 #include "models/timing_specs.hpp"
 
@@ -42,6 +43,10 @@ struct GpuModel {
   TextureSpec texture;
   L2Spec l2;
   DramSpec dram;
+  WarpgroupSpec warpgroup;
+  PowerSpec power;
+  CopyEngineSpec copy;
+  ClusterSpec cluster;
   LinkSpec link;
 };
 

@@ -1,4 +1,4 @@
-// Latencies and rates of warpgroup products, bulk copies, mbarriers and clusters. They need sm_90a.
+// Latencies and rates of warpgroup products, bulk copies and clusters. They need sm_90a.
 #include "../hopper/hopper.cuh"
 
 constexpr int operand_bytes = (64 + 256) * 128;
@@ -11,8 +11,16 @@ __device__ char* load_operands(const uint4* data) {
   return tiles;
 }
 
+enum class Operands { shared, fragment, bf16 };
+
+__device__ void multiply_bf16(float (&d)[128], std::uint64_t a, std::uint64_t b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 {" NAMES_128 "}, %128, %129, 1, 1, 1, 0, 0;"
+               : SUMS_128(d, 0)
+               : "l"(a), "l"(b));
+}
+
 // Groups of `Count` products, of which `Pending` stay in flight. Each is followed by `pause` dependent additions.
-template <int N, bool InRegisters, int Count, int Pending>
+template <int N, Operands From, int Count, int Pending>
 __device__ void run_products(char* tiles, float* out, int rounds, int pause) {
   float sums[N / 2] = {}, idle = out[0];
   const uint2 fragment = reinterpret_cast<uint2*>(tiles)[threadIdx.x];
@@ -22,7 +30,9 @@ __device__ void run_products(char* tiles, float* out, int rounds, int pause) {
     begin_products();
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
-      if (InRegisters)
+      if constexpr (From == Operands::bf16)
+        multiply_bf16(sums, a + k % 4 * 2, b + k % 4 * 2);
+      else if constexpr (From == Operands::fragment)
         multiply(sums, fragment, b + k % 4 * 2);
       else
         multiply(sums, a + k % 4 * 2, b + k % 4 * 2);
@@ -30,7 +40,7 @@ __device__ void run_products(char* tiles, float* out, int rounds, int pause) {
     commit_products();
     wait_products<Pending>();
 #pragma unroll 1
-    for (int i = 0; Pending == 0 && i < pause; i += 16) {
+    for (int i = 0; i < pause; i += 16) {
 #pragma unroll
       for (int j = 0; j < 16; ++j) asm volatile("add.f32 %0, %0, %0;" : "+f"(idle));
     }
@@ -41,23 +51,16 @@ __device__ void run_products(char* tiles, float* out, int rounds, int pause) {
   out[1 + blockIdx.x * blockDim.x + threadIdx.x] = idle;
 }
 
-#define PRODUCT_PROBE(name, n, in_registers, count, pending)                                                  \
-  extern "C" __global__ void name(float* out, const uint4* data, int rounds, int pause) {                     \
-    run_products<n, in_registers, count, pending>(load_operands(data), out, rounds, (count) > 1 ? pause : 0); \
+#define PRODUCT_PROBE(name, n, from, count, pending)                                                  \
+  extern "C" __global__ void name(float* out, const uint4* data, int rounds, int pause) {             \
+    run_products<n, from, count, pending>(load_operands(data), out, rounds, (count) > 1 ? pause : 0); \
   }
-PRODUCT_PROBE(product_rate_8, 8, false, 8, 1)
-PRODUCT_PROBE(product_rate_32, 32, false, 8, 1)
-PRODUCT_PROBE(product_rate_64, 64, false, 8, 1)
-PRODUCT_PROBE(product_rate_128, 128, false, 8, 1)
-PRODUCT_PROBE(product_rate_256, 256, false, 8, 1)
-PRODUCT_PROBE(fragment_rate_8, 8, true, 8, 1)
-PRODUCT_PROBE(fragment_rate_64, 64, true, 8, 1)
-PRODUCT_PROBE(product_chain_8, 8, false, 1, 0)
-PRODUCT_PROBE(product_chain_64, 64, false, 1, 0)
-PRODUCT_PROBE(product_chain_256, 256, false, 1, 0)
-PRODUCT_PROBE(fragment_chain_64, 64, true, 1, 0)
-PRODUCT_PROBE(product_bursts_64, 64, false, 4, 0)
-PRODUCT_PROBE(product_bursts_256, 256, false, 4, 0)
+PRODUCT_PROBE(product_rate_256, 256, Operands::shared, 4, 1)
+PRODUCT_PROBE(bf16_rate_256, 256, Operands::bf16, 4, 1)
+PRODUCT_PROBE(fragment_rate_8, 8, Operands::fragment, 8, 1)
+PRODUCT_PROBE(product_chain_64, 64, Operands::shared, 1, 0)
+PRODUCT_PROBE(product_bursts_256, 256, Operands::shared, 4, 0)
+PRODUCT_PROBE(product_queue_128, 128, Operands::shared, 16, 1)
 
 // One thread keeps `depth` copies in flight. `copy(to, turn, landed)` starts one, which brings `bytes`.
 template <class Copy>
@@ -85,113 +88,43 @@ __device__ void run_bulk_ring(char* buffers, const char* data, int bytes, int de
 
 extern "C" {
 
-// A second warpgroup makes `side` rounds of bulk loads, shared loads or multiply-adds beside the products.
+// A second warpgroup makes `side` rounds of bulk loads (kind 0) or of multiply-adds beside the products.
 __global__ void products_beside(float* out, const uint4* data, int rounds, int kind, int side) {
   char* tiles = load_operands(data);
-  if (__shfl_sync(~0U, threadIdx.x, 0) < 128) return run_products<64, false, 8, 1>(tiles, out, rounds, 0);
+  if (__shfl_sync(~0U, threadIdx.x, 0) < 128) return run_products<64, Operands::shared, 8, 1>(tiles, out, rounds, 0);
   if (kind == 0 && threadIdx.x == 128)
     run_bulk_ring(tiles + operand_bytes, reinterpret_cast<const char*>(data), 8192, 8, 4, side);
   float x[8];
   for (int i = 0; i < 8; ++i) x[i] = out[i];
   const float scale = out[8 + threadIdx.x], shift = out[9 + threadIdx.x];
 #pragma unroll 1
-  for (int r = 0; kind == 1 && r < side; ++r) {
-#pragma unroll
-    for (int i = 0; i < 32; ++i) x[i % 8] += reinterpret_cast<volatile float*>(tiles)[threadIdx.x + 128 * i];
-  }
-#pragma unroll 1
-  for (int r = 0; kind == 2 && r < side; ++r) {
+  for (int r = 0; kind != 0 && r < side; ++r) {
 #pragma unroll
     for (int i = 0; i < 256; ++i) x[i % 8] = fmaf(x[i % 8], scale, shift);
   }
   out[1024 + threadIdx.x] = x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7];
 }
 
-__global__ void bulk_loads(const char* data, int bytes, int depth, int places, int rounds) {
-  if (threadIdx.x == 0) run_bulk_ring(aligned_shared(), data, bytes, depth, places, rounds);
-}
-
-// The boxes have `rows` rows, and come through each of `count` maps in turn.
-__global__ void box_loads(const TensorMap* maps, int count, int bytes, int rows, int depth, int places, int rounds) {
+// Small copies, as fast as one thread can start them.
+__global__ void bulk_bursts(const char* data, int rounds) {
+  constexpr int count = 32, bytes = 16;
   if (threadIdx.x != 0) return;
-  run_ring(aligned_shared(), bytes, depth, rounds, [&](char* to, int turn, Mbarrier& landed) {
-    load_box(to, maps[turn & (count - 1)], 0, (blockIdx.x * places + (turn & (places - 1))) * rows, landed);
+  run_ring(aligned_shared(), count * bytes, 4, rounds, [&](char* to, int, Mbarrier& landed) {
+#pragma unroll
+    for (int i = 0; i < count; ++i) load_bulk(to + i * bytes, data + i * 128, bytes, landed);
   });
 }
 
-// Each block of a cluster sends its share of every box to all of them. No block waits for another to read.
-__global__ void multicast_loads(const __grid_constant__ TensorMap map, int rows, int places, int rounds) {
-  constexpr int depth = 4;
-  __shared__ Mbarrier full[depth], empty[depth];
-  const int size = cluster_size(), rank = cluster_rank(), share = rows * 128;
-  for (int i = 0; i < depth && threadIdx.x == 0; ++i) full[i].init(1), empty[i].init(size);
-  sync_cluster();
-  Stage stage;
-#pragma unroll 1
-  for (int r = 0; r < rounds && threadIdx.x == 0; ++r, stage.advance(depth)) {
-    empty[stage.index].wait(stage.parity ^ 1);
-    full[stage.index].expect(size * share);
-    multicast_box(aligned_shared() + (stage.index * size + rank) * share, map, 0,
-                  (blockIdx.x * places + (r & (places - 1))) * rows, full[stage.index], (1 << size) - 1);
-  }
-#pragma unroll 1
-  for (int r = 0; r < rounds && threadIdx.x / 32 == 1; ++r, stage.advance(depth)) {
-    full[stage.index].wait(stage.parity);
-    if (threadIdx.x % 32 < size) empty[stage.index].arrive_in(threadIdx.x % 32);
-  }
-  __syncwarp();
-  sync_cluster();
+__global__ void box_loads(const __grid_constant__ TensorMap map, int bytes, int rows, int depth, int places,
+                          int rounds) {
+  if (threadIdx.x != 0) return;
+  run_ring(aligned_shared(), bytes, depth, rounds,
+           [&](char* to, int turn, Mbarrier& landed) { load_box(to, map, 0, (turn & (places - 1)) * rows, landed); });
 }
 
-// Waits for each to be read (kind 0) or written (1), or keeps stores (2) or reductions (3) in flight.
-__global__ void bulk_stores(char* data, int bytes, int kind, int places, int rounds) {
+__global__ void cluster_barriers(int rounds) {
 #pragma unroll 1
-  for (int r = 0; r < rounds && threadIdx.x == 0; ++r) {
-    char* to = data + (std::size_t{blockIdx.x} * places + (r & (places - 1))) * bytes;
-    if (kind == 3)
-      add_bulk(reinterpret_cast<float*>(to), aligned_shared(), bytes);
-    else
-      store_bulk(to, aligned_shared(), bytes);
-    commit_bulk();
-    if (kind == 0) wait_bulk_reads<0>();
-    if (kind == 1) wait_bulk<0>();
-    if (kind >= 2) wait_bulk_reads<4>();
-  }
-  wait_bulk<0>();
-}
-
-__global__ void async_fences(int rounds) {
-#pragma unroll 1
-  for (int r = 0; r < rounds; ++r) {
-    reinterpret_cast<volatile int*>(aligned_shared())[threadIdx.x] = r;
-    fence_async();
-  }
-}
-
-// Two warps wake each other in turn: of one block, or the first of each of a cluster of two.
-__global__ void mbarrier_rally(int rounds) {
-  __shared__ Mbarrier turn[2];
-  const bool remote = cluster_size() > 1;
-  const unsigned side = remote ? cluster_rank() : threadIdx.x / 32;
-  if (threadIdx.x < 2) turn[threadIdx.x].init(1);
-  sync_cluster();
-#pragma unroll 1
-  for (int r = 0; r < rounds && threadIdx.x % 32 == 0; ++r) {
-    turn[side].wait((r & 1) ^ side);
-    if (remote)
-      turn[side ^ 1].arrive_in(side ^ 1);
-    else
-      turn[side ^ 1].arrive();
-  }
-  __syncwarp();
-  sync_cluster();
-}
-
-__global__ void cluster_barriers(int relaxed, int rounds) {
-#pragma unroll 1
-  for (int r = 0; r < rounds && relaxed == 0; ++r) sync_cluster();
-#pragma unroll 1
-  for (int r = 0; r < rounds && relaxed != 0; ++r)
+  for (int r = 0; r < rounds; ++r)
     asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;");
 }
 

@@ -120,7 +120,8 @@ double memory_share(const Prediction& result) {
   if (result.limiter == Limiter::latency) return 1;
   double share = 0;
   for (const ResourceUse& use : result.resources) {
-    if (use.resource != Limiter::issue && use.resource != Limiter::launch) share = std::max(share, use.share);
+    if (use.resource != Limiter::issue && use.resource != Limiter::tensor && use.resource != Limiter::launch)
+      share = std::max(share, use.share);
   }
   return share;
 }

@@ -13,11 +13,11 @@
 
 namespace warpcast {
 
-enum class Limiter : std::uint8_t { dram, l2, l1, shared, texture, constant, atomic, issue, latency, launch };
+enum class Limiter : std::uint8_t { dram, l2, l1, shared, texture, constant, atomic, issue, latency, launch, tensor };
 
 [[nodiscard]] constexpr std::string_view name_of(Limiter limiter) {
-  constexpr std::string_view names[] = {"dram",     "l2",     "l1",    "shared",  "texture",
-                                        "constant", "atomic", "issue", "latency", "launch"};
+  constexpr std::string_view names[] = {"dram",   "l2",    "l1",      "shared", "texture", "constant",
+                                        "atomic", "issue", "latency", "launch", "tensor"};
   return names[static_cast<int>(limiter)];
 }
 
@@ -64,6 +64,14 @@ struct Traffic {
   std::optional<double> l1_hit_rate, texture_hit_rate, l2_hit_rate;
 };
 
+// Arithmetic is counted for whole warps, with a multiply-add as two operations.
+struct Roofline {
+  double flops = 0;
+  std::optional<double> flops_per_byte;  // of DRAM
+  double peak_flops_per_s = 0;           // for this mix of types
+  double share_of_roof = 0;              // the least time that arithmetic or DRAM allows, over the time taken
+};
+
 struct Finding {
   std::string kind, source;
   std::string other_source;  // a hazard's second line
@@ -86,6 +94,7 @@ struct Prediction {
   std::vector<SiteCost> sites;
   std::vector<ResourceUse> resources;
   Traffic traffic;
+  Roofline roofline;
   std::vector<Finding> findings;
   std::vector<std::string> notes;  // what was assumed, approximated or sampled
 

@@ -39,13 +39,14 @@ enum class Busy : std::uint8_t {
   constant,
   atomic,
   issue,
+  tensor,
   dispatch,
   until_mean_end,  // of a block: the pace, whatever the last few blocks do
   overhead,
   count
 };
 
-// Sectors, but for the requests, the instructions and the passes.
+// Sectors, but for the requests, the instructions, the passes and the arithmetic.
 enum class Flow : std::uint8_t {
   input_instructions,
   machine_instructions,
@@ -61,6 +62,11 @@ enum class Flow : std::uint8_t {
   completions,        // of `dram_reads`, those that fill up a partly written sector
   written_by_copies,  // of `dram_writes`, those during copies, which have no site
   other_passes,
+  flops,
+  float_at_peak,  // cycles that those of one pipe would take one scheduler
+  double_at_peak,
+  tensor_at_peak,
+  product_passes,
   count
 };
 
@@ -80,6 +86,7 @@ enum class Count : std::uint8_t {
   ideal_wavefronts,
   tag_passes,
   data_passes,
+  bulk_bytes,
   missed,
   l2,
   fetched,

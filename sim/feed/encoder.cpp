@@ -101,10 +101,16 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
         if (instruction.unit == Unit::barrier) {
           out.push_back(access->active == 0 ? barrier_not_taken
                                             : (access->base & 15) | Word{access->stride & 0xFFFFU} << 4);
+        } else if (instruction.queue == Queue::bulk) {
+          encode_bulk(*access, warp, instruction, !continued || program_->sites[access[-1].site].space == Space::shared,
+                      out);
+          continued = (access->flags & Access::continued) != 0;
         } else {
+          const std::size_t place = out.size();
           const bool waiting = (access->flags & Access::waits) != 0;
           if (waiting && waits == warp.waits.size()) malformed(launch_);
           encode_access(*access, warp, instruction, waiting ? &warp.waits[waits++] : nullptr, out);
+          if (access->ranks != 0) make_remote(*access, warp, out[place]);
           continued = (access->flags & Access::continued) != 0;
         }
         ++access;

@@ -56,6 +56,10 @@ class Encoder {
                               const Wait* wait, std::vector<Word>& out);
   void encode_copy(const Access& load, const Access& store, const WarpTrace& warp, const Instruction& instruction,
                    std::vector<Word>& out);
+  // `first` of its instruction's chain.
+  void encode_bulk(const Access& access, const WarpTrace& warp, const Instruction& copy, bool first,
+                   std::vector<Word>& out);
+  void make_remote(const Access& access, const WarpTrace& warp, Word& word) const;
   unsigned recount_tag_passes(const Shape& shape, Word moved);
   Pattern& pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction, std::uint32_t use,
                       Address origin);

@@ -1,7 +1,8 @@
 // What the timing thread reads: a warp's trace after coalescing, as 64-bit words.
 //
 // A segment is the address of its first Turn. Each memory turn then has a WarpRequest and its lines, and more
-// while `continued` is set. A barrier has one word: its number, and above that its thread count.
+// while `continued` is set. A barrier has one word: its number, and above that its thread count. A bulk copy has
+// requests too; that of its place in shared memory is followed by one word, with Access::ranks above Access::run.
 #pragma once
 
 #include <atomic>
@@ -38,6 +39,13 @@ struct WarpRequest {
   Word use : 19;  // into SiteUses
 };
 static_assert(sizeof(WarpRequest) == sizeof(Word));
+
+// A shared request that goes to another block has `l2` set, that block's rank in `lines`, and in `data_passes` its time
+// on the link, in these steps.
+inline constexpr unsigned remote_steps_a_cycle = 8;
+[[nodiscard]] constexpr bool is_remote(WarpRequest request) {
+  return request.l2 != 0 && request.kind < WarpRequest::constant;
+}
 
 inline constexpr std::uint32_t most_sites = 1U << 19;
 

@@ -12,7 +12,7 @@ namespace warpcast {
 struct SiteTally {
   std::uint64_t instructions = 0, active_lanes = 0, requests = 0, reductions = 0, reduction_transactions = 0;
   std::uint64_t transactions = 0, ideal_transactions = 0, bytes_used = 0, bytes_moved = 0, partial_sectors = 0;
-  std::uint64_t wavefronts = 0, ideal_wavefronts = 0, tag_passes = 0, data_passes = 0;
+  std::uint64_t wavefronts = 0, ideal_wavefronts = 0, tag_passes = 0, data_passes = 0, bulk_bytes = 0;
   // The first block that gets here, and the first that takes more transactions or wavefronts than it need.
   std::uint64_t first_block = no_block, first_wasteful_block = no_block;
   std::uint32_t width = 0;
@@ -22,7 +22,7 @@ struct SiteTally {
          {&SiteTally::instructions, &SiteTally::active_lanes, &SiteTally::requests, &SiteTally::reductions,
           &SiteTally::reduction_transactions, &SiteTally::transactions, &SiteTally::ideal_transactions,
           &SiteTally::bytes_used, &SiteTally::bytes_moved, &SiteTally::partial_sectors, &SiteTally::wavefronts,
-          &SiteTally::ideal_wavefronts, &SiteTally::tag_passes, &SiteTally::data_passes})
+          &SiteTally::ideal_wavefronts, &SiteTally::tag_passes, &SiteTally::data_passes, &SiteTally::bulk_bytes})
       this->*count += other.*count * times;
     first_block = std::min(first_block, other.first_block);
     first_wasteful_block = std::min(first_wasteful_block, other.first_wasteful_block);

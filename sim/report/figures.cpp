@@ -16,7 +16,7 @@ struct LimiterText {
 };
 
 // In the order of Limiter.
-constexpr std::array<LimiterText, 10> limiter_texts = {{
+constexpr std::array<LimiterText, 11> limiter_texts = {{
     {"DRAM", "bytes to and from device memory"},
     {"L2", "sectors through the L2 cache"},
     {"L1", "tag look-ups and wavefronts in the L1 cache"},
@@ -27,6 +27,7 @@ constexpr std::array<LimiterText, 10> limiter_texts = {{
     {"instruction issue", "instructions through the schedulers and their pipes"},
     {"latency", "warps that wait for results, with too few others to run meanwhile"},
     {"launch", "starting the kernel and handing out its blocks"},
+    {"tensor cores", "matrix products through the tensor cores"},
 }};
 
 }  // namespace

@@ -54,6 +54,7 @@ Json launch_json(const LaunchInfo& launch) {
   return {{"kernel", launch.kernel},
           {"grid", shape_json(launch.grid)},
           {"block", shape_json(launch.block)},
+          {"cluster", shape_json(launch.cluster)},
           {"registers", launch.registers},
           {"registers_estimated", launch.registers_estimated},
           {"static_shared_bytes", launch.static_shared_bytes},
@@ -80,6 +81,13 @@ Json traffic_json(const Traffic& traffic) {
           {"l1_hit_rate", optional_json(traffic.l1_hit_rate)},
           {"texture_hit_rate", optional_json(traffic.texture_hit_rate)},
           {"l2_hit_rate", optional_json(traffic.l2_hit_rate)}};
+}
+
+Json roofline_json(const Roofline& roofline) {
+  return {{"flops", json_number(roofline.flops)},
+          {"flops_per_byte", optional_json(roofline.flops_per_byte)},
+          {"peak_flops_per_s", roofline.peak_flops_per_s},
+          {"share_of_roof", roofline.share_of_roof}};
 }
 
 Json resource_json(const ResourceUse& use) {
@@ -133,6 +141,7 @@ Json case_json(const CaseReport& one) {
   json["code"] = prediction.machine_code ? "sass" : "ptx";
   json["stalls"] = named_json(prediction.stalls);
   json["pipes"] = named_json(prediction.pipes);
+  json["roofline"] = roofline_json(prediction.roofline);
   json["counters"] = Json::object();
   for (const auto& [name, value] : prediction.counters) json["counters"][name] = json_number(value);
   json["sites"] = json_array(prediction.sites, site_json);

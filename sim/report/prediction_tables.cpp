@@ -61,6 +61,7 @@ std::string launch_text(const Prediction& prediction, bool warm) {
       prediction.launches.size() > 1 ? counted(prediction.launches.size(), "step") + ", the longest with " : "";
   text += text_of("grid {}, block {}, {}{} registers", shape_text(launch.grid), shape_text(launch.block),
                   launch.registers_estimated ? "about " : "", launch.registers);
+  if (launch.cluster_size() != 1) text += ", clusters of " + shape_text(launch.cluster);
   if (shared > 0) text += ", " + size_text(shared) + " shared";
   if (launch.local_bytes > 0) text += ", " + size_text(launch.local_bytes) + " local";
   return text + (warm ? "; warm L2" : "; cold L2") + (prediction.sampled ? "; sampled" : "");

@@ -12,6 +12,14 @@ namespace {
 
 constexpr std::size_t first_lines = 3, first_launches = 8;
 
+std::string tensor_text(const Prediction& prediction) {
+  constexpr double least_share = 0.25;
+  if (share_of(prediction, Limiter::tensor) < least_share) return "";
+  const double rate = prediction.roofline.flops / prediction.time_us * 1e6, peak = prediction.roofline.peak_flops_per_s;
+  return wrapped("  Arithmetic ", text_of("{} TFLOP/s, {} of the peak of {}", format_number(rate / 1e12),
+                                          format_share(ratio(rate, peak)), format_number(peak / 1e12)));
+}
+
 std::string headline(const Report& report, const CaseReport& one) {
   const Prediction& prediction = one.prediction;
   return text_of("{} on {}: {}, limited by {}\n", styled(Style::bold, one_line(with_readable_names(prediction.name))),
@@ -21,7 +29,7 @@ std::string headline(const Report& report, const CaseReport& one) {
          wrapped("  Work       ", counted(prediction.warp_instructions, "warp instruction") + " in " +
                                       counted(prediction.cycles, "cycle")) +
          wrapped("  Occupancy  ", occupancy_text(prediction.occupancy)) +
-         wrapped("  Traffic    ", traffic_text(prediction));
+         wrapped("  Traffic    ", traffic_text(prediction)) + tensor_text(prediction);
 }
 
 std::string more(std::size_t left_out, std::string_view noun, std::string_view view) {

@@ -55,7 +55,7 @@ CaseReport read_case(const Parsed& json, const std::string& gpu, const std::stri
   }
   Prediction& prediction = one.prediction;
   prediction.time_us = json.at("time_us").get<double>();
-  prediction.limiter = named(json, "limiter", Limiter::launch, origin);
+  prediction.limiter = named(json, "limiter", Limiter::tensor, origin);
   for (const auto& counter : part(json, "counters").items())
     if (counter.value().is_number()) prediction.counters[counter.key()] = counter.value().get<double>();
   for (const Parsed& site : part(json, "sites")) prediction.sites.push_back(read_site(site, origin));

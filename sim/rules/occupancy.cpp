@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/rules/clusters.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 
@@ -104,7 +105,9 @@ Occupancy occupancy_of(const LaunchInfo& launch, const GpuModel& gpu) {
                              result.carveout_bytes),
                      "use smaller blocks"};
 
-  const std::uint64_t resident = std::uint64_t{result.blocks_per_sm} * gpu.sm.count;
+  require(launch, gpu, launch.cluster_size(), std::ranges::max(cluster_groups(gpu)), "blocks a cluster",
+          "use smaller clusters");
+  const std::uint64_t resident = resident_blocks(gpu, result.blocks_per_sm, launch.cluster_size());
   if (launch.cooperative)
     require(launch, gpu, launch.grid.count(), resident, "blocks that must all be resident", "launch fewer blocks");
   result.warps_per_sm = result.blocks_per_sm * warps;

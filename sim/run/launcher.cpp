@@ -26,6 +26,9 @@ std::optional<Totals> Launcher::launch(KernelTrace& trace) {
     totals->notes.emplace_back(
         "L2 starts full of another buffer's writes, as Triton's timer leaves it; DRAM's traffic includes those that "
         "are pushed out");
+  if (trace.info().cluster_size() != 1 && !gpu_.cluster.present)
+    totals->notes.push_back(gpu_.name +
+                            " has no clusters; they are costed as those of the GPU that its model is based on");
   if (totals->sampled)
     totals->notes.emplace_back(
         "sampled: every block was run and checked, and of those shown to do the same, one in a few was timed; --exact "

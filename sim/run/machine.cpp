@@ -6,6 +6,8 @@
 
 #include "sim/core/checked.hpp"
 #include "sim/run/meters.hpp"
+#include "sim/run/roofline.hpp"
+#include "sim/schedule/clock.hpp"
 #include "sim/sm/engine.hpp"
 
 namespace warpcast {
@@ -50,9 +52,10 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   const unsigned threads = alone                  ? 1
                            : options.threads != 0 ? options.threads
                                                   : std::max(1U, std::thread::hardware_concurrency());
+  const double stretch = clock_stretch(trace, gpu_);
   memory_.begin_launch(plan.sms());
-  sm_memory_.begin_launch({info, occupancy.l1_bytes, clock_stretch(*program, gpu_), plan.sms(),
-                           plan.sms() * occupancy.warps_per_sm, &program->sites});
+  sm_memory_.begin_launch(
+      {info, occupancy.l1_bytes, stretch, plan.sms(), plan.sms() * occupancy.warps_per_sm, &program->sites});
   const Meters meters(memory_, sm_memory_, plan.sms());
   Totals totals{.name = info.kernel, .launch = info, .occupancy = occupancy, .sampled = plan.sampled()};
   const Tick start = clock_;
@@ -60,7 +63,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   if (cold) kernels_run_.push_back(info.kernel);
   TraceTally tally;
   {
-    Schedules& schedules = schedules_for(program);
+    Schedules& schedules = schedules_for(program, stretch);
     Feeder feeder(trace, plan, gpu_, schedules, threads);
     Engine engine({gpu_, trace, plan, feeder, sm_memory_, wheel_, occupancy.blocks_per_sm, cold});
     clock_ = engine.run(start, [&](std::uint64_t ended) {
@@ -69,6 +72,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
     clock_ = std::max(clock_, memory_.end_launch());
     totals.busy[Busy::elapsed] = cycles_of(clock_ - start);
     totals.busy[Busy::issue] = cycles_of(engine.busiest_scheduler());
+    totals.busy[Busy::tensor] = cycles_of(engine.busiest_tensor_core());
     totals.busy[Busy::dispatch] = cycles_of(engine.dispatch_time());
     totals.busy[Busy::until_mean_end] = engine.mean_end() - cycles_of(start);
     tally = feeder.finish();
@@ -79,6 +83,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   meters.read_into(totals);
   totals.machine_code = !program->architecture.empty();
   meters.count_code(tally, *trace.program(), totals);
+  count_arithmetic(*trace.program(), tally.segment_runs, gpu_, totals);
   memory_.check_conservation();
 
   totals.busy[Busy::elapsed] += totals.busy[Busy::overhead] = overhead_cycles(cold);
@@ -102,11 +107,11 @@ Totals Machine::transfer(const Transfer& transfer) {
   return totals;
 }
 
-Schedules& Machine::schedules_for(const std::shared_ptr<const Program>& program) {
+Schedules& Machine::schedules_for(const std::shared_ptr<const Program>& program, double stretch) {
   for (const auto& [known, schedules] : programs_)
-    if (known == program) return *schedules;
+    if (known == program && schedules->stretch() == stretch) return *schedules;
   if (programs_.size() == programs_kept) programs_.erase(programs_.begin());
-  return *programs_.emplace_back(program, std::make_unique<Schedules>(gpu_)).second;
+  return *programs_.emplace_back(program, std::make_unique<Schedules>(gpu_, stretch)).second;
 }
 
 double Machine::overhead_cycles(bool cold) const {

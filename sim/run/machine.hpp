@@ -26,7 +26,7 @@ class Machine {
   [[nodiscard]] const SmMemory& sm_memory() const { return sm_memory_; }
 
  private:
-  Schedules& schedules_for(const std::shared_ptr<const Program>& program);
+  Schedules& schedules_for(const std::shared_ptr<const Program>& program, double stretch);
   [[nodiscard]] double overhead_cycles(bool cold) const;
 
   const GpuModel& gpu_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "sim/core/checked.hpp"
+#include "sim/sm/async_state.hpp"
 
 namespace warpcast {
 namespace {
@@ -25,7 +26,8 @@ Amounts<Count> amounts_of(const SiteTally& tally, const Account& account, unsign
       {Count::wavefronts, &SiteTally::wavefronts},
       {Count::ideal_wavefronts, &SiteTally::ideal_wavefronts},
       {Count::tag_passes, &SiteTally::tag_passes},
-      {Count::data_passes, &SiteTally::data_passes}};
+      {Count::data_passes, &SiteTally::data_passes},
+      {Count::bulk_bytes, &SiteTally::bulk_bytes}};
   Amounts<Count> amounts;
   for (const auto& [key, member] : counts) amounts[key] = static_cast<double>(tally.*member);
   amounts[Count::missed] = sectors_in(account.missed);
@@ -128,9 +130,11 @@ void Meters::count_code(const TraceTally& tally, const Program& program, Totals&
     const auto runs = static_cast<double>(tally.segment_runs[i]);
     totals.flows[Flow::input_instructions] += runs * segment.input_instructions;
     totals.flows[Flow::machine_instructions] += runs * static_cast<double>(segment.instructions.size());
-    for (const Instruction& instruction : segment.instructions)
+    for (const Instruction& instruction : segment.instructions) {
       if (instruction.unit == Unit::shuffle)
         totals.flows[Flow::other_passes] += runs * shuffle_passes(instruction.amount);
+      totals.flows[Flow::product_passes] += runs * instruction.shared_bytes / line_bytes / AsyncState::warps_a_group;
+    }
   }
   count_sites(tally, sm_memory_, memory_.one_in(), program, totals);
 

@@ -5,6 +5,7 @@
 
 #include "sim/rules/footprint.hpp"
 #include "sim/rules/occupancy.hpp"
+#include "sim/run/roofline.hpp"
 
 namespace warpcast {
 namespace {
@@ -27,6 +28,7 @@ std::vector<ResourceUse> resources_of(const Amounts<Busy>& busy, const GpuModel&
       {Limiter::constant, busy[Busy::constant]},
       {Limiter::atomic, busy[Busy::atomic]},
       {Limiter::issue, busy[Busy::issue]},
+      {Limiter::tensor, busy[Busy::tensor]},
       {Limiter::launch, busy[Busy::dispatch] + busy[Busy::overhead]},
   };
   const double elapsed = std::max(busy[Busy::elapsed], 1.0);
@@ -117,10 +119,11 @@ std::vector<SiteCost> site_costs(const Totals& totals, const GpuModel& gpu) {
   return costs;
 }
 
+// Of what goes through the load-store pipe, as a bulk copy does not.
 Amounts<Count> sum_of(const Totals& totals, Space space, Op op) {
   Amounts<Count> sum;
   for (const SiteTotals& site : totals.sites)
-    if (site.site.space == space && site.site.op == op) sum.add(site.counts);
+    if (site.site.space == space && site.site.op == op && site.counts[Count::bulk_bytes] == 0) sum.add(site.counts);
   return sum;
 }
 
@@ -163,6 +166,8 @@ void count_shared(const Totals& totals, Counters& counters) {
     counters["memory_l1_wavefronts_shared"] += sum[Count::wavefronts];
     counters["memory_l1_wavefronts_shared_ideal"] += sum[Count::ideal_wavefronts];
   }
+  counters["memory_l1_wavefronts_shared"] += totals.flows[Flow::product_passes];
+  counters["memory_l1_wavefronts_shared_ideal"] += totals.flows[Flow::product_passes];
   double& data_pipe = counters["l1tex__data_pipe_lsu_wavefronts.sum"] =
       counters["memory_l1_wavefronts_shared"] + totals.flows[Flow::other_passes];
   for (const SiteTotals& site : totals.sites)
@@ -266,6 +271,7 @@ Prediction summarise(const Totals& totals, const GpuModel& gpu) {
           .sites = site_costs(totals, gpu),
           .resources = resources_of(totals.busy, gpu),
           .traffic = traffic_of(totals),
+          .roofline = roofline_of(totals, gpu),
           .findings = totals.findings,
           .notes = totals.notes,
           .launch = totals.launch,

@@ -123,6 +123,8 @@ std::optional<Sample> choose_sample(KernelTrace& trace, const GpuModel& gpu, std
                                     const SimulationOptions& options) {
   const std::uint64_t grid = trace.info().grid.count();
   const std::uint32_t fewest = fewest_sms_to_time(gpu), most = gpu.sm.count / smallest_gang;
+  // A gang's blocks keep in step, which those of different clusters need not.
+  if (trace.info().cluster_size() != 1) return std::nullopt;
   if (!trace.worth_sampling() || !trace.concurrent() || fewest > most || grid < fewest_blocks_a_kind)
     return std::nullopt;
   const std::optional<Census> census = take_census(trace, gpu, options);

@@ -91,7 +91,8 @@ const Signature& Signer::sign(std::uint64_t block, const std::function<void()>& 
 
 [[gnu::always_inline]] inline std::uint64_t Signer::hash_of(const Access& access, const WarpTrace& warp,
                                                             const Instruction& instruction) {
-  const std::uint64_t manner = std::uint64_t{access.active} << 32 | access.site << 8 | access.flags;
+  const std::uint64_t manner =
+      (std::uint64_t{access.active} << 32 | access.site << 8 | access.flags) + access.run * 0x9E3779B97F4A7C15;
   if (access.active == 0) return access.flags;
   if (instruction.unit == Unit::barrier) return mixed(access.base, static_cast<std::uint32_t>(access.stride));
   if (access.form == Access::Form::texels) return mixed(manner, hash_of_texels(access, warp, instruction));
@@ -103,9 +104,12 @@ const Signature& Signer::sign(std::uint64_t block, const std::function<void()>& 
   const bool strided = access.form == Access::Form::strided;
   const Address last =
       access.base + static_cast<Address>(std::int64_t{access.stride} * (31 - std::countl_zero(access.active)));
-  const bool one_sector = strided ? (first ^ last) < sector_bytes : std::has_single_bit(access.active);
+  const bool one_sector =
+      strided ? (first ^ last) < sector_bytes && access.run == 0 : std::has_single_bit(access.active);
   signature_.events +=
       strided ? std::min<Address>(std::max(first, last) - std::min(first, last), 4096) / line_bytes / 2 : 2;
+  if (access.run != 0)
+    signature_.events += (access.run + line_bytes - 1) / line_bytes * std::popcount(access.active) / 2;
   return pattern + from_anchor(access.site, address, address, one_sector);
 }
 

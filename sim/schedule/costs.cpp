@@ -31,6 +31,8 @@ Cost pipe_cost(const Instruction& instruction, const GpuModel& gpu) {
     case Unit::memory:
     case Unit::shuffle: return queued_cost(Pipe::load_store, 0, 0);
     case Unit::tensor: {
+      // A warpgroup's product is handed over, and waits for its pipe in a queue.
+      if (instruction.queue == Queue::products) return fixed_cost(Pipe::none, 0, 0);
       const TensorCost cost = tensor_cost(instruction, gpu);
       const Pipe stand_in = cost.unit == Unit::fp64 ? Pipe::fp64 : Pipe::fma;
       return fixed_cost(cost.unit == Unit::tensor ? Pipe::tensor : stand_in, cost.interval,

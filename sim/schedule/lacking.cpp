@@ -83,6 +83,13 @@ std::vector<std::string> lacking_notes(const Program& program, const GpuModel& g
   for (const Feature& feature : optional_features)
     if (!(gpu.has.*feature.present) && feature.used_by(program))
       notes.push_back(lacking_note(gpu, feature.name, feature.costing));
+  const auto note_if = [&](bool lacked, std::string_view name, std::string_view costing, auto test) {
+    if (lacked && any_instruction(program, test)) notes.push_back(lacking_note(gpu, name, costing));
+  };
+  note_if(!gpu.warpgroup.present, "warpgroup products (wgmma)", "mma that the warp does not wait for",
+          [](const Instruction& one) { return one.queue == Queue::products; });
+  note_if(!gpu.copy.present, "bulk copies (TMA)", "those of the GPU that its model is based on",
+          [](const Instruction& one) { return one.queue == Queue::bulk; });
   if (!gpu.retired.empty())
     notes.push_back(
         text_of("{} gives {}, which mechanisms have replaced; calibrate it again", gpu.name, joined(gpu.retired)));

@@ -3,19 +3,25 @@
 #include <set>
 #include <utility>
 
+#include "sim/core/units.hpp"
+#include "sim/schedule/tensor_rate.hpp"
+
 namespace warpcast {
 namespace {
 
 constexpr Tick longest_time{1 << 28};
 
-Action action_of(Unit unit) {
-  switch (unit) {
-    case Unit::memory: return Action::memory;
-    case Unit::barrier: return Action::barrier;
+Action action_of(const Instruction& instruction) {
+  const bool bulk = instruction.queue == Queue::bulk, products = instruction.queue == Queue::products;
+  switch (instruction.unit) {
+    case Unit::memory: return bulk ? Action::bulk_copy : Action::memory;
+    case Unit::barrier: return instruction.of_cluster ? Action::cluster_barrier : Action::barrier;
+    case Unit::tensor: return products ? Action::product : Action::none;
     case Unit::shuffle: return Action::shuffle;
     case Unit::fence: return Action::fence;
-    case Unit::async_commit: return Action::async_commit;
-    case Unit::async_wait: return Action::async_wait;
+    case Unit::async_commit:
+      return bulk ? Action::bulk_commit : products ? Action::product_commit : Action::async_commit;
+    case Unit::async_wait: return products ? Action::product_wait : Action::async_wait;
     case Unit::sleep: return Action::sleep;
     default: return Action::none;
   }
@@ -44,20 +50,9 @@ Instruction without_registers(Instruction instruction) {
 
 }  // namespace
 
-double clock_stretch(const Program& program, const GpuModel& gpu) {
-  for (const Segment& segment : program.segments)
-    for (const Instruction& instruction : segment.instructions)
-      if (instruction.unit == Unit::tensor && gpu.issue.tensor_macs > 0) return 1 / gpu.sm.tensor_clock_share;
-  return 1;
-}
-
 void Schedules::update(const Program& program) {
   if (program.segments.size() == current_.size()) return;
-  if (current_.empty()) {
-    // A program that is still being read may not have shown its matrix instructions yet, and keeps the full clock.
-    stretch_ = clock_stretch(program, gpu_);
-    native_ = is_native(program, gpu_);
-  }
+  if (current_.empty()) native_ = is_native(program, gpu_);
   std::vector<SegmentId> stale;
   for (auto id = static_cast<SegmentId>(current_.size()); id < program.segments.size(); ++id) {
     const Segment& segment = program.segments[id];
@@ -103,6 +98,11 @@ Schedule Schedules::schedule(const Segment& segment, std::uint32_t first_id) {
     pace.stall += resolving;
 
     Turn turn = turn_of(instruction, pace);
+    if (turn.action == Action::product) {
+      make_product(turn, instruction);
+      result.fixed.back().pipe = Pipe::tensor;
+      result.fixed.back().pipe_time = Tick{turn.pipe_time};
+    }
     turn.id = first_id + i;
     turn.address = instruction.encoding ? instruction.encoding->address / Encoding::bytes : turn.id;
     if (const std::uint32_t own = turn.address / instructions_a_fetch; std::exchange(stretch, own) != own)
@@ -117,7 +117,7 @@ Schedule Schedules::schedule(const Segment& segment, std::uint32_t first_id) {
     }
     result.slots.insert(result.slots.end(), pace.awaits.begin(), pace.awaits.end());
     result.slots.insert(result.slots.end(), pace.fills.begin(), pace.fills.end());
-    if (turn.action == Action::memory || turn.action == Action::barrier)
+    if (instruction.unit == Unit::memory || instruction.unit == Unit::barrier)
       result.traced.push_back(without_registers(instruction));
   }
   const ScoreSlot* next = result.slots.data();
@@ -134,7 +134,7 @@ Turn Schedules::turn_of(const Instruction& instruction, const Pace& pace) const 
             .lead = cost.queued ? scaled(cost.interval * (cost.pipe == Pipe::special ? 1 : gpu_.issue.queue_depth)) : 0,
             .latency = scaled(cost.latency),
             .pipe = cost.pipe,
-            .action = action_of(instruction.unit),
+            .action = action_of(instruction),
             .asynchronous = instruction.asynchronous,
             .behind_memory = instruction.unit == Unit::special_register,
             .awaits = static_cast<std::uint16_t>(pace.awaits.size()),
@@ -144,13 +144,32 @@ Turn Schedules::turn_of(const Instruction& instruction, const Pace& pace) const 
             .returns = !instruction.writes.empty(),
             .amount = instruction.unit == Unit::barrier ? instruction.arrive_only : instruction.amount};
   const bool waits = turn.action == Action::async_wait;
-  if (!native_ && (waits || turn.action == Action::async_commit)) turn.history = 0;
+  const bool commits_bulk = turn.action == Action::bulk_commit;
+  if (!native_ && (waits || commits_bulk || turn.action == Action::async_commit))
+    turn.history = instruction.queue == Queue::copies ? 0 : 1;
   if (native_ && instruction.encoding) {
-    const std::uint8_t counter = waits ? instruction.encoding->awaited_counter : instruction.encoding->write_counter;
+    const Encoding& encoding = *instruction.encoding;
+    // A group of bulk copies may hold its counter only until they have read their source.
+    const std::uint8_t counter = waits          ? encoding.awaited_counter
+                                 : commits_bulk ? std::min(encoding.write_counter, encoding.read_counter)
+                                                : encoding.write_counter;
     if (counter < dependence_counters && (awaited_counters_ >> counter & 1) != 0) turn.history = counter;
   }
   turn.settles = turn.action == Action::none && (turn.fills != 0 || turn.frees != dependence_counters);
   return turn;
+}
+
+void Schedules::make_product(Turn& turn, const Instruction& product) const {
+  // B has 32 bytes for each column, of which a warp multiplies 16 rows; a sparse one's other half counts as A's.
+  constexpr std::uint32_t amount_a_byte = 8;
+  const auto passes = [&](std::uint32_t bytes) {
+    return scaled(ticks(bytes * gpu_.shared.wavefront_interval / line_bytes));
+  };
+  turn.pipe_time = scaled(ticks(tensor_cost(product, gpu_).interval));
+  turn.latency = passes(product.shared_bytes);
+  turn.lead = turn.latency - passes(std::min<std::uint32_t>(product.shared_bytes, product.amount / amount_a_byte));
+  turn.amount = static_cast<std::uint32_t>(product.tensor_input);
+  turn.asynchronous = product.commits;
 }
 
 std::uint32_t Schedules::constant_line(const Instruction& instruction) {

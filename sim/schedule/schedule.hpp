@@ -11,13 +11,31 @@
 namespace warpcast {
 
 // What a turn does to a unit that the SM's schedulers share, or to a warp's own waits.
-enum class Action : std::uint8_t { none, memory, barrier, shuffle, fence, async_commit, async_wait, sleep, end };
+enum class Action : std::uint8_t {
+  none,
+  memory,
+  barrier,
+  shuffle,
+  fence,
+  async_commit,
+  async_wait,
+  sleep,
+  bulk_copy,
+  bulk_commit,
+  product,
+  product_commit,
+  product_wait,
+  cluster_barrier,
+  end
+};
 
 // Instructions come from the instruction cache in stretches of this many.
 inline constexpr std::uint32_t instructions_a_fetch = 16;
 inline constexpr std::uint32_t nothing_fetched = 0xFFFFFFFF;
 
 // One instruction, or a run of float arithmetic that no other warp can break into. Times are in ticks.
+// A product has its time at the banks in `latency`, A's part of that in `lead`, and its type in `amount`; it is
+// `asynchronous` if it also commits.
 struct alignas(64) Turn {
   std::int32_t busy = 0, stall = 0;  // as in Pace
   std::int32_t pipe_time = 0;
@@ -63,17 +81,16 @@ struct ScheduleSizes {
   std::uint32_t slots = 0, instructions = 0, code = 0, constants = 0;
 };
 
-// How many times longer a cycle of the SM is while this program runs.
-[[nodiscard]] double clock_stretch(const Program& program, const GpuModel& gpu);
-
 // Schedules stay where they are for as long as this lives.
 class Schedules {
  public:
-  explicit Schedules(const GpuModel& gpu) : gpu_(gpu) {}
+  // See clock_stretch().
+  explicit Schedules(const GpuModel& gpu, double stretch = 1) : gpu_(gpu), stretch_(stretch) {}
 
   // Takes in the segments that the program has gained.
   void update(const Program& program);
   [[nodiscard]] const Schedule& of(SegmentId segment) const { return *current_[segment]; }
+  [[nodiscard]] double stretch() const { return stretch_; }
   [[nodiscard]] const ScheduleSizes& sizes() const { return sizes_; }
 
  private:
@@ -81,10 +98,12 @@ class Schedules {
   void find_late_results(SegmentId id, const Segment& segment, std::vector<SegmentId>& stale);
   [[nodiscard]] Schedule schedule(const Segment& segment, std::uint32_t first_id);
   [[nodiscard]] Turn turn_of(const Instruction& instruction, const Pace& pace) const;
+  void make_product(Turn& turn, const Instruction& product) const;
   [[nodiscard]] std::uint32_t constant_line(const Instruction& instruction);
   [[nodiscard]] std::int32_t scaled(Tick time) const;
 
   const GpuModel& gpu_;
+  double stretch_;
   bool native_ = false;
   unsigned awaited_counters_ = 0;  // a bit for each that some async_wait names
   RegisterSlots slots_;
@@ -94,7 +113,6 @@ class Schedules {
   std::vector<const Schedule*> current_;
   std::vector<std::uint32_t> first_ids_;
   ScheduleSizes sizes_;
-  double stretch_ = 1;
 };
 
 // In Turn::constant: the line is not among the launch's parameters, which come with it.

@@ -35,12 +35,20 @@ double macs_a_cycle(const Instruction& product, const GpuModel& gpu) {
 
 }  // namespace
 
+double multiply_adds(const Instruction& product) {
+  return 16.0 * product.amount / tensor_formats[static_cast<int>(product.tensor_input)].bits;
+}
+
 TensorCost tensor_cost(const Instruction& product, const GpuModel& gpu) {
   const IssueSpec& issue = gpu.issue;
-  const double macs = 16.0 * product.amount / tensor_formats[static_cast<int>(product.tensor_input)].bits;
+  if (product.queue == Queue::products && gpu.warpgroup.present)
+    return {Unit::tensor, std::max(product.amount / gpu.warpgroup.macs, gpu.warpgroup.least_interval), true,
+            product.amount / gpu.warpgroup.macs};
+  const double macs = multiply_adds(product);
   const bool doubles = product.tensor_input == TensorType::f64;
   if (const double rate = macs_a_cycle(product, gpu); rate > 0)
-    return {Unit::tensor, std::max(macs / rate, doubles ? gpu.tensor.f64_interval : 0)};
+    return {Unit::tensor, std::max(macs / rate, doubles ? gpu.tensor.f64_interval : 0), true,
+            gpu.warpgroup.present && !doubles ? macs / rate * issue.tensor_macs / gpu.warpgroup.macs : macs / rate};
   if (doubles) return {Unit::fp64, macs / warp_size * issue.fp64_interval, false};
   if (issue.tensor_macs <= 0) return {Unit::fma, macs / warp_size * issue.fma_interval, false};
   return {Unit::tensor, product.amount / issue.tensor_macs, false};

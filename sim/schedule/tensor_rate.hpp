@@ -11,8 +11,10 @@ struct TensorCost {
   Unit unit = Unit::tensor;  // else `fma` or `fp64`, a multiply-add for each lane at a time
   double interval = 0;       // cycles
   bool native = true;
+  double at_peak = interval;  // without the least time that an instruction takes
 };
 
+[[nodiscard]] double multiply_adds(const Instruction& product);
 [[nodiscard]] TensorCost tensor_cost(const Instruction& product, const GpuModel& gpu);
 
 [[nodiscard]] std::string_view tensor_type_name(TensorType type);

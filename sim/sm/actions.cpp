@@ -27,7 +27,7 @@ unsigned operands_of(WarpRequest request, const Turn& turn) {
 }  // namespace
 
 bool Engine::may_proceed(const Issue& issue) {
-  if (issue.turn.action != Action::memory) return true;
+  if (issue.turn.action != Action::memory) return issue.turn.action != Action::product || may_multiply(issue);
   Warp& warp = issue.warp;
   for (auto request = std::bit_cast<WarpRequest>(*warp.cursor); request.waits;
        request = std::bit_cast<WarpRequest>(*(warp.cursor += 3))) {
@@ -63,7 +63,9 @@ void Engine::act(const Issue& issue) {
   scheduler.clock = time + Tick{turn.busy};
   scheduler.issuing += Tick{turn.busy};
   warp.time = time + Tick{turn.stall};
-  const Word barrier = turn.action == Action::barrier ? *warp.cursor++ : barrier_not_taken;
+  if (async_) async_->tensors.lend_banks(scheduler.sm, wheel_.now());
+  const Word barrier =
+      turn.action == Action::barrier || turn.action == Action::cluster_barrier ? *warp.cursor++ : barrier_not_taken;
   switch (turn.action) {
     case Action::memory: access_memory(issue); break;
     case Action::shuffle: shuffle(issue); break;
@@ -81,14 +83,16 @@ void Engine::act(const Issue& issue) {
       if (turn.history != dependence_counters && turn.amount < std::tuple_size_v<History>)
         hold(warp, turn.id, Stall::long_scoreboard, copies_of(slot).groups[turn.history][turn.amount]);
       break;
-    default: break;
+    default: act_beside(issue);
   }
   advance(scheduler, slot, turn);
-  if (barrier != barrier_not_taken) arrive(issue, barrier);
+  if (turn.action == Action::cluster_barrier && barrier != barrier_not_taken) meet_cluster(issue);
+  if (turn.action == Action::barrier && barrier != barrier_not_taken) arrive(issue, barrier);
 }
 
 inline Answer Engine::make_request(const Issue& issue, WarpRequest request, Tick at) {
   Warp& warp = issue.warp;
+  if (is_remote(request)) return reach_other_block(issue, request, at);
   if (request.kind != WarpRequest::constant && !request.texture_unit) {
     // The banks take turns between warps, so one warp's passes come at less than their full rate.
     at = std::max(at, warp.passed) + extra_pass_ * (std::max<unsigned>(request.data_passes, 1) - 1);

@@ -26,6 +26,7 @@ Engine::Engine(const Setting& setting)
       wheel_(setting.wheel),
       sm_count_(plan_.sms()),
       warps_per_block_(trace_.info().warps_per_block()),
+      cluster_size_(trace_.info().cluster_size()),
       barrier_latency_(ticks(gpu_.issue.barrier_latency)),
       warp_interval_(ticks(gpu_.launch.warp_interval)),
       write_latency_(ticks(gpu_.l2.latency + gpu_.l2.far_latency)),
@@ -37,12 +38,14 @@ Engine::Engine(const Setting& setting)
       jump_loss_(ticks(gpu_.issue.branch_loss)),
       operand_interval_(ticks(gpu_.issue.memory_port_interval)),
       extra_pass_(ticks(std::max(0.0, gpu_.shared.warp_pass_interval - gpu_.shared.wavefront_interval))),
-      blocks_(std::min(plan_.size(), std::uint64_t{setting.blocks_per_sm} * sm_count_)),
+      blocks_(std::min(cluster_size_ == 1 ? plan_.size() : ~std::uint64_t{0},
+                       std::uint64_t{setting.blocks_per_sm} * sm_count_)),
       warps_(blocks_.size() * warps_per_block_, &arena_),
       chunks_(warps_.size()),
       warp_starters_(sm_count_),
       barrier_counters_(sm_count_),
       fetch_caches_(gpu_, sm_count_, std::min<std::uint64_t>(gpu_.sm.count, trace_.info().grid.count()), setting.cold) {
+  if (cluster_size_ != 1) async().places = {gpu_, setting.blocks_per_sm, cluster_size_};
   const std::uint32_t schedulers = gpu_.sm.schedulers;
   schedulers_.reserve(std::size_t{sm_count_} * schedulers);
   for (std::uint32_t i = 0; i < sm_count_ * schedulers; ++i)
@@ -66,7 +69,8 @@ Tick Engine::run(Tick start, const Progress& progress) {
   wheel_.move_to(start - Wheel::bucket_width);
   end_ = start;
   // The first blocks' way to their SMs is part of the launch overhead.
-  for (std::uint32_t slot = 0; slot < blocks_.size(); ++slot) start_block(slot, start, no_time);
+  for (std::uint32_t slot = 0; slot < blocks_.size() && cluster_size_ == 1; ++slot) start_block(slot, start, no_time);
+  if (cluster_size_ != 1) start_clusters(start, no_time);
   std::size_t events = 0;
   while (!wheel_.empty()) {
     const std::vector<std::uint32_t>& due = wheel_.advance();
@@ -89,6 +93,7 @@ Tick Engine::run(Tick start, const Progress& progress) {
     }
   }
   if (ended_blocks_ != plan_.size()) report_deadlock();
+  for (std::uint32_t sm = 0; async_ && sm < sm_count_; ++sm) async_->tensors.lend_banks(sm, end_);
   return end_;
 }
 
@@ -133,9 +138,23 @@ void Engine::run_hinted() {
 
 Tick Engine::busiest_scheduler() const {
   Tick most;
-  for (const Scheduler& scheduler : schedulers_)
-    most = std::max({most, scheduler.issuing, std::ranges::max(scheduler.pipe_work)});
+  for (const Scheduler& scheduler : schedulers_) {
+    std::array<Tick, pipe_count> work = scheduler.pipe_work;
+    work[static_cast<int>(Pipe::tensor)] = scheduler.issuing;
+    most = std::max(most, std::ranges::max(work));
+  }
   return most;
+}
+
+Tick Engine::busiest_tensor_core() const {
+  Tick most = async_ ? async_->tensors.busiest() : no_time;
+  for (const Scheduler& scheduler : schedulers_)
+    most = std::max(most, scheduler.pipe_work[static_cast<int>(Pipe::tensor)]);
+  return most;
+}
+
+Tick Engine::block_interval() const {
+  return ticks(gpu_.launch.block_interval_ns * gpu_.sm.clock_mhz / 1000 * 64) / 64;
 }
 
 void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
@@ -146,7 +165,7 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
   block.gang = plan_.gang(block.ordinal);
   block.live_warps = warps_per_block_;
   for (Barrier& barrier : block.barriers) barrier.arrived = 0;
-  const Tick interval = ticks(gpu_.launch.block_interval_ns * gpu_.sm.clock_mhz / 1000 * 64) / 64;
+  const Tick interval = block_interval();
   // A gang takes as long to dispatch as its blocks would, and starts with the middle one.
   const std::uint32_t members = plan_.members(block.ordinal);
   block.end = dispatcher_.reserve(time, interval * members) - interval * (members / 2 + 1) + latency;
@@ -175,7 +194,12 @@ void Engine::end_block(std::uint32_t slot) {
   ++ended_blocks_;
   ended_members_ += plan_.members(block.ordinal);
   sum_of_ends_ += cycles_of(block.end) * plan_.members(block.ordinal);
-  if (next_ordinal_ != plan_.size()) start_block(slot, wheel_.now(), ticks(gpu_.launch.block_latency));
+  if (cluster_size_ != 1) {
+    async_->places.release(slot);
+    start_clusters(wheel_.now(), ticks(gpu_.launch.block_latency));
+  } else if (next_ordinal_ != plan_.size()) {
+    start_block(slot, wheel_.now(), ticks(gpu_.launch.block_latency));
+  }
 }
 
 void Engine::take_chunk(std::uint32_t slot, Chunk& chunk) {
@@ -201,6 +225,7 @@ void Engine::end_warp(const Issue& issue) {
   block.end = std::max({block.end, warp.time, warp.released});
   // The launch overhead covers a last write's way to an idle L2.
   end_ = std::max(end_, warp.answered - write_latency_);
+  if (block.cluster != nullptr) leave_cluster(warp);
   if (--block.live_warps == 0) {
     wheel_.post(block.end, block_event + warp.block);
     return;

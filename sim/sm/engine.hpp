@@ -1,15 +1,18 @@
 // Times one launch. engine.cpp dispatches its blocks and runs the clock, issue.cpp is the warp scheduler, and
-// actions.cpp takes instructions to the units that an SM's schedulers share.
+// actions.cpp takes instructions to the units that an SM's schedulers share. async_actions.cpp and cluster_actions.cpp
+// do so for warpgroups, copy engines and clusters.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "sim/core/wheel.hpp"
 #include "sim/feed/feeder.hpp"
 #include "sim/schedule/schedule.hpp"
+#include "sim/sm/async_state.hpp"
 #include "sim/sm/fetch_caches.hpp"
 #include "sim/sm/memory_queue.hpp"
 #include "sim/sm/signals.hpp"
@@ -42,6 +45,7 @@ class Engine {
   Tick run(Tick start, const Progress& progress);
 
   [[nodiscard]] Tick busiest_scheduler() const;
+  [[nodiscard]] Tick busiest_tensor_core() const;
   [[nodiscard]] Tick dispatch_time() const { return dispatcher_.busy(); }
   // When a block ends, on average, in cycles of the simulation's clock.
   [[nodiscard]] double mean_end() const { return sum_of_ends_ / static_cast<double>(ended_members_); }
@@ -89,6 +93,7 @@ class Engine {
     std::uint64_t ordinal = 0, number = 0;
     std::uint32_t sm = 0, live_warps = 0;
     const Gang* gang = nullptr;
+    AsyncState::Cluster* cluster = nullptr;
     Tick end;
     std::vector<Barrier> barriers;
   };
@@ -100,6 +105,7 @@ class Engine {
     Tick due = never;                      // its event
     Tick light_free;                       // the half of the float pipe that multiplies no integers
     Tick heavy_free;                       // and the other half
+    Tick multiplies_until;                 // the end of the latest product of one of its warps
     std::uint32_t sm = 0, waiting = 0;     // warps that another may wake
     std::array<Tick, pipe_count> gates{};  // from when each pipe takes an instruction
     Tick issuing;
@@ -128,6 +134,7 @@ class Engine {
   void hint_warp(std::uint32_t event) const;
   void hint_request(std::uint32_t event) const;
   void run_hinted();
+  [[nodiscard]] Tick block_interval() const;
   void start_block(std::uint32_t slot, Tick time, Tick latency);
   void end_block(std::uint32_t slot);
   void take_chunk(std::uint32_t slot, Chunk& chunk);
@@ -162,13 +169,36 @@ class Engine {
   void release_if_complete(Block& block, Barrier& barrier);
   Copies& copies_of(std::uint32_t slot);
 
+  AsyncState& async();
+  // The actions of bulk copies and products.
+  void act_beside(const Issue& issue);
+  AsyncState::Warpgroup& warpgroup_of(std::uint32_t slot);
+  void share_registers(Scheduler& scheduler, const Turn& turn) const;
+  bool may_multiply(const Issue& issue);
+  void multiply(const Issue& issue);
+  void commit_products(const Issue& issue);
+  // `pace` is when the copy engine can take its next line.
+  void copy_in_bulk(const Issue& issue);
+  Tick copy_rows(const Issue& issue, WarpRequest request, Tick& pace);
+  Tick copy_in_shared(const Issue& issue, Word place, Tick start, bool has_rows, Tick& pace);
+
+  // As many as there is room for.
+  void start_clusters(Tick time, Tick latency);
+  AsyncState::Cluster& cluster_of(Block& block);
+  [[nodiscard]] std::size_t place_in_cluster(const Warp& warp) const;
+  void meet_cluster(const Issue& issue);
+  void leave_cluster(const Warp& warp);
+  void release_if_complete(AsyncState::Cluster& cluster);
+  Tick cross_to(const Issue& issue, std::uint32_t rank, Tick at, Tick time);
+  Answer reach_other_block(const Issue& issue, WarpRequest request, Tick at);
+
   const GpuModel& gpu_;
   KernelTrace& trace_;
   const BlockPlan& plan_;
   Feeder& feeder_;
   SmMemory& memory_;
   Wheel& wheel_;
-  const std::uint32_t sm_count_, warps_per_block_;
+  const std::uint32_t sm_count_, warps_per_block_, cluster_size_;
   const Tick barrier_latency_, warp_interval_, write_latency_, miss_latency_, store_latency_, run_ahead_;
   const Tick jump_latency_, jump_loss_, operand_interval_, extra_pass_;
 
@@ -186,7 +216,8 @@ class Engine {
   StallLedger ledger_;
   std::vector<std::uint32_t> hinted_, running_;  // schedulers
   std::size_t hinted_lines_ = 0;
-  Signals signals_;
+  std::optional<AsyncState> async_;
+  Signals signals_{cluster_size_};
   Port dispatcher_;
   std::uint64_t next_ordinal_ = 0, ended_blocks_ = 0, ended_members_ = 0;
   double sum_of_ends_ = 0;

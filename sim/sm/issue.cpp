@@ -120,6 +120,8 @@ inline bool Engine::held_for_host(std::uint32_t id, std::uint32_t slot) {
   scheduler.clock = time + Tick{turn.busy};
   scheduler.issuing += Tick{turn.busy};
   scheduler.pipe_work[static_cast<int>(turn.pipe)] += Tick{turn.pipe_time};
+  if (time < scheduler.multiplies_until) [[unlikely]]
+    share_registers(scheduler, turn);
   return time;
 }
 

@@ -55,6 +55,11 @@ class L1 {
   void read_out(const Requester& who, unsigned half_lines) {
     sms_[who.sm].data.reserve(who.now, store_line_passes_ * half_lines / 2);
   }
+  // For a warpgroup's product, whose passes are in the past by now.
+  void lend_banks(std::uint32_t sm, Tick from, Tick time) {
+    sms_[sm].data.reserve(from, time);
+    sms_[sm].shared_time += time;
+  }
   // For a texture unit that has no cache of its own. Returns when the tags are done with it.
   Tick lend_tags(const Requester& who, Tick time) { return sms_[who.sm].tags.reserve(who.now, time); }
 

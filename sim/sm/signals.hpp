@@ -22,9 +22,13 @@ class Signals {
     Wait wait;
   };
 
+  // The blocks of a cluster are resident together, so their waits for one another are safe.
+  explicit Signals(std::uint32_t cluster_size = 1) : cluster_size_(cluster_size) {}
+
   // Returns the time of the write, or else keeps the waiter until it is made.
   std::optional<Tick> await(const Waiter& waiter) {
-    if (waiter.wait.block != waiter.block) between_blocks_.emplace(waiter.site, waiter.wait.writer);
+    if (waiter.wait.block / cluster_size_ != waiter.block / cluster_size_)
+      between_blocks_.emplace(waiter.site, waiter.wait.writer);
     Writer& writer = writers_[key(waiter.wait.block, waiter.wait.warp)];
     if (waiter.wait.signal < writer.times.size()) return writer.times[waiter.wait.signal];
     writer.waiters.emplace(waiter.wait.signal, waiter);
@@ -62,6 +66,7 @@ class Signals {
 
   static std::uint64_t key(std::uint64_t block, std::uint32_t warp) { return block * 128 + warp; }
 
+  std::uint32_t cluster_size_;
   std::unordered_map<std::uint64_t, Writer> writers_;
   std::set<std::pair<SiteId, SiteId>> between_blocks_;
 };

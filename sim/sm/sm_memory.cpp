@@ -1,5 +1,7 @@
 #include "sim/sm/sm_memory.hpp"
 
+#include "sim/core/checked.hpp"
+
 namespace warpcast {
 namespace {
 
@@ -126,6 +128,33 @@ bool SmMemory::foresee_sets(std::uint32_t sm, std::uint32_t warp_slot, WarpReque
 
 void SmMemory::foresee_ways(std::uint32_t sm, std::uint32_t warp_slot, WarpRequest request, const Word* lines) {
   foresee(sm, warp_slot, request, lines, true);
+}
+
+// They go straight between shared memory and the link, past L1's tags and its banks.
+Answer SmMemory::copy(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines, Tick interval,
+                      Tick latency) {
+  Caller caller = caller_of(who, gang, request);
+  Reply latest;
+  for (unsigned i = 0; i < request.lines; ++i, caller.at += interval) {
+    const Word word = *lines++;
+    const Sectors sectors = sectors_of(word);
+    Reply reply;
+    if (request.kind == WarpRequest::load) {
+      if constexpr (checked_build) around_.looked_up += sectors.bytes() * caller.blocks();
+      caller.account->missed += sectors.bytes() * caller.blocks();
+      reply.done = around_.link.fetch(caller, line_of(word), sectors);
+    } else if (request.kind == WarpRequest::store) {
+      const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : sectors.words();
+      reply = around_.link.store(caller, line_of(word), sectors, words, /*reach=*/0);
+    } else {
+      reply = around_.link.update(caller, {line_of(word), sectors, request.kind == WarpRequest::float_atomic});
+    }
+    latest = {std::max(latest.done, reply.done), std::max(latest.queue, reply.queue)};
+  }
+  Answer answer = once_written(who, {.accepted = caller.at}, latest);
+  // L2's latency is that of a load, which includes L1's.
+  answer.done += latency - l1_latency_;
+  return answer;
 }
 
 }  // namespace warpcast

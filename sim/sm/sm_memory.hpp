@@ -33,6 +33,9 @@ class SmMemory {
   Answer load(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
   Answer store(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
   Answer atomic(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines);
+  // Rows of a bulk copy, a line each `interval`. `accepted` is when the next may go.
+  Answer copy(const Requester& who, const Gang* gang, WarpRequest request, const Word*& lines, Tick interval,
+              Tick latency);
 
   // A whole GPU's tags fit no host cache. These let the host fetch a request's in two steps, some time before it is
   // made. The first returns false where that would not pay.
@@ -46,6 +49,7 @@ class SmMemory {
   [[nodiscard]] const TexturePath& textures() const { return textures_; }
   [[nodiscard]] const std::vector<std::unique_ptr<Account>>& accounts() const { return accounts_; }
   [[nodiscard]] const FirstLevelCache::Surroundings& lookups() const { return around_; }
+  [[nodiscard]] Bytes fetched() const { return behind_ != nullptr ? behind_->uplinks().counts().fetched : Bytes(); }
   // Of this launch: passes through the data banks that late lines took, beyond those that the sites count.
   [[nodiscard]] std::uint64_t late_passes() const { return late_passes_; }
 
