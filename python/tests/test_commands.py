@@ -31,7 +31,7 @@ def test_a_prediction_is_the_command_lines(examples: Path, tmp_path: Path) -> No
     words = ["predict", path, "--gpu", "a100", "-D", "n=128", "--set", "l2.size=20MiB", "--html", page]
     assert result.to_json() == command(*words, "--json").stdout
     assert result.to_html() == page.read_text()
-    assert result.time_us == json.loads(result.to_json())["results"][0]["time_us"]
+    assert result.time_us == result["time_us"] == json.loads(result.to_json())["results"][0]["time_us"]
     assert max(site.wavefronts // site.instructions for site in result.sites) == 32
     assert f"{result}\n" == command(*words).stdout
 
@@ -71,6 +71,7 @@ def test_errors_have_the_command_lines_messages(tmp_path: Path, monkeypatch: pyt
         ({"gpu": "h10"}, "h100"),
         ({"defines": {"strid": 2}}, "stride"),
         ({"defines": ["stride=2"]}, "write a dict"),
+        ({"symbols": [1]}, "write a dict"),
         ({"cache": "hot"}, "'hot' is no value for cache"),
         ({"threads": -1}, "-1 is no value for threads"),
         ({"args": [object()]}, "no argument of a kernel"),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, overload
 
 from . import _core, _worker
+from ._errors import InputError
 from ._progress import Watcher
 from ._request import Hardware, Options, Path, Source, assignments_of, request_of, words_of
 from ._results import Explanation, Measurement, Model, Report, Validation, parse
@@ -39,6 +40,8 @@ def explain(
     **options: Unpack[Options],
 ) -> Explanation:
     """One warp, lane by lane. A site is a number, a FILE:LINE, an array's name or "all"."""
+    if min(launch, in_block, warp or 0, turn) < 0:
+        raise InputError("launch, in_block, warp or turn is negative; count them from 0")
     request = request_of([source], options)
     with Watcher(options.get("progress", True)) as watcher:
         return Explanation(*_core.explain(request, watcher, words_of(site), launch, in_block, warp, turn))

@@ -131,10 +131,14 @@ def words_of(values: Any) -> tuple[str, ...]:
     return tuple(map(word_of, values if several else [values]))
 
 
-def _pairs_of(mapping: Any) -> Pairs:
+def items_of(mapping: Any) -> list[tuple[str, Any]]:
     if not isinstance(mapping, Mapping):
         raise InputError(f"{mapping!r} gives no names and values; write a dict, such as {{'n': 1024}}")
-    return tuple((name, word_of(value)) for name, value in mapping.items())
+    return [(str(name), value) for name, value in mapping.items()]
+
+
+def _pairs_of(mapping: Any) -> Pairs:
+    return tuple((name, word_of(value)) for name, value in items_of(mapping))
 
 
 def assignments_of(mapping: Any) -> tuple[str, ...]:
@@ -162,14 +166,14 @@ def bare_request(sources: Iterable[Path | Source], options: Mapping[str, Any], a
         near = get_close_matches(name, Options.__annotations__, 1)
         raise TypeError(f"there is no option '{name}'" + (f"; did you mean '{near[0]}'?" if near else ""))
     given = {name: value for name, value in options.items() if value is not None and name != "progress"}
-    for name, array in given.pop("buffers", {}).items():
+    for name, array in items_of(given.pop("buffers", {})):
         arguments.whole_buffer(array, name)
     if is_array(args := given.get("args", ())) or isinstance(args, str) or not isinstance(args, Iterable):
         raise InputError("args is no list; put even one argument in a list")
     given["args"] = tuple(map(arguments.text, args))
     given["symbols"] = tuple(
         (name, arguments.whole_buffer(value) if is_array(value) else arguments.text(value))
-        for name, value in given.get("symbols", {}).items()
+        for name, value in items_of(given.get("symbols", {}))
     )
     fields: dict[str, Any] = {name: _CONVERSIONS.get(name, lambda same: same)(value) for name, value in given.items()}
     request = Request(tuple(map(source_of, sources)), **fields)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 from . import _core
 from ._errors import InputError
@@ -162,8 +162,12 @@ class Report(_Page, _Predicted):
     def __iter__(self) -> Iterator[Prediction]:
         return iter(self.results)
 
-    def __getitem__(self, index: int) -> Prediction:
-        return self.results[index]
+    @overload
+    def __getitem__(self, key: int) -> Prediction: ...
+    @overload
+    def __getitem__(self, key: str) -> Any: ...
+    def __getitem__(self, key: int | str) -> Any:
+        return self._field(key) if isinstance(key, str) else self.results[key]
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *(self._whole.results[0] if len(self) == 1 else [])]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core, _worker
 from ._errors import InputError
 from ._progress import Watcher
-from ._request import Hardware, Options, Path, Request, Source, SweepPlan, request_of, word_of, words_of
+from ._request import Hardware, Options, Path, Request, Source, SweepPlan, items_of, request_of, word_of, words_of
 from ._results import Table
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def sweep(
     request = request_of([source], options)
     plan = SweepPlan(
         axes=tuple(
-            (name, values if isinstance(values, str) else words_of(values)) for name, values in (axes or {}).items()
+            (name, values if isinstance(values, str) else words_of(values)) for name, values in items_of(axes or {})
         ),
         points=None if points is None else _listed(points),
         where=words_of(where),
