@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "sim/core/checked.hpp"
+#include "sim/schedule/costs.hpp"
 #include "sim/sm/async_state.hpp"
 
 namespace warpcast {
@@ -131,8 +132,7 @@ void Meters::count_code(const TraceTally& tally, const Program& program, Totals&
     totals.flows[Flow::input_instructions] += runs * segment.input_instructions;
     totals.flows[Flow::machine_instructions] += runs * static_cast<double>(segment.instructions.size());
     for (const Instruction& instruction : segment.instructions) {
-      if (instruction.unit == Unit::shuffle)
-        totals.flows[Flow::other_passes] += runs * shuffle_passes(instruction.amount);
+      if (passes_banks(instruction)) totals.flows[Flow::other_passes] += runs * shuffle_passes(instruction.amount);
       totals.flows[Flow::product_passes] += runs * instruction.shared_bytes / line_bytes / AsyncState::warps_a_group;
     }
   }

@@ -36,6 +36,13 @@ struct Cost {
   bool variable = false;  // so its readers wait on the scoreboard, and not for a fixed time
 };
 
+// A special register comes to a vector register by the way of a shuffle. Only machine code tells which reads do.
+[[nodiscard]] inline bool passes_banks(const Instruction& instruction) {
+  return instruction.unit == Unit::shuffle ||
+         (instruction.unit == Unit::special_register && instruction.encoding && !instruction.writes.empty() &&
+          instruction.writes.front() < Encoding::no_register);
+}
+
 // A move counts as the ALU's.
 [[nodiscard]] Cost cost_of(const Instruction& instruction, const GpuModel& gpu);
 

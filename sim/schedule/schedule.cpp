@@ -18,6 +18,7 @@ Action action_of(const Instruction& instruction) {
     case Unit::barrier: return instruction.of_cluster ? Action::cluster_barrier : Action::barrier;
     case Unit::tensor: return products ? Action::product : Action::none;
     case Unit::shuffle: return Action::shuffle;
+    case Unit::special_register: return passes_banks(instruction) ? Action::shuffle : Action::none;
     case Unit::fence: return Action::fence;
     case Unit::async_commit:
       return bulk ? Action::bulk_commit : products ? Action::product_commit : Action::async_commit;

@@ -136,7 +136,8 @@ inline void Engine::access_memory(const Issue& issue) {
     if (request.kind == WarpRequest::shared_atomic && request.tag_passes != 0)
       hold(warp, turn.id, Stall::short_scoreboard, answer.done);
   } while (request.continued);
-  left = leave_queue(issue, left, held);
+  left = leave_queue(issue, left, held,
+                     first.kind == WarpRequest::constant || (is_on_chip(first) && first.data_passes <= 1));
   warp.answered = std::max(warp.answered, done);
   if (turn.asynchronous) copies_of(slot).landed = std::max(copies_of(slot).landed, done);
   settle(issue, std::max(done, left), left + source_release, !is_on_chip(first));
@@ -145,16 +146,18 @@ inline void Engine::access_memory(const Issue& issue) {
 inline void Engine::shuffle(const Issue& issue) {
   const Tick at = std::max(issue.time, issue.scheduler.service(Pipe::load_store).served);
   const Answer answer = memory_.l1().shuffle({wheel_.now(), at, issue.scheduler.sm}, shuffle_passes(issue.turn.amount));
-  const Tick left = leave_queue(issue, std::max(at + operand_interval_, answer.accepted), no_time);
-  settle(issue, std::max(answer.done, left), left + source_release, false);
+  const Tick left = leave_queue(issue, std::max(at + operand_interval_, answer.accepted), no_time, true);
+  settle(issue, std::max({answer.done, left, at + Tick{issue.turn.latency}}), left + source_release, false);
 }
 
-inline Tick Engine::leave_queue(const Issue& issue, Tick served, Tick held) {
+inline Tick Engine::leave_queue(const Issue& issue, Tick served, Tick held, bool quick) {
   Scheduler& scheduler = issue.scheduler;
   const Pipe pipe = issue.warp.pipe;
   ServiceOrder& order = scheduler.service(pipe);
   order.add(served, held);
-  scheduler.gate(pipe) = scheduler.queue(pipe).push(order.drained, gpu_.issue.queue_depth);
+  // Half of the entries lie behind a stage that takes one request a cycle, and fill only while the banks are slower.
+  const unsigned depth = gpu_.issue.queue_depth;
+  scheduler.gate(pipe) = scheduler.queue(pipe).push(order.drained, quick ? (depth + 1) / 2 : depth);
   return order.drained;
 }
 

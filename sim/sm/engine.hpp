@@ -163,7 +163,7 @@ class Engine {
   void access_memory(const Issue& issue);
   void shuffle(const Issue& issue);
   // Returns when it does.
-  Tick leave_queue(const Issue& issue, Tick served, Tick held);
+  Tick leave_queue(const Issue& issue, Tick served, Tick held, bool quick = false);
   void signal(const Issue& issue, Tick seen);
   void arrive(const Issue& issue, Word word);
   void release_if_complete(Block& block, Barrier& barrier);

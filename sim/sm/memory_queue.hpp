@@ -25,13 +25,12 @@ class MemoryQueue {
 
   // Returns when a queue of `depth` entries has room for the next.
   Tick push(Tick leaves, unsigned depth) {
-    entries_[next_] = leaves;
-    next_ = next_ + 1 < depth ? next_ + 1 : 0;
-    return entries_[next_];
+    entries_[pushed_++ % most_entries] = leaves;
+    return entries_[(pushed_ - depth) % most_entries];
   }
 
  private:
-  unsigned next_ = 0;
+  unsigned pushed_ = 0;
   std::array<Tick, most_entries> entries_{};
 };
 
