@@ -38,6 +38,8 @@ struct Buffer {
   // Writes the first contents of any stretch, from any thread. Empty means zeros that the user did not choose.
   std::function<void(std::uint64_t offset, std::span<std::byte> out)> fill;
   std::vector<Reference> references;
+  // Of a live device: its contents lie here, and kernels change them in place. A symbol then is its buffer.
+  std::byte* storage = nullptr;
 };
 
 // A texture or surface object. Its buffer holds the texels row by row: `image.pitch` apart if pitched, else packed.

@@ -16,9 +16,14 @@
 
 namespace warpcast {
 
+namespace exec {
+class Translations;
+}
+
 struct ExecutorOptions {
   Limits limits;
-  bool portable = false;  // no AVX2 or AVX-512; the trace is the same
+  bool portable = false;                             // no AVX2 or AVX-512; the trace is the same
+  std::shared_ptr<exec::Translations> translations;  // if any, cases share their kernels through it
 };
 
 // Skips the arithmetic whose result reaches no address and no branch.

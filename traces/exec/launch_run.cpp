@@ -34,8 +34,8 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
     : plan_(plan),
       step_(plan.steps[step]),
       launch_(std::get<Launch>(plan.work.steps[step])),
-      kernel_(*step_.binding->kernel) {
-  describe();
+      kernel_(*step_.binding->kernel),
+      info_(describe_launch(plan, step)) {
   const ptx::LoweredKernel& lowered = kernel_.lowered;
   Memory& memory = plan.objects.memory;
   state_.place = launch_.place;
@@ -70,31 +70,33 @@ LaunchRun::LaunchRun(Plan& plan, std::size_t step, BlockPool& pool, Audit* audit
   }
 }
 
-void LaunchRun::describe() {
-  const ptx::LoweredKernel& lowered = kernel_.lowered;
-  info_ = {.kernel = launch_.kernel,
-           .grid = launch_.grid,
-           .block = launch_.block,
-           .registers = lowered.registers,
-           .registers_estimated = !launch_.resources && lowered.program->architecture.empty(),
-           .static_shared_bytes = lowered.static_shared_bytes,
-           .dynamic_shared_bytes = launch_.shared_bytes,
-           .local_bytes = lowered.local_bytes,
-           .barriers = lowered.barriers,
-           .carveout_percent = launch_.carveout_percent,
-           .cooperative = launch_.cooperative,
-           .regions = plan_.objects.regions(),
-           .cluster = launch_.cluster};
-  for (const Texture& texture : plan_.work.textures) info_.images.push_back(texture.image);
-  add_regions(info_.regions, launch_.module->variables, lowered.module_variable_offsets, launch_.shared_bytes);
-  add_regions(info_.regions, lowered.function.variables, lowered.variable_offsets, launch_.shared_bytes);
+LaunchInfo describe_launch(const Plan& plan, std::size_t step) {
+  const Launch& launch = std::get<Launch>(plan.work.steps[step]);
+  const ptx::LoweredKernel& lowered = plan.steps[step].binding->kernel->lowered;
+  LaunchInfo info{.kernel = launch.kernel,
+                  .grid = launch.grid,
+                  .block = launch.block,
+                  .registers = lowered.registers,
+                  .registers_estimated = !launch.resources && lowered.program->architecture.empty(),
+                  .static_shared_bytes = lowered.static_shared_bytes,
+                  .dynamic_shared_bytes = launch.shared_bytes,
+                  .local_bytes = lowered.local_bytes,
+                  .barriers = lowered.barriers,
+                  .carveout_percent = launch.carveout_percent,
+                  .cooperative = launch.cooperative,
+                  .regions = plan.objects.regions(),
+                  .cluster = launch.cluster};
+  for (const Texture& texture : plan.work.textures) info.images.push_back(texture.image);
+  add_regions(info.regions, launch.module->variables, lowered.module_variable_offsets, launch.shared_bytes);
+  add_regions(info.regions, lowered.function.variables, lowered.variable_offsets, launch.shared_bytes);
+  return info;
 }
 
 void LaunchRun::set_constants() {
   const auto reads_them = [&](Variant* variant) {
     return variant != nullptr && (kernel_.code_of(*variant).moves_data_in & origin::of(origin::constant)) != 0;
   };
-  if (!reads_them(step_.run) && !reads_them(step_.effects)) return;
+  if (!reads_them(step_.run) && !reads_them(step_.effects) && !kernel_.graph.prints) return;
   Memory& memory = plan_.objects.memory;
   state_.constants = kernel_.graph.constants;
   state_.constants.resize(kernel_.lowered.constant_bytes + widest_access);
@@ -122,7 +124,8 @@ std::vector<std::string> LaunchRun::notes() const {
                 "data, such as =random(N) or =@file.npy.",
                 plan_.work.buffers[buffer].name));
   }
-  if (kernel_.graph.prints) notes.emplace_back("printf prints nothing here, and its own cost is left out.");
+  if (kernel_.graph.prints)
+    notes.emplace_back("The cost of printf itself is left out; it prints only under 'warpcast run'.");
   if (reads_clock_or_place(kernel_, step_.run->liveness))
     notes.emplace_back(
         "A clock or %smid decides a branch or an address; clocks here count instructions, and blocks go round 128 SMs "

@@ -23,11 +23,11 @@ class LaunchRun {
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) { return schedule_->open(block); }
   [[nodiscard]] std::vector<std::string> notes() const;
   [[nodiscard]] std::uint64_t instructions() const { return state_.instructions; }
+  [[nodiscard]] const Instance& instance() const { return *instance_; }
   // Runs what later steps need of the blocks, whether or not they were opened. Call it once.
   void complete();
 
  private:
-  void describe();
   void set_constants();
 
   Plan& plan_;
@@ -40,6 +40,8 @@ class LaunchRun {
   std::unique_ptr<Schedule> schedule_;
   FixedSchedule* fixed_ = nullptr;
 };
+
+[[nodiscard]] LaunchInfo describe_launch(const Plan& plan, std::size_t step);
 
 // Whether a live node reads a special register whose value depends on the GPU and the moment.
 [[nodiscard]] bool reads_clock_or_place(const Kernel& kernel, const Liveness& liveness);

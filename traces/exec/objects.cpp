@@ -36,7 +36,7 @@ Objects::Objects(const Case& work, const Limits& limits) : memory(limits.memory_
         throw InputError({launch->module->origin},
                          text_of("variable '{}' has {} bytes", variable_name(variable.name), variable.bytes),
                          "make it smaller, or raise --max-buffer-size");
-    add_module(*launch->module);
+    add_module(*launch);
   }
 }
 
@@ -49,7 +49,8 @@ void Objects::add_buffers() {
       pointed_to[target_of(reference)] = true;
     }
     std::ranges::sort(contents.pointers);
-    memory.add(buffer.name, buffer.address, buffer.bytes, std::move(contents));
+    Allocation& added = memory.add(buffer.name, buffer.address, buffer.bytes, std::move(contents));
+    if (buffer.storage != nullptr) memory.keep_in(added, buffer.storage);
     regions_.push_back({buffer.name, Space::global, buffer.address, buffer.bytes});
     free_address_ = std::max(free_address_, buffer.address + buffer.bytes);
   }
@@ -69,9 +70,17 @@ Address Objects::reserve(std::uint64_t bytes) {
   return start;
 }
 
-void Objects::add_module(const ptx::Module& module) {
+void Objects::add_module(const Launch& launch) {
+  const ptx::Module& module = *launch.module;
   ModuleObjects& own = modules_[&module];
   for (const ptx::Variable& variable : module.variables) {
+    const auto symbol = std::ranges::find(launch.symbols, variable.name, &Symbol::name);
+    if (symbol != launch.symbols.end() && work_.buffers.at(symbol->buffer).storage != nullptr) {
+      own.objects.push_back(symbol->buffer);
+      own.places.push_back(variable.space == ptx::StateSpace::global ? memory[symbol->buffer].address : 0);
+      memory[symbol->buffer].contents = first_contents(variable);
+      continue;
+    }
     const bool global = variable.space == ptx::StateSpace::global,
                exists = global || variable.space == ptx::StateSpace::constant;
     own.objects.push_back(exists ? static_cast<Object>(memory.size()) : none);
@@ -102,6 +111,9 @@ void Objects::link(const ptx::Module& module, const ModuleObjects& own) {
     auto& pointers = memory[own.objects[n]].contents.pointers;
     for (const ptx::Variable::Pointer& pointer : module.variables[n].pointers) {
       const auto [address, object] = targets[pointer.target];
+      // A bare cubin holds its own function pointers already.
+      if (object == none && std::ranges::all_of(module.functions, [](const auto& one) { return one.body.empty(); }))
+        continue;
       pointers.emplace_back(pointer.offset, address - (pointer.generic ? 0 : window_of(area_of(address))) +
                                                 static_cast<Address>(pointer.addend));
       if (object != none) pointed_to[object] = true;

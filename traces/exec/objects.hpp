@@ -36,7 +36,7 @@ class Objects {
 
  private:
   void add_buffers();
-  void add_module(const ptx::Module& module);
+  void add_module(const Launch& launch);
   void link(const ptx::Module& module, const ModuleObjects& own);
   Address reserve(std::uint64_t bytes);
 

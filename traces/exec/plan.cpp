@@ -123,6 +123,17 @@ Kernel Plan::decode(const Launch& launch) {
   return kernel;
 }
 
+Kernel Plan::decode_once(const KernelKey& key, const Launch& launch) {
+  const std::vector<Address>& places = objects.of(*launch.module).places;
+  if (const auto kept = options.translations ? options.translations->find(key, places) : nullptr)
+    return {borrowed_.emplace_back(kept)->lowered, kept->graph, kept->flow};
+  Kernel kernel = decode(launch);
+  kernel.flow = follow_pointers(kernel.graph);
+  if (options.translations)
+    options.translations->keep(key, {launch, places, kernel.lowered, kernel.graph, kernel.flow});
+  return kernel;
+}
+
 Kernel& Plan::kernel_of(const Launch& launch) {
   check_launch(launch);
   const KernelResources used = launch.resources.value_or(KernelResources{none});
@@ -136,9 +147,7 @@ Kernel& Plan::kernel_of(const Launch& launch) {
                  launch.cluster.count() > 1},
                 pointers};
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
-
-  Kernel kernel = decode(launch);
-  kernel.flow = follow_pointers(kernel.graph);
+  Kernel kernel = decode_once(key, launch);
   return kernels_.emplace(std::move(key), std::move(kernel)).first->second;
 }
 
@@ -173,7 +182,7 @@ Kernel& Plan::reached_part(Kernel& whole, const Launch& launch) {
 }
 
 Binding& Plan::bind(const Launch& launch) {
-  Kernel& kernel = reached_part(kernel_of(launch), launch);
+  Kernel &whole = kernel_of(launch), &kernel = reached_part(whole, launch);
   std::vector<Object> targets;
   for (const Argument& argument : launch.arguments)
     for (const Reference& reference : argument.references) targets.push_back(objects.target_of(reference));
@@ -182,6 +191,7 @@ Binding& Plan::bind(const Launch& launch) {
   if (!fresh) return binding;
 
   binding.kernel = &kernel;
+  binding.whole = &whole;
   const std::vector<Object>& variables = objects.of(*launch.module).objects;
   for (const NamedOrigin& named : kernel.graph.named_origins) {
     if (!named.parameter && variables[named.index] != none)
@@ -218,6 +228,13 @@ void Plan::resolve_loaded_pointers() {
 void Plan::plan_launch(const Launch& launch, StepPlan& step, Purpose purpose) {
   const Binding& binding = *step.binding;
   Kernel& kernel = *binding.kernel;
+  if (purpose == Purpose::values) {
+    // printf and assert read the thread's frame, and a string may lie in shared memory.
+    const Origins printed = kernel.graph.prints ? origin::on_chip : origin::of(origin::local);
+    step.run = &kernel.variant(binding.aliases, origin::global | printed, purpose);
+    step.ordered = step.needed = true;
+    return;
+  }
   Origins wanted = 0;
   for (Origins left = kernel.flow.written; left != 0; left &= left - 1) {
     const auto bit = static_cast<unsigned>(std::countr_zero(left));

@@ -11,6 +11,7 @@
 #include "traces/exec/graph/code.hpp"
 #include "traces/exec/graph/pruning.hpp"
 #include "traces/exec/objects.hpp"
+#include "traces/exec/translations.hpp"
 #include "traces/ptx/normalise/lowered.hpp"
 
 namespace warpcast::exec {
@@ -37,7 +38,7 @@ struct Kernel {
 
 // A kernel with its pointers leading to certain objects.
 struct Binding {
-  Kernel* kernel = nullptr;
+  Kernel *kernel = nullptr, *whole = nullptr;  // the first lacks the code that its launches never reach
   std::array<std::vector<Object>, origin_count> objects;
   Aliases aliases;
 };
@@ -69,12 +70,10 @@ class Plan {
   std::vector<bool> steers, written;  // by object
 
  private:
-  using KernelKey = std::tuple<const ptx::Module*, const MachineCode*, std::string, std::array<std::uint32_t, 6>,
-                               std::vector<std::pair<std::size_t, std::uint64_t>>>;
-
   Kernel decode_ptx(const Launch& launch);
   Kernel decode_machine_code(const Launch& launch);
   Kernel decode(const Launch& launch);
+  Kernel decode_once(const KernelKey& key, const Launch& launch);
   Kernel& kernel_of(const Launch& launch);
   Kernel& reached_part(Kernel& whole, const Launch& launch);
   Binding& bind(const Launch& launch);
@@ -84,6 +83,7 @@ class Plan {
 
   Patterns patterns_;
   std::deque<ptx::LoweredKernel> lowered_;
+  std::vector<std::shared_ptr<const KeptKernel>> borrowed_;
   std::map<KernelKey, Kernel> kernels_;
   std::deque<Kernel> pruned_;
   std::map<std::pair<const Kernel*, std::vector<Object>>, Binding> bindings_;

@@ -20,6 +20,7 @@ ElfFile::ElfFile(std::string_view bytes, std::string origin)
   }
   for (Section& each : sections_) each.name = name_at(header_.e_shstrndx, each.sh_name);
   const Section* list = find(".symtab");
+  if (list == nullptr && header_.e_machine != EM_CUDA) return;  // a stripped program
   if (list == nullptr) damaged("it has no symbols");
   for (std::size_t at = 0; at < list->bytes.size(); at += sizeof(Elf64_Sym)) {
     const auto entry = read<Elf64_Sym>(list->bytes, at);

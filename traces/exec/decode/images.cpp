@@ -1,4 +1,5 @@
 #include <bit>
+#include <cmath>
 
 #include "traces/exec/decode/builder.hpp"
 #include "traces/exec/ops/image_ops.hpp"
@@ -33,6 +34,28 @@ std::vector<Reg> image_address(Builder& b, const ptx::Operand& address, const Im
   return inputs;
 }
 
+// Where a direction (x, y, z) meets the cube that the fourth input numbers. Mode::variant picks s, t or the layer.
+Wide point_on_cube(const Inputs& in, const Mode& mode) {
+  const auto real = [&](unsigned n) { return std::bit_cast<float>(static_cast<Word>(in[n])); };
+  const float x = real(0), y = real(1), z = real(2);
+  const unsigned axis = std::abs(z) >= std::max(std::abs(x), std::abs(y)) ? 2 : std::abs(y) >= std::abs(x) ? 1 : 0;
+  const unsigned face = 2 * axis + (real(axis) < 0 ? 1 : 0);
+  if (mode.variant == 2) return 6 * in[3] + face;
+  const float on_face[6][2] = {{-z, -y}, {z, -y}, {x, z}, {x, -z}, {x, -y}, {-x, -y}};
+  return std::bit_cast<Word>((on_face[face][mode.variant] / std::abs(real(axis)) + 1) / 2);
+}
+
+// A cubemap is a normalized image with six layers for each cube.
+std::vector<Reg> cube_address(Builder& b, const ptx::Operand& address, bool several) {
+  const ImageUse direction{.coordinates = static_cast<std::uint8_t>(several ? 4 : 3), .real = true, .layered = several};
+  std::vector<Reg> given = image_address(b, address, direction), inputs = {given[0]};
+  given.erase(given.begin());
+  if (!several) given.push_back(b.constant(0));
+  for (std::uint8_t part = 0; part < 3; ++part)
+    inputs.push_back(b.function(point_on_cube, {.type = Type::u32, .variant = part}, Type::u32, given));
+  return inputs;
+}
+
 Node& add_image_access(Builder& b, Handler move, Role role, const ImageUse& use, const std::vector<Reg>& address,
                        std::vector<Reg> outputs) {
   Node& node = b.add_guarded(move, role, std::move(outputs), address);
@@ -48,7 +71,8 @@ Node& add_image_access(Builder& b, Handler move, Role role, const ImageUse& use,
 }
 
 void fetch(Builder& b) {
-  ImageUse use = take_geometry(b);
+  const std::optional<unsigned> cubes = b.take_one({"cube", "acube"});
+  ImageUse use = cubes ? ImageUse{.coordinates = 3, .layered = true} : take_geometry(b);
   use.gathers = b.is(Opcode::tld4);
   if (use.gathers) use.component = static_cast<std::uint8_t>(b.need_one({"r", "g", "b", "a"}));
   // Images here have one level, so the level of detail changes nothing.
@@ -62,7 +86,8 @@ void fetch(Builder& b) {
   const ptx::Operand& results = b.operand(0);
   const bool reports_residence = results.parts.size() == 2 && results.parts[0].form == Form::list;
   const std::vector<ptx::Operand> destinations = b.elements(reports_residence ? results.parts[0] : results, 4);
-  const std::vector<Reg> address = image_address(b, b.operand(1), use);
+  const std::vector<Reg> address =
+      cubes ? cube_address(b, b.operand(1), cubes == 1U) : image_address(b, b.operand(1), use);
   const std::vector<Reg> values = {b.temporary(Width::word), b.temporary(Width::word), b.temporary(Width::word),
                                    b.temporary(Width::word)};
   add_image_access(b, fetch_texels, Role::load, use, address, values);

@@ -3,6 +3,8 @@
 #include "traces/exec/decode/builder.hpp"
 #include "traces/exec/decode/names.hpp"
 #include "traces/exec/ops/memory_ops.hpp"
+#include "traces/exec/ops/printing.hpp"
+#include "traces/ptx/normalise/call_graph.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast::exec {
@@ -44,18 +46,24 @@ void branch_by_table(Builder& b) {
   b.add_guarded(nullptr, Role::ending, {}, {b.source(0, Type::u32)});
 }
 
-void stop_kernel(Builder& b, bool by_assert) {
-  b.add_guarded(trap, Role::required, {}, {}).op.mode.variant = by_assert ? 1 : 0;
+void call_runtime(Builder& b, Handler handler, std::size_t count) {
+  const std::vector<ptx::Operand> arguments = ptx::Call(b.statement()).arguments;
+  if (arguments.size() < count) b.refuse("has too few arguments");
+  const bool in_frame = arguments[0].form == Form::variable;
+  std::vector<Reg> inputs;
+  for (std::size_t n = 0; n < count; ++n) inputs.push_back(b.source(arguments[n], Type::u64));
+  b.add_guarded(handler, Role::required, {}, inputs).op.mode.variant = in_frame ? arguments_in_frame : 0;
 }
 
 void call(Builder& b) {
   const std::vector<ptx::Operand>& operands = b.statement().operands;
   const auto callee = std::ranges::find(operands, Form::function, &ptx::Operand::form);
   const std::string name = callee == operands.end() ? "a pointer" : b.module.functions[callee->index].name;
-  if (name == "__assertfail") return stop_kernel(b, /*by_assert=*/true);
+  if (name == "__assertfail") return call_runtime(b, fail_assertion, 4);
   if (name != "vprintf")
     b.refuse(text_of("calls {}, which is not defined in this PTX", function_name(name)),
              "of the device runtime, only printf and assert are supported");
+  call_runtime(b, print_formatted, 2);
   b.graph.prints = true;
 }
 
@@ -67,7 +75,7 @@ bool translate_control(Builder& b) {
   else if (b.is(Opcode::brx))
     branch_by_table(b);
   else if (b.is(Opcode::trap) || b.is(Opcode::breakpoint))
-    stop_kernel(b, /*by_assert=*/false);
+    b.add_guarded(trap, Role::required, {}, {});
   else if (b.is(Opcode::call))
     call(b);
   else

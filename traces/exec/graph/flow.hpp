@@ -30,6 +30,7 @@ enum class Purpose : std::uint8_t {
   trace,    // every access is checked and recorded
   effects,  // only what leads to the wanted memory
   outputs,  // every access is checked and audited
+  values,   // every access is checked
 };
 
 struct Liveness {

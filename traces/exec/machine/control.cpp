@@ -1,6 +1,7 @@
 // Branches, calls, barriers and waits. Where each leads is in its block already.
 #include "traces/exec/machine/lane_ops.hpp"
 #include "traces/exec/machine/lifter.hpp"
+#include "traces/exec/ops/printing.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/symbols.hpp"
 
@@ -40,9 +41,11 @@ void call_outside(Lifter& in) {
       callee.form == Form::symbol ? callee.name
                                   : in.binary.external_at(in.terms.value_of(in.bits(callee, Width::wide)).value_or(0));
   if (name.empty() || callee.form == Form::symbol) in.refuse("the target");
+  const auto pair_at = [&](Variable low) { return in.terms.pair(in.read(low), in.read(low + 1)); };
   if (name == "__assertfail") {
-    in.add(trap, Role::required, {}, {}).op.mode.variant = 1;
+    in.add(fail_assertion, Role::required, {}, {pair_at(4), pair_at(6), in.read(8), pair_at(10)});
   } else if (name == "vprintf") {
+    in.add(print_formatted, Role::required, {}, {pair_at(4), pair_at(6)});
     in.graph.prints = true;
     in.write(returned_register, in.terms.constant(0));
   } else {

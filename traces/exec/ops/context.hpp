@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -57,6 +58,7 @@ struct LaunchState {
   const Checks* checks = nullptr;
   Memory* memory = nullptr;
   Audit* audit = nullptr;
+  std::function<void(std::string_view)> print;  // empty unless every value is computed
   Limits limits;
   std::array<Word, 5> area_bytes{};  // by Area
   Word own_shared_bytes = 0;         // static and dynamic

@@ -5,8 +5,8 @@
 
 namespace warpcast::exec {
 
-// A texture or surface object is its index plus this.
-inline constexpr Wide first_image_handle = 0x1000;
+// A texture or surface object is its index plus this, which a program's other arguments are unlikely to be.
+inline constexpr Wide first_image_handle = 0x5EC7'1000;
 
 // MicroOp::immediate of these operations.
 struct ImageUse {

@@ -74,6 +74,13 @@ Allocation& Memory::add(std::string name, Address address, std::uint64_t bytes, 
   return added;
 }
 
+void Memory::keep_in(Allocation& allocation, std::byte* storage) {
+  constexpr unsigned one_page = 63;
+  allocation.page_bits_ = one_page;
+  Allocation::Page& page = page_of(allocation, 0);
+  page.current = page.written = allocation.storage_ = storage;
+}
+
 Allocation* Memory::nearest(Address address) const {
   const auto after = std::partition_point(by_address_.begin(), by_address_.end(),
                                           [&](const Allocation* other) { return other->address <= address; });

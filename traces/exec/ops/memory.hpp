@@ -32,6 +32,9 @@ class Allocation {
   std::string name;
   Contents contents;
 
+  // Null unless it was given one.
+  [[nodiscard]] std::byte* storage() const { return storage_; }
+
  private:
   friend class Memory;
   struct Page {
@@ -42,6 +45,7 @@ class Allocation {
   };
 
   std::atomic<Page*> pages_ = nullptr;
+  std::byte* storage_ = nullptr;
   unsigned page_bits_ = 12;
   std::uint64_t serial_ = 0;  // no other allocation ever has it
 };
@@ -56,6 +60,8 @@ class Memory {
 
   // One with no address, such as a constant variable, is not part of the global space.
   Allocation& add(std::string name, Address address, std::uint64_t bytes, Contents contents);
+  // From now on its bytes are these, whatever its contents say. rewind() leaves them as they are.
+  void keep_in(Allocation& allocation, std::byte* storage);
   [[nodiscard]] Allocation& operator[](std::size_t index) const { return *allocations_[index]; }
   [[nodiscard]] std::size_t size() const { return allocations_.size(); }
   [[nodiscard]] Allocation* find(Address address) const;

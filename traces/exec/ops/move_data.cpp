@@ -106,6 +106,28 @@ const std::byte* stretch(const MicroOp& op, const Context& context, Spare& spare
   return room.data();
 }
 
+// Where Located::base lies on the host, if all the lanes lie in one piece of memory there.
+std::byte* flat_base(const Context& context) {
+  const Located& located = context.located;
+  if (located.shape == Shape::scattered || located.area > Area::shared) return nullptr;
+  if (located.area == Area::shared) return context.block->shared.data() + located.base;
+  std::byte* storage = located.allocation->storage();
+  return storage != nullptr ? storage + (located.base - located.allocation->address) : nullptr;
+}
+
+template <class T, class Lane, class Place>
+WARPCAST_INLINE void gather(const MicroOp& op, Context& context, Place place_of_lane) {
+  alignas(64) Lanes<Lane> staging;
+  for (unsigned k = 0; k < op.outputs; ++k) {
+    if (op.output(k).is_sink()) continue;
+    Lane* __restrict values = static_cast<Lane*>(context.room_for(op.output(k), staging.data()));
+#pragma GCC unroll 8
+    for (unsigned n = 0; n < warp_size; ++n)
+      values[n] = static_cast<Lane>(read_as<T>(place_of_lane(n) + k * sizeof(T)));
+    context.wrote_lanes(op.output(k), values);
+  }
+}
+
 template <class T, class Lane>
 void load(const MicroOp& op, Context& context) {
   const Located& located = context.located;
@@ -127,14 +149,17 @@ void load(const MicroOp& op, Context& context) {
       context.write(op.output(k), {static_cast<Lane>(read_as<T>(from[first] + k * sizeof(T))), 0});
     return;
   }
+  // The offset of an idle lane is zero, but a stride may take it anywhere.
+  const std::byte* base = located.shape == Shape::offsets || located.active == all_lanes ? flat_base(context) : nullptr;
+  if (base != nullptr && located.shape == Shape::offsets)
+    return gather<T, Lane>(op, context,
+                           [base, offsets = located.offsets.data()](unsigned n) { return base + offsets[n]; });
+  if (base != nullptr)
+    return gather<T, Lane>(op, context,
+                           [base, stride = std::int64_t{located.stride}](unsigned n) { return base + stride * n; });
   if (located.active != all_lanes) from.fill(nothing);
   find_sources(op, context, located.active, from, spare);
-  for (unsigned k = 0; k < op.outputs; ++k) {
-    if (op.output(k).is_sink()) continue;
-    Lane* values = static_cast<Lane*>(context.room_for(op.output(k), staging.data()));
-    for (unsigned n = 0; n < warp_size; ++n) values[n] = static_cast<Lane>(read_as<T>(from[n] + k * sizeof(T)));
-    context.wrote_lanes(op.output(k), values);
-  }
+  gather<T, Lane>(op, context, [&](unsigned n) { return from[n]; });
 }
 
 template <class T, class Lane>

@@ -178,8 +178,7 @@ void load_immediate(const MicroOp& op, Context& context) { context.write_uniform
 
 void trap(const MicroOp& op, Context& context) {
   if (context.mask == 0) return;
-  context.fault(op.statement, std::countr_zero(context.mask),
-                op.mode.variant == 1 ? "fails an assert" : "executes a trap",
+  context.fault(op.statement, std::countr_zero(context.mask), "executes a trap",
                 "check the arguments and the launch; a kernel that synchronises its grid needs cooperative = true");
 }
 

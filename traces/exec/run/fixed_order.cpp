@@ -207,7 +207,11 @@ class FixedOrder : public FixedSchedule {
 }  // namespace
 
 std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance) {
-  return std::make_unique<FixedOrder>(instance, 0, instance.state.info->grid.count(), /*isolated=*/false);
+  return in_fixed_order(instance, 0, instance.state.info->grid.count());
+}
+
+std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance, std::uint64_t first, std::uint64_t end) {
+  return std::make_unique<FixedOrder>(instance, first, end, /*isolated=*/false);
 }
 
 std::unique_ptr<Schedule> one_cluster_in_fixed_order(const Instance& instance, std::uint64_t first) {

@@ -32,6 +32,9 @@ class FixedSchedule : public Schedule {
 };
 
 [[nodiscard]] std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance);
+// Only these blocks, which are whole clusters.
+[[nodiscard]] std::unique_ptr<FixedSchedule> in_fixed_order(const Instance& instance, std::uint64_t first,
+                                                            std::uint64_t end);
 // Only the cluster that starts with this block, isolated from the others.
 [[nodiscard]] std::unique_ptr<Schedule> one_cluster_in_fixed_order(const Instance& instance, std::uint64_t first);
 

@@ -127,7 +127,7 @@ Family memory_kinds() {
       since(90, {"stmatrix", stmatrix, store, 0, {}, matrices, "sync aligned", shared}),
       since(80, {"createpolicy", createpolicy, Effect::pure, 0, {CostClass::plain, "U", "U"}, "",
                  l2_priorities + "L2::evict_unchanged fractional range cvt global L2"}),
-      {"tex", tex, load, 0, {}, shapes + "v4 base level grad", "", texture},
+      {"tex", tex, load, 0, {}, shapes + "cube acube v4 base level grad", "", texture},
       {"tld4", tld4, load, 0, {}, shapes + "v4 r g b a", "", texture},
       {"suld", suld, load, 0, {}, shapes + vectors + "b trap clamp zero", "ca cg cs cv", surface},
       {"sust", sust, store, 0, {}, shapes + vectors + "b trap clamp zero", "wb cg cs wt", surface},
