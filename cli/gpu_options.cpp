@@ -35,7 +35,8 @@ Request request_of(const Arguments& arguments, const Monitor& monitor) {
           .cache = arguments.value("cache") == "warm" ? CacheState::warm : CacheState::cold,
           .exact = arguments.has("exact"),
           .threads = threads_of(arguments),
-          .monitor = monitor};
+          .monitor = monitor,
+          .keeps_cold = arguments.value("cache") == "cold"};
 }
 
 }  // namespace warpcast::cli

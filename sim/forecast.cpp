@@ -126,8 +126,9 @@ class InOrder {
 Report forecast(const Input& input, const Request& request, const ForecastOptions& options) {
   const std::vector<GpuModel> gpus = request.gpus.load();
   const std::vector<InputCase> cases = input.cases(request.input);
-  Report whole{input.origin(), {}, request.cache == CacheState::warm};
-  whole.dirty = request.cache == CacheState::dirty;
+  const CacheState cache = request.cache_for(input);
+  Report whole{input.origin(), {}, cache == CacheState::warm};
+  whole.dirty = cache == CacheState::dirty;
   for (const GpuModel& gpu : gpus) whole.gpus.push_back(label_of(gpu, request.gpus.overrides));
 
   const std::size_t jobs = cases.size() * gpus.size();
@@ -146,7 +147,7 @@ Report forecast(const Input& input, const Request& request, const ForecastOption
       if (jobs == 1) return activity.update(fraction, job.source.name);
       activity.update(results.finished(), jobs, job.source.name);
     };
-    job.options.simulation = {.cache = request.cache, .exact = request.exact, .threads = each, .progress = progress};
+    job.options.simulation = {.cache = cache, .exact = request.exact, .threads = each, .progress = progress};
     for (const GpuModel& gpu : gpus) job.gpus.push_back(gpu.name);
     job.options.findings = options.findings;
     if (options.caches) job.options.cache_detail = CacheDetail::always;

@@ -12,7 +12,7 @@ namespace {
 sweeps::SweepSpace space_of(const Input& input, const Request& request, const SweepOptions& options) {
   Activity activity(request.monitor, "listing points");
   const std::vector<std::string> gpus = request.gpus.each_name();
-  sweeps::SweepSpace space(input, {request.input, gpus.front(), request.gpus.overrides, request.cache});
+  sweeps::SweepSpace space(input, {request.input, gpus.front(), request.gpus.overrides, request.cache_for(input)});
   if (options.points)
     for (const std::string& note : space.add_listed_points(*options.points)) activity.announce(note);
   for (const SweepAxis& axis : options.axes) space.add_axis(axis.name, axis.values);

@@ -193,6 +193,8 @@ Input Input::from_source(std::string text, const std::filesystem::path& name) {
   return Input(std::make_shared<const Contents>(launch::source_file(name, std::move(text)), Limits{}));
 }
 
+bool Input::asks_for_warm_cache() const { return contents_->launches.warm; }
+
 InputKind Input::kind() const {
   if (contents_->trace) return InputKind::trace;
   constexpr InputKind kinds[] = {InputKind::launch_file, InputKind::cuda, InputKind::ptx, InputKind::sketch,

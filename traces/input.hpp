@@ -63,6 +63,7 @@ class Input {
   [[nodiscard]] InputKind kind() const;
   [[nodiscard]] const std::string& origin() const;  // the path as given
   [[nodiscard]] const std::string& text() const;    // empty for a trace; a cubin's bytes
+  [[nodiscard]] bool asks_for_warm_cache() const;   // a launch file may
   [[nodiscard]] Variables variables(const InputOptions& options = {}) const;
 
   // Never empty. Throws InputError for what is wrong with the input as a whole: a launch file's syntax, a pattern that

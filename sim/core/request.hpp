@@ -15,6 +15,11 @@ struct Request {
   bool exact = false;
   unsigned threads = 0;  // 0: all cores. The result never depends on it
   Monitor monitor;
+  bool keeps_cold = false;  // even for a launch file that asks for a warm cache
+
+  [[nodiscard]] CacheState cache_for(const Input& given) const {
+    return cache == CacheState::cold && !keeps_cold && given.asks_for_warm_cache() ? CacheState::warm : cache;
+  }
 };
 
 }  // namespace warpcast

@@ -20,7 +20,7 @@ std::vector<std::string> keys_of(Level level) {
   std::vector<std::string> keys = {"source",      "kernel",       "grid",    "block",      "shared",  "carveout",
                                    "cooperative", "args",         "params",  "defines",    "symbols", "place",
                                    "arch",        "include_dirs", "include", "nvcc_flags", "cluster"};
-  if (level == Level::file) keys.insert(keys.end(), {"version", "case", "buffers", "expect"});
+  if (level == Level::file) keys.insert(keys.end(), {"version", "case", "buffers", "expect", "cache"});
   if (level == Level::of_case) keys.insert(keys.end(), {"name", "launch", "for", "buffers", "expect"});
   if (level == Level::launch) keys.insert(keys.end(), {"launch", "for", "copy"});
   return keys;
@@ -76,7 +76,10 @@ class Reader {
       if (!spec.name.text.empty() && spec.name.text.find('{') == std::string::npos &&
           !names.insert(spec.name.text).second)
         throw InputError{spec.name.place, text_of("two cases are named '{}'", spec.name.text), "rename one"};
-    return {std::move(top.settings), std::move(top.steps)};
+    const toml::node* cache = table.get("cache");
+    const std::string state = cache != nullptr ? read_text(*cache, "cache").text : "cold";
+    if (state != "cold" && state != "warm") wrong_kind(*cache, "cache", R"("cold" or "warm")");
+    return {std::move(top.settings), std::move(top.steps), state == "warm"};
   }
 
  private:

@@ -39,6 +39,7 @@ struct StepSpec {
 struct LaunchFile {
   Settings settings;
   std::vector<StepSpec> cases;
+  bool warm = false;  // its `cache`
 };
 
 [[nodiscard]] LaunchFile parse_launch_file(const std::string& text, const std::string& origin);
