@@ -27,8 +27,8 @@ USES = {
 
 # Lowest first. A room includes only those before it, and a top folder's own files come after them all.
 ROOMS = {
-    "traces": "support record language kernel ptx/parse case ptx/normalise ptx/imitate toolkit sass launch sketch exec formats",
-    "sim": "core rules schedule feed memory sm sampling run analysis sweep report",
+    "traces": "support record language kernel ptx/parse case ptx/normalise ptx/imitate toolkit sass launch sketch exec formats live",
+    "sim": "core rules schedule feed memory sm sampling run analysis sweep report program",
     "gpu": "runtime kernels",
     "validate": "compare calibrate grade report",
 }

@@ -49,6 +49,7 @@ struct OptionGroup {
 // What the user typed, under the options' long names. A value of the wrong form throws InputError.
 struct Arguments {
   std::vector<std::string> operands;
+  std::vector<std::string> passed;  // for the program that the command runs
   std::map<std::string, std::vector<std::string>, std::less<>> options;
 
   [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
@@ -69,6 +70,8 @@ struct Command {
   std::vector<OptionGroup> groups;
   std::vector<std::string_view> examples;
   std::function<ExitStatus(const Arguments&)> run;
+  // Of a command that runs a program: whether an operand leaves the words after it to us.
+  std::function<bool(const std::string& operand)> is_own_operand;
 
   [[nodiscard]] std::vector<Option> options() const;  // of every group, and --help
 };
@@ -77,7 +80,7 @@ struct Command {
 [[nodiscard]] std::vector<Command> all_commands();
 
 // `words` are those after the command's name. Throws InputError.
-[[nodiscard]] Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
+[[nodiscard]] Arguments parse_arguments(const Command& command, std::vector<std::string> words);
 
 // The whole program: `words` are those after its name.
 [[nodiscard]] ExitStatus run_program(const std::vector<std::string>& words);

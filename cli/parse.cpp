@@ -65,11 +65,44 @@ void check_operands(const Command& command, const std::vector<std::string>& oper
                      "quote a value that has spaces, or " + see_help(command));
 }
 
+bool takes_next_word(const std::vector<Option>& options, const std::string& word) {
+  return std::ranges::any_of(options, [&](const Option& option) {
+    const bool by_letter = word.size() == 2 && word[1] == option.letter();
+    return !option.value.empty() && (by_letter || word == "--" + option.long_name());
+  });
+}
+
+// A program's own words follow `--`. Without that, they follow the program, or start at the first operand that is no
+// source. Takes them out of `words`.
+std::vector<std::string> take_passed(const Command& command, std::vector<std::string>& words) {
+  const std::vector<Option> options = command.options();
+  const auto dashes = std::ranges::find(words, "--");
+  std::vector<std::string> own, passed;
+  std::size_t operands = 0;
+  bool ours = true;
+  for (auto word = words.begin(); word != dashes; ++word) {
+    const bool is_option = word->size() > 1 && word->starts_with('-');
+    const bool is_ours =
+        is_option ? ours || dashes != words.end() : ours && (operands++ == 0 || command.is_own_operand(*word));
+    (is_ours ? own : passed).push_back(*word);
+    if (!is_option) ours = is_ours && command.is_own_operand(*word);
+    if (is_option && is_ours && takes_next_word(options, *word) && word + 1 != dashes) own.push_back(*++word);
+  }
+  if (dashes != words.end()) passed.insert(passed.end(), dashes + 1, words.end());
+  if (operands == 0 && !passed.empty()) {
+    own.push_back(passed.front());
+    passed.erase(passed.begin());
+  }
+  words = std::move(own);
+  return passed;
+}
+
 }  // namespace
 
-Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+Arguments parse_arguments(const Command& command, std::vector<std::string> words) {
   const std::vector<Option> options = command.options();
   Arguments arguments;
+  if (command.is_own_operand) arguments.passed = take_passed(command, words);
   for (const po::option& given : split_words(command, options, words)) {
     if (given.string_key.empty()) {
       arguments.operands.insert(arguments.operands.end(), given.value.begin(), given.value.end());

@@ -12,7 +12,7 @@ target_link_options(_core PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 add_dependencies(_core warpcast)
 
 if(SKBUILD)
-  install(TARGETS _core warpcast DESTINATION warpcast)
+  install(TARGETS _core warpcast warpcast_cudart DESTINATION warpcast)
   return()
 endif()
 

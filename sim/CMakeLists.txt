@@ -20,3 +20,6 @@ warpcast_library(analysis FOLDERS analysis USES sim)
 warpcast_library(report FOLDERS sweep report report/html . USES analysis traces)
 target_link_libraries(warpcast_report PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 warpcast_embed(warpcast_report html_assets report/html/assets/*)
+
+warpcast_library(program FOLDERS program USES report live)
+target_link_libraries(warpcast_program PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -46,4 +46,6 @@ foreach(name IN ITEMS zstd lzma z)
   target_link_libraries(warpcast_formats PRIVATE $<BUILD_INTERFACE:${library}> $<INSTALL_INTERFACE:warpcast::${name}>)
 endforeach()
 
+warpcast_library(live FOLDERS live USES exec formats)
+
 warpcast_library(traces FOLDERS . USES exec sketch formats)

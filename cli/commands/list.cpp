@@ -6,6 +6,7 @@ namespace warpcast::cli {
 std::vector<Command> all_commands() {
   return {
       predict_command(),
+      whole_program_command(),
       explain_command(),
       sweep_command(),
       trace_command(),

@@ -6,6 +6,7 @@
 namespace warpcast::cli {
 
 [[nodiscard]] Command predict_command();
+[[nodiscard]] Command whole_program_command();  // run.cpp
 [[nodiscard]] Command explain_command();
 [[nodiscard]] Command sweep_command();
 [[nodiscard]] Command trace_command();

@@ -7,6 +7,7 @@ set(data ${CMAKE_INSTALL_DATADIR}/warpcast)
 set(package_files ${CMAKE_INSTALL_LIBDIR}/cmake/warpcast)
 
 install(TARGETS warpcast)
+install(TARGETS warpcast_cudart DESTINATION ${CMAKE_INSTALL_LIBDIR}/warpcast)
 install(DIRECTORY models/ DESTINATION ${data}/models FILES_MATCHING PATTERN "*.toml")
 install(DIRECTORY traces/examples/ DESTINATION ${data}/examples)
 install(DIRECTORY gpu/reference/ DESTINATION ${data}/reference)
