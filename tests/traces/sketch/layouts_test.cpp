@@ -1,6 +1,7 @@
 // Tables, register arrays, layouts and filtering.
 #include "tests/traces/sketch/running.hpp"
 #include "traces/ptx/imitate/lower.hpp"
+#include "traces/support/files.hpp"
 #include "traces/toolkit/ptxas.hpp"
 #include "traces/toolkit/tools.hpp"
 
@@ -15,7 +16,9 @@ using ::testing::Pointwise;
 using Layouts = Loading;
 using HeldArrays = Loading;
 
-std::uint32_t registers_of(const std::string& sketch) { return ptx::lower(launch_of(*load(sketch))).registers; }
+std::uint32_t registers_of(const std::string& sketch, const InputOptions& options = {}) {
+  return ptx::lower(launch_of(*load(sketch, options))).registers;
+}
 
 // Where each element of a 4 by 6 array lies.
 std::vector<int> positions(const std::string& layout) {
@@ -128,6 +131,9 @@ TEST(Registers, FollowArraysStatedCountsAndNotIndexArithmetic) {
       "for q in 0 .. 27 { f[q] = a[q][lane] }; flops f64 200; for q in 0 .. 27 { b[q][lane] = f[q] }";
   EXPECT_THAT(registers_of(lattice), ::testing::AllOf(::testing::Ge(54), ::testing::Le(80)));
   EXPECT_EQ(registers_of("registers 96\n" + lattice), 96);
+  EXPECT_LE(registers_of(read_text_file(project_root() / "traces/examples/layouts/sparse.sketch"),
+                         {.places = {{"values", "order(1,0)"}, {"columns", "order(1,0)"}}}),
+            32);
   for (const std::string n : {"128", "100"})
     EXPECT_LE(registers_of("param n = " + n + R"(; grid n, n; block n; global f32 d[19][n][n][n]; constant i32 c[19]
 for q in 0 .. 19 { store d[q][(blockIdx.y + c[q] + n) % n][(blockIdx.x + c[q] + n) % n][(threadIdx.x + c[q] + n) % n] })"),

@@ -201,6 +201,12 @@ Order best_order(const std::vector<Node>& nodes, const std::vector<Item>& items,
   return best;
 }
 
+int peak_in_order(const std::vector<Item>& items, Pressure pressure) {
+  for (std::uint32_t n = 0; n < items.size(); ++n)
+    if (items[n].instruction != nullptr) pressure.issue(n);
+  return pressure.peak();
+}
+
 std::vector<Piece> pieces_of(std::vector<Node>& nodes, const std::vector<Item>& items, const Order& order) {
   std::vector<Piece> pieces(1);
   for (const std::uint32_t index : order.items) {
@@ -228,7 +234,10 @@ Schedule schedule(Code& code, std::uint32_t registers) {
     const int budget = std::max(static_cast<int>(std::min(registers, 255U)), pressure.now() + least_room);
     const Order order = best_order(nodes, items, pressure, budget);
     result.blocks.push_back(pieces_of(nodes, items, order));
-    result.pressure.push_back(static_cast<std::uint32_t>(order.peak));
+    // The order that was chosen may overshoot where ptxas, which could fall back on the written one, would not.
+    const int needed =
+        code.as_written ? std::max(static_cast<int>(registers), peak_in_order(items, pressure)) : order.peak;
+    result.pressure.push_back(static_cast<std::uint32_t>(std::min(order.peak, needed)));
   }
   return result;
 }
