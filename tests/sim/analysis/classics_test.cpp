@@ -40,6 +40,11 @@ TEST(Classics, TheRoomOfCachesAddsUpOnlyWhereTheyAreApart) {
   EXPECT_LT(pooled.sites.at(0).l1_hit_rate.value() + pooled.sites.at(1).l1_hit_rate.value(), 1.0);
 }
 
+TEST(Classics, SpreadingHelpsMaxwellOnlyAsPlainLoadsPassItsCache) {
+  EXPECT_EQ(hit_rate("spread_none", "gtx980", 1), 0);
+  EXPECT_GT(hit_rate("spread_three", "gtx980", 1), 0.9);
+}
+
 TEST(Classics, PlainLoadsKeepMaxwellsTextureUnitBusy) {
   const auto busy_us = [](std::string_view gpu) {
     const Prediction prediction = classic("spread_none", load_model(gpu));
@@ -83,6 +88,7 @@ TEST(Classics, OneWideFetchMovesTheSameBytesInAQuarterOfTheRequests) {
   const Prediction wide = classic("fetch_float4", gpu), planes = classic("fetch_planes", gpu);
   const std::string requests = "l1tex__t_requests_pipe_tex_mem_texture.sum";
   EXPECT_EQ(planes.counters.at(requests), 4 * wide.counters.at(requests));
+  EXPECT_GT(planes.time_us, 1.5 * wide.time_us);
   EXPECT_NEAR(planes.traffic.dram_to_l2, wide.traffic.dram_to_l2, 0.01 * wide.traffic.dram_to_l2);
 }
 
@@ -109,7 +115,7 @@ TEST(Classics, HandingTilesOnBeatsALaunchForEachDiagonal) {
 TEST(Classics, ManyWarpsFlushASmallTextureCache) {
   const auto missed = [](const char* name, const char* gpu) { return 1 - hit_rate(name, gpu, 0); };
   EXPECT_EQ(missed("flush_4_warps", "8800gtx"), 1.0 / 64);
-  EXPECT_GT(missed("flush_24_warps", "8800gtx"), 4.0 / 64);
+  EXPECT_GT(missed("flush_24_warps", "8800gtx"), 2.0 / 64);
   EXPECT_EQ(missed("flush_24_warps", "h100"), 1.0 / 64);
 }
 

@@ -1,4 +1,8 @@
-// Lab 1: an answer in CUDA.
+// Lab 1: an answer in CUDA. It loads first, so that the loads overlap.
 __global__ void scale(const float* in, float* out, int n) {
-  for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) out[i] = 2 * in[i] + 1;
+  const int first = blockIdx.x * 4096 + threadIdx.x;
+  float own[16];
+  for (int k = 0; k < 16; ++k) own[k] = first + k * 256 < n ? in[first + k * 256] : 0;
+  for (int k = 0; k < 16; ++k)
+    if (first + k * 256 < n) out[first + k * 256] = 2 * own[k] + 1;
 }
