@@ -119,6 +119,18 @@ TEST_F(RealCode, DivisionTakesItsSlowPathWhenTheDataDoes) {
   EXPECT_EQ(scenario.outputs(64), for_each_thread(64, [](unsigned n) { return n == 40 ? 0x7F800000 : 0x3FC00000; }));
 }
 
+TEST_F(RealCode, DividingInPlaceLeavesBlocksIndependentAndSeesTheirOwnWrites) {
+  const Scenario scenario(
+      "setp.eq.u32 %p1, %t, 8; selp.b32 %r1, 0, 0x40000000, %p1; st.global.b32 [%mine], %r1; bar.sync 0;"
+      "xor.b64 %rd1, %mine, 128; ld.global.f32 %r1, [%rd1]; div.rn.f32 %r1, 3.0, %r1; bar.sync 0;"
+      "st.global.f32 [%mine], %r1;",
+      64, 4);
+  const Traced traced = trace_next(*scenario.compiled().workload());
+  EXPECT_TRUE(traced.concurrent);
+  EXPECT_EQ(issued(traced, "RET", 0).size(), 0U);
+  EXPECT_EQ(issued(traced, "RET", 1).size(), 1U);
+}
+
 TEST_F(RealCode, ASharedFloatAtomicTurnsByItsAddressesAlone) {
   Scenario scenario =
       Scenario(

@@ -76,6 +76,9 @@ class Layout {
         purpose_(purpose),
         plan_(assign_slots(graph, flow, liveness)),
         changing_(aliases.widen(flow.written)),
+        own_writes_((aliases.widen(liveness.observed) & liveness.written & origin::global) != 0
+                        ? 0
+                        : aliases.widen(liveness.written) & origin::global),
         loop_heads_(find_loop_heads(graph)),
         repeatable_(find_repeatable(graph)),
         loop_tests_(find_loop_tests(outline, graph, flow)) {
@@ -191,6 +194,8 @@ class Layout {
     if (node.op.area == Area::generic) code_->moves_data_in |= ~origin::global;
     if (purpose_ == Purpose::outputs && (flow_.touches[n] & (changing_ | origin::on_chip)) != 0 && !node.mbarrier)
       add_after_access(audit_access, op);
+    if (purpose_ == Purpose::trace && node.role == Role::load && (flow_.touches[n] & own_writes_) != 0)
+      add_after_access(read_own_writes, op);
     if (is_poll(block, n)) add_after_access(node.mbarrier ? record_phase_wait : record_wait, op);
     if (node.writes_memory() && node.stores_inputs && (flow_.touches[n] & polled_[node.mbarrier]) != 0)
       add_after_access(node.mbarrier ? record_arrival : record_signal, op);
@@ -238,6 +243,7 @@ class Layout {
   Purpose purpose_;
   SlotPlan plan_;
   Origins changing_;
+  Origins own_writes_;  // the global memory of which each block has a view of its own
   std::vector<bool> loop_heads_, repeatable_;
   std::vector<std::uint32_t> loop_tests_;
   std::array<Origins, 2> polled_{};  // by plain loads, and by mbarrier tests

@@ -80,14 +80,26 @@ class LivenessSearch {
     }
   }
 
-  Liveness finish() {
+  // With every write that a live read may see.
+  void settle_memory(const Aliases& aliases, Origins wanted) {
+    for (std::pair<Origins, std::uint32_t> served;;) {
+      settle();
+      const std::pair asked(wanted | aliases.widen(result.read), last_shared_read);
+      if (std::exchange(served, asked) == asked) return;
+      for (std::uint32_t n = 0; n < graph_.nodes.size(); ++n) {
+        const Origins too_late = flow_.epochs[n].earliest > asked.second ? origin::of(origin::shared) : 0;
+        if (graph_.nodes[n].writes_memory() && (flow_.touches[n] & asked.first & ~too_late) != 0) need_node(n);
+      }
+    }
+  }
+
+  void note_observed() {
     for (std::size_t n = 0; n < graph_.nodes.size(); ++n) {
       const Node& node = graph_.nodes[n];
       if (node.reads_memory() && !node.reads_tensor_map &&
           std::ranges::any_of(node.outputs, [&](Reg reg) { return result.needed[reg]; }))
         result.observed |= flow_.touches[n];
     }
-    return std::move(result);
   }
 
   Liveness result;
@@ -135,18 +147,19 @@ Liveness find_live(const Graph& graph, const Flow& flow, const Aliases& aliases,
   LivenessSearch search(graph, flow);
   const auto count = static_cast<std::uint32_t>(graph.nodes.size());
   for (std::uint32_t n = 0; n < count; ++n) {
-    if (graph.nodes[n].role >= Role::required) search.need_node(n);
+    if (graph.nodes[n].role >= Role::required && !graph.nodes[n].picks_method) search.need_node(n);
     if (!graph.nodes[n].address.empty() && purpose != Purpose::effects) search.need_addresses(n);
   }
-  for (std::pair<Origins, std::uint32_t> served;;) {
-    search.settle();
-    const std::pair asked(wanted | aliases.widen(search.result.read), search.last_shared_read);
-    if (std::exchange(served, asked) == asked) return search.finish();
-    for (std::uint32_t n = 0; n < count; ++n) {
-      const Origins too_late = flow.epochs[n].earliest > asked.second ? origin::of(origin::shared) : 0;
-      if (graph.nodes[n].writes_memory() && (flow.touches[n] & asked.first & ~too_late) != 0) search.need_node(n);
-    }
-  }
+  search.settle_memory(aliases, wanted);
+  search.note_observed();
+  // What only picks a method does not make blocks wait for one another. Each sees its own writes, but for a surface's.
+  for (std::uint32_t n = 0; n < count; ++n)
+    if (graph.nodes[n].picks_method) search.need_node(n);
+  search.settle_memory(aliases, wanted);
+  for (std::uint32_t n = 0; n < count; ++n)
+    if (search.result.live[n] && graph.nodes[n].image && graph.nodes[n].writes_memory())
+      search.result.observed |= flow.touches[n];
+  return std::move(search.result);
 }
 
 }  // namespace warpcast::exec

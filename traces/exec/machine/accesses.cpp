@@ -280,8 +280,9 @@ void load_memory(Lifter& in) {
     values = {halves[1]};
   } else {
     values = in.results(shape.count);
-    add_access(in, load_handler(shape.type), Role::load, at, shape.bytes(), values, {}, wanted).synchronises =
-        synchronises;
+    Node& load = add_access(in, load_handler(shape.type), Role::load, at, shape.bytes(), values, {}, wanted);
+    load.synchronises = synchronises;
+    load.op.mode.type = shape.type;
   }
   for (Id& value : values) value = wanted == none ? value : in.terms.select(wanted, value, in.terms.constant(0));
   const auto each = std::ssize(values) / std::ssize(groups);

@@ -31,8 +31,8 @@ struct Named {
   std::vector<const ptx::Function*> functions;
 
   Named(const ptx::Module& module, const ptx::Function& kernel) : functions{&kernel} {
-    for (std::size_t n = 0; n < functions.size(); ++n)
-      for (const ptx::Statement& statement : functions[n]->body)
+    for (std::size_t done = 0; done < functions.size();)
+      for (const ptx::Statement& statement : functions[done++]->body)
         for (const ptx::Operand& operand : statement.operands) add(module, operand);
   }
 

@@ -31,6 +31,26 @@ bool keeps_frame_private(const sass::Statement& statement) {
   });
 }
 
+// The compiler's subroutines for the rare operands of a division, a reciprocal or a root.
+bool in_slow_path(const Binary& binary, const Blocks& blocks, BlockId block) {
+  if (block == no_index || blocks.spans[block].call == no_index) return false;
+  const auto callee = std::ranges::find(
+      binary.listing.functions, blocks.calls[blocks.spans[block].call].callee * Encoding::bytes, &sass::Label::address);
+  const auto is_named = [&](std::string_view part) { return callee->name.find(part) != std::string::npos; };
+  return callee != binary.listing.functions.end() && callee->name.starts_with("$__internal") &&
+         std::ranges::any_of(std::array{"_slowpath", "_mediumpath", "_full"}, is_named);
+}
+
+// Whether the block's branch lies in a slow path, or decides on calling one.
+bool picks_method(const Binary& binary, const Blocks& blocks, BlockId block) {
+  const auto is_slow = [&](BlockId to) {
+    return in_slow_path(binary, blocks, to) ||
+           (to != no_index && blocks.spans[to].targets.empty() && in_slow_path(binary, blocks, blocks.spans[to].next));
+  };
+  return in_slow_path(binary, blocks, block) || is_slow(blocks.spans[block].next) ||
+         std::ranges::any_of(blocks.spans[block].targets, is_slow);
+}
+
 Width width_of_variable(Variable which) {
   return which >= variable::first_predicate && which < variable::barrier_result ? Width::predicate : Width::word;
 }
@@ -308,6 +328,7 @@ Node& Lifter::end_block(Ending ending, std::vector<Id> inputs, Id also) {
   graph.blocks.back().ending = ending;
   Node& node = add(nullptr, Role::ending, {}, std::move(inputs), also);
   if (ending == Ending::branch) taken = node.op.guard_flip != 0 ? terms.inverse(node.guard) : node.guard;
+  node.picks_method = ending == Ending::branch && picks_method(binary, blocks, block_);
   graph.has_exchanges |= ending == Ending::exchange;
   graph.has_barriers |= ending == Ending::barrier;
   return node;
