@@ -122,15 +122,17 @@ void elect_lane(Lifter& in) {
   in.write(chosen, in.terms.apply(VectorOp::equal, leader, in.terms.special(Special::lane, thread_bank)));
 }
 
-// The predicate tells the lanes whose value is another.
+// The predicate tells the lanes whose value is another. A loop that serves one value a turn guards this with the lanes
+// that are left, and all of the warp gets the result.
 void to_uniform(Lifter& in) {
   Terms& t = in.terms;
   const Operand &differs = in.next_if_predicate(), &destination = in.next();
   const Id value = in.integer();
   if (in.take("OR") && !Lifter::discards(differs)) in.refuse();
   const Id first = (t[value].varies & thread_bank) == 0 ? value : in.observe(read_first_lane, Width::word, {value});
-  in.write(differs, t.inverse(t.apply(VectorOp::equal, first, value)));
-  if (in.guard != none && Lifter::discards(differs)) {
+  const Id other = t.inverse(t.apply(VectorOp::equal, first, value));
+  in.write(differs, in.guard == none ? other : t.select(in.guard, other, t.truth(false)));
+  if (in.guard != none) {
     const std::vector<Id> some = in.results(1, Width::predicate);
     in.add_unguarded(vote, Role::in_place, some, {in.guard, t.constant(all_lanes)}).op.mode.variant =
         static_cast<std::uint8_t>(Vote::any);
