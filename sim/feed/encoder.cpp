@@ -226,7 +226,8 @@ void Encoder::encode_copy(const Access& load, const Access& store, const WarpTra
   const std::uint32_t writer = encode_access(store, warp, instruction, nullptr, out);
   const unsigned alone = std::bit_cast<WarpRequest>(out[written]).data_passes;
   tally_.uses[writer].wavefronts += (std::max(cost.wavefronts, alone) - alone) * weight_;
-  set_passes(written, std::max(cost.wavefronts, alone));
+  // What comes from L2 is written through the fill port, which needs the data pipe only to shift sectors.
+  set_passes(written, bypasses ? cost.wavefronts - std::min(cost.wavefronts, alone) : std::max(cost.wavefronts, alone));
 }
 
 Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
