@@ -145,7 +145,7 @@ Answer SmMemory::copy(const Requester& who, const Gang* gang, WarpRequest reques
       reply.done = around_.link.fetch(caller, line_of(word), sectors);
     } else if (request.kind == WarpRequest::store) {
       const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : sectors.words();
-      reply = around_.link.store(caller, line_of(word), sectors, words, /*reach=*/0);
+      reply = around_.link.store(caller, line_of(word), sectors, words, /*merges=*/false);
     } else {
       reply = around_.link.update(caller, {line_of(word), sectors, request.kind == WarpRequest::float_atomic});
     }
