@@ -6,7 +6,8 @@
 namespace warpcast {
 namespace {
 
-constexpr std::uint32_t open_reads_a_group = 1024;
+// Room for all that its SMs can have in flight.
+constexpr std::uint32_t open_reads_a_group = 8192;
 
 }  // namespace
 
