@@ -103,7 +103,8 @@ template <bool Hinted>
   if (!path.far) return {fetch(caller, near, asked, hit_time, queue), queue};
 
   near.valid |= asked;
-  queue = std::max(queue, cross(path, caller.now, asked, reads_[asked.count()]));
+  // The sectors leave their home by the fabric, and so not by its port to the SMs.
+  queue = std::max(queue, cross(path, caller.now, asked, {reads_[asked.count()].tags, no_time}));
   const TagArray::Place home_place = obtain(path.home_side, caller.now, line, path.salt, eviction);
   if constexpr (Hinted) heed(caller, home_place, true);
   Line& home = home_place.line();
