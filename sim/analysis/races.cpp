@@ -212,8 +212,7 @@ std::vector<Hazard> find_races(Workload& workload, const RaceSearch& search, std
     for_each_launch(workload, [&](std::uint64_t launch, KernelTrace& trace) {
       const auto lead = leads.find(launch);
       if (lead == leads.end()) return true;
-      if (search.progress)
-        search.progress(static_cast<double>(launch) / static_cast<double>(leads.rbegin()->first + 1));
+      if (search.progress) search.progress(1);  // the search is brief, but can be cancelled
       for (Finding& finding :
            LaunchCheck(trace, launch < code.size() ? code[launch] : nullptr, lead->second, search).run())
         if (reported.emplace(search.each_launch_apart ? launch : 0, finding.kind, finding.source).second)

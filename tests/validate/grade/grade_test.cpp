@@ -104,7 +104,7 @@ TEST(Isolation, ACrashOrAHangEndsOnlyItsOwnWork) {
   std::vector<grading::IsolatedResult> results(3);
   const auto work = [](std::size_t n, const std::filesystem::path&) {
     if (n == 0) std::raise(SIGKILL);
-    while (n == 1) ::pause();
+    if (n == 1) ::pause();
     return std::string("done");
   };
   grading::run_isolated(3, {1, 0.2, 1 << 30}, work, [&](std::size_t n, const auto& result) { results[n] = result; });
