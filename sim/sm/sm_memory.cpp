@@ -67,6 +67,7 @@ void SmMemory::open_accounts(const std::vector<SiteUse>& uses) {
       cache_for(who.sm, request)
           .load(around_, caller, {request, frame_of(who.warp_slot, request), answer.done, miss_time}, lines);
   answer.done = outcome.done;
+  if (request.texture_unit) textures_.keep_order(who, request, answer);
   if (outcome.late_lines == 0 || request.texture_unit) return answer;
   late_passes_ += l1_.pass_again(who, request, outcome) * caller.blocks();
   answer.held = l1_.keep_pending(who, request, outcome.done);

@@ -6,6 +6,7 @@ TexturePath::TexturePath(const GpuModel& gpu, L1& l1)
     : l1_(l1),
       clusters_((gpu.sm.count + gpu.texture.sms_per_cache - 1) / gpu.texture.sms_per_cache),
       shares_tags_(gpu.l1.pooled && gpu.texture.size == 0),
+      pending_passes_(gpu.l1.pending_passes),
       quad_(ticks(gpu.texture.quad_interval)),
       latency_(ticks(gpu.texture.latency)),
       array_latency_(ticks(gpu.texture.array_latency)),
@@ -27,6 +28,12 @@ Answer TexturePath::pass(const Requester& who, WarpRequest request) {
   // In one cache with global data, fetches take turns at its tags, but have their own way out of the banks.
   if (shares_tags_) passed = std::max(passed, l1_.lend_tags(who, time));
   return {passed - quad_ + latency_ + (request.array ? array_latency_ : no_time), passed - time};
+}
+
+void TexturePath::keep_order(const Requester& who, WarpRequest request, Answer& answer) {
+  Cluster& cluster = clusters_[cluster_of_[who.sm]];
+  answer.done = cluster.latest_end = std::max(answer.done, cluster.latest_end + quad_ * request.data_passes);
+  answer.held = cluster.pending.push(request.data_passes, answer.done - latency_, pending_passes_);
 }
 
 }  // namespace warpcast

@@ -14,6 +14,8 @@ class TexturePath {
 
   // `done` is when the request would be answered if it hit throughout.
   Answer pass(const Requester& who, WarpRequest request);
+  // Fetches end in order, so a hit waits behind a miss. Takes one whose data is there at `answer.done`.
+  void keep_order(const Requester& who, WarpRequest request, Answer& answer);
   // How much later a miss leaves for L2 than one of L1's would.
   [[nodiscard]] Tick miss_delay() const { return miss_delay_; }
 
@@ -23,7 +25,9 @@ class TexturePath {
  private:
   struct Cluster {
     Port unit;
+    Tick latest_end;
     FirstLevelCache cache;
+    PendingLoads pending;
   };
 
   L1& l1_;
@@ -31,6 +35,7 @@ class TexturePath {
   std::vector<Cluster> clusters_;
   std::vector<std::uint32_t> cluster_of_;  // by SM
   bool shares_tags_;
+  unsigned pending_passes_;
   Tick quad_, latency_, array_latency_, miss_delay_;
 };
 
