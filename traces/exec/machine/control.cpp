@@ -119,6 +119,18 @@ void read_program_counter(Lifter& in) {
   in.write(destination, in.terms.constant(address, Width::wide));
 }
 
+// The compiler borrows its two halves as spare registers.
+void move_return_counter(Lifter& in) {
+  in.need_one({"32"});
+  const bool sets = in.at(Form::word);
+  const Operand &first = in.next(), &second = in.next();
+  const std::string& half = (sets ? first : second).name;
+  if (half != "Rpc.LO" && half != "Rpc.HI") in.refuse("the register");
+  const Variable which = variable::return_counter + (half == "Rpc.HI" ? 1 : 0);
+  if (sets) return in.write(which, in.bits(second));
+  in.write(first, in.read(which));
+}
+
 // The blocks' joins say all that these do, so a saved barrier is never looked at.
 void manage_convergence(Lifter& in) {
   if (in.is("BMOV") && in.at(Form::reg)) in.write(in.next(), in.terms.constant(0));

@@ -22,7 +22,7 @@ using Form = Operand::Form;
 using Variable = std::uint32_t;
 namespace variable {
 inline constexpr Variable stack_pointer = 1, first_uniform = 256, first_predicate = 384, first_uniform_predicate = 392,
-                          barrier_result = 400, members = 401, first_slot = 402;
+                          barrier_result = 400, members = 401, return_counter = 402, first_slot = 404;
 }
 
 // A Node whose registers are terms.

@@ -165,6 +165,7 @@ constexpr OpcodeRow opcode_rows[] = {
     {"EXIT", Unit::control, take_branch, "KEEPREFCOUNT PREEMPTED NO_ATEXIT", Transfer::exit},
     {"BPT", Unit::control, stop_with_trap, "TRAP INT"},
     {"LEPC", Unit::alu, read_program_counter},
+    {"RPCMOV", Unit::alu, move_return_counter},
 };
 
 }  // namespace

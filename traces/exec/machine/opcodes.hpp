@@ -66,7 +66,8 @@ void use_mbarrier(Lifter&in), arrive_in_word(Lifter&in), arrive_after_copies(Lif
 // control.cpp
 void do_nothing(Lifter&in), take_branch(Lifter&in), branch_indirectly(Lifter&in), call_function(Lifter&in),
     return_to_caller(Lifter&in), stop_with_trap(Lifter&in), read_program_counter(Lifter&in),
-    manage_convergence(Lifter&in), synchronise_warp(Lifter&in), synchronise_block(Lifter&in),
-    read_barrier_result(Lifter&in), order_memory(Lifter&in), await_counters(Lifter&in), sleep_a_while(Lifter&in);
+    move_return_counter(Lifter&in), manage_convergence(Lifter&in), synchronise_warp(Lifter&in),
+    synchronise_block(Lifter&in), read_barrier_result(Lifter&in), order_memory(Lifter&in), await_counters(Lifter&in),
+    sleep_a_while(Lifter&in);
 
 }  // namespace warpcast::exec::machine
