@@ -20,7 +20,13 @@ add_library(warpcast_machine OBJECT ${machine_sources})
 warpcast_options(warpcast_machine)
 target_include_directories(warpcast_machine PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(warpcast_machine PRIVATE $<$<CONFIG:Release>:-O1>)
-target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps> $<TARGET_OBJECTS:warpcast_machine>)
+file(GLOB proof_sources CONFIGURE_DEPENDS exec/proof/*.cpp)
+add_library(warpcast_proof OBJECT ${proof_sources})
+warpcast_options(warpcast_proof)
+target_include_directories(warpcast_proof PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(warpcast_proof PRIVATE $<$<CONFIG:Release>:-O1>)
+target_sources(warpcast_exec PRIVATE $<TARGET_OBJECTS:warpcast_warps> $<TARGET_OBJECTS:warpcast_machine>
+               $<TARGET_OBJECTS:warpcast_proof>)
 
 warpcast_library(sass FOLDERS sass USES ptx)
 

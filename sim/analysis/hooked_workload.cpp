@@ -1,5 +1,7 @@
 #include "sim/analysis/hooked_workload.hpp"
 
+#include "traces/record/proof.hpp"
+
 namespace warpcast {
 namespace {
 
@@ -20,10 +22,11 @@ class HookedStream final : public BlockStream {
   ChunkHook hook_;
 };
 
-class HookedTrace final : public KernelTrace {
+class HookedTrace final : public KernelTrace, public Provable {
  public:
   HookedTrace(std::unique_ptr<KernelTrace> inner, const Hooks& hooks)
       : inner_(std::move(inner)),
+        source_(dynamic_cast<Provable*>(inner_.get())),
         info_(inner_->info()),
         hooks_(hooks.launch ? hooks.launch(*inner_, info_) : LaunchHooks{}) {}
 
@@ -36,14 +39,24 @@ class HookedTrace final : public KernelTrace {
   std::vector<std::string> finish() override { return inner_->finish(); }
 
   [[nodiscard]] std::unique_ptr<BlockStream> open(std::uint64_t block) override {
-    std::unique_ptr<BlockStream> stream = inner_->open(block);
+    return hooked(block, inner_->open(block));
+  }
+
+  [[nodiscard]] bool may_prove() const override { return source_ != nullptr && source_->may_prove(); }
+  [[nodiscard]] const Proof* prove() override { return source_->prove(); }
+  [[nodiscard]] std::unique_ptr<BlockStream> open_abridged(std::uint64_t block, std::uint64_t spans) override {
+    return hooked(block, source_->open_abridged(block, spans));
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<BlockStream> hooked(std::uint64_t block, std::unique_ptr<BlockStream> stream) const {
     ChunkHook hook = hooks_.block ? hooks_.block(block) : nullptr;
     if (!hook) return stream;
     return std::make_unique<HookedStream>(std::move(stream), *inner_, std::move(hook));
   }
 
- private:
   std::unique_ptr<KernelTrace> inner_;
+  Provable* source_;
   LaunchInfo info_;
   LaunchHooks hooks_;
 };

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "sim/rules/occupancy.hpp"
+#include "sim/run/long_launch.hpp"
 #include "sim/schedule/lacking.hpp"
 #include "traces/support/parallel.hpp"
 
@@ -18,7 +19,12 @@ struct SampleFailed {};
 }  // namespace
 
 std::optional<Totals> Launcher::launch(KernelTrace& trace) {
-  std::optional<Totals> totals = time_launch({trace, occupancy_of(trace.info(), gpu_)});
+  const Launch launch{trace, occupancy_of(trace.info(), gpu_)};
+  std::optional<Totals> totals = alone_ && !machine_ && is_worth_a_proof(trace)
+                                     ? time_long_launch(trace, launch.occupancy, gpu_, options_)
+                                     : std::nullopt;
+  const bool proved = totals.has_value();
+  if (!proved) totals = time_launch(launch);
   if (!totals) return std::nullopt;
   totals->notes = trace.finish();
   for (std::string& note : lacking_notes(*trace.program(), gpu_)) totals->notes.push_back(std::move(note));
@@ -29,7 +35,12 @@ std::optional<Totals> Launcher::launch(KernelTrace& trace) {
   if (trace.info().cluster_size() != 1 && !gpu_.cluster.present)
     totals->notes.push_back(gpu_.name +
                             " has no clusters; they are costed as those of the GPU that its model is based on");
-  if (totals->sampled)
+  if (proved)
+    totals->notes.emplace_back(
+        "sampled: its blocks and the turns of its loops were proved to be alike and within bounds, and a few were "
+        "timed. "
+        "Where distant blocks share data, DRAM's bytes and L2's hit rate are rough; --exact times them all");
+  else if (totals->sampled)
     totals->notes.emplace_back(
         "sampled: every block was run and checked, and of those shown to do the same, one in a few was timed; --exact "
         "times them all");

@@ -122,26 +122,33 @@ BlockRange trial_blocks(const Census& census, const std::vector<Demands>& demand
 std::optional<Sample> choose_sample(KernelTrace& trace, const GpuModel& gpu, std::uint32_t blocks_per_sm,
                                     const SimulationOptions& options) {
   const std::uint64_t grid = trace.info().grid.count();
-  const std::uint32_t fewest = fewest_sms_to_time(gpu), most = gpu.sm.count / smallest_gang;
   // A gang's blocks keep in step, which those of different clusters need not.
   if (trace.info().cluster_size() != 1) return std::nullopt;
-  if (!trace.worth_sampling() || !trace.concurrent() || fewest > most || grid < fewest_blocks_a_kind)
+  if (!trace.worth_sampling() || !trace.concurrent() || fewest_sms_to_time(gpu) > gpu.sm.count / smallest_gang ||
+      grid < fewest_blocks_a_kind)
     return std::nullopt;
   const std::optional<Census> census = take_census(trace, gpu, options);
-  if (!census || census->kinds.size() > grid / fewest_blocks_a_kind) return std::nullopt;
+  return census ? sample_of(*census, trace, gpu, blocks_per_sm) : std::nullopt;
+}
 
-  const std::vector<Demands> demands = demands_of(*census, trace, gpu);
+std::optional<Sample> sample_of(const Census& census, KernelTrace& trace, const GpuModel& gpu,
+                                std::uint32_t blocks_per_sm) {
+  const std::uint64_t grid = trace.info().grid.count();
+  const std::uint32_t fewest = fewest_sms_to_time(gpu), most = gpu.sm.count / smallest_gang;
+  if (census.kinds.size() > grid / fewest_blocks_a_kind) return std::nullopt;
+
+  const std::vector<Demands> demands = demands_of(census, trace, gpu);
   const bool has_trial = grid >= fewest_waves_for_a_trial * gpu.sm.count * blocks_per_sm;
-  const Demands ends = last_ends({{0, grid}, gpu.sm.count}, blocks_per_sm, *census, demands);
-  if (!ends_evenly(*census, demands, ends, has_trial, blocks_per_sm)) return std::nullopt;
+  const Demands ends = last_ends({{0, grid}, gpu.sm.count}, blocks_per_sm, census, demands);
+  if (!ends_evenly(census, demands, ends, has_trial, blocks_per_sm)) return std::nullopt;
   const auto near = [](double end, double wanted) { return std::abs(end - wanted) <= most_imbalance * wanted; };
   for (std::uint32_t sms = fewest; sms <= most; sms += fewest) {
-    const GangShape shape{gpu.sm.count, sms, blocks_per_sm, census->shared.size()};
-    Sample sample{form_gangs(*census, {0, grid}, shape), census->shared};
-    if (!std::ranges::equal(last_ends(sample.plan, blocks_per_sm, *census, demands), ends, near)) continue;
+    const GangShape shape{gpu.sm.count, sms, blocks_per_sm, census.shared.size()};
+    Sample sample{form_gangs(census, {0, grid}, shape), census.shared};
+    if (!std::ranges::equal(last_ends(sample.plan, blocks_per_sm, census, demands), ends, near)) continue;
     if (has_trial) {
-      const BlockRange blocks = trial_blocks(*census, demands, shape);
-      sample.trial = {{blocks, gpu.sm.count}, form_gangs(*census, blocks, shape)};
+      const BlockRange blocks = trial_blocks(census, demands, shape);
+      sample.trial = {{blocks, gpu.sm.count}, form_gangs(census, blocks, shape)};
     }
     return sample;
   }

@@ -6,6 +6,7 @@
 #include "models/gpu_model.hpp"
 #include "sim/core/block_plan.hpp"
 #include "sim/core/options.hpp"
+#include "sim/sampling/census.hpp"
 
 namespace warpcast {
 
@@ -24,5 +25,8 @@ struct Sample {
 // Throws what a faulty block does.
 [[nodiscard]] std::optional<Sample> choose_sample(KernelTrace& trace, const GpuModel& gpu, std::uint32_t blocks_per_sm,
                                                   const SimulationOptions& options);
+// The same where the blocks' kinds are known.
+[[nodiscard]] std::optional<Sample> sample_of(const Census& census, KernelTrace& trace, const GpuModel& gpu,
+                                              std::uint32_t blocks_per_sm);
 
 }  // namespace warpcast

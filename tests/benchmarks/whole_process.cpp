@@ -1,4 +1,5 @@
-// The built program from start to exit, on a copy of 4,194,304 floats, against Accel-Sim's time for the same copy.
+// The built program from start to exit: on a copy of 4,194,304 floats, against Accel-Sim's time for the same copy, and
+// on long launches.
 #include <benchmark/benchmark.h>
 
 #include <fstream>
@@ -90,7 +91,38 @@ void copy_sampled(benchmark::State& state) {
       state, {"predict", "-e",
               text_of("grid {0}; block 256; global f32 a[{0} * 256], b[{0} * 256]; b[tid] = a[tid]", state.range(0))});
 }
-BENCHMARK(copy_sampled)->Arg(65536)->Arg(655360)->UseRealTime()->MinTime(2)->Unit(benchmark::kMillisecond);
+BENCHMARK(copy_sampled)->Arg(65536)->Arg(6553600)->UseRealTime()->MinTime(2)->Unit(benchmark::kMillisecond);
+
+// With findings.
+void time_in_yardsticks(benchmark::State& state, const Words& words) {
+  const double yardstick = yardstick_seconds();
+  time_program(state, words);
+  state.counters["yardsticks"] = {yardstick,
+                                  benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+}
+
+void long_case(benchmark::State& state, const char* file, const char* name) {
+  time_in_yardsticks(state, {"predict", testing::project_root() / "gpu/long" / file, "--case", name, "--gpu", "h200"});
+}
+
+const bool long_cases_registered = [] {
+  for (const auto& [file, name] : {std::pair{"regular.toml", "sgemm_4096"},
+                                   {"regular.toml", "sgemm_registers_8192"},
+                                   {"regular.toml", "sgemm_twice"},
+                                   {"regular.toml", "stride_10gb"},
+                                   {"regular.toml", "nbody_655k"},
+                                   {"tenfold.toml", "sgemm_8832"},
+                                   {"tenfold.toml", "sgemm_registers_17664"},
+                                   {"tenfold.toml", "stride_100gb"},
+                                   {"tenfold.toml", "nbody_2m"},
+                                   {"irregular.toml", "gather_persistent"},
+                                   {"irregular.toml", "compact_268m"}})
+    benchmark::RegisterBenchmark(text_of("long/{}", name).c_str(), long_case, file, name)
+        ->UseRealTime()
+        ->Iterations(1)
+        ->Unit(benchmark::kSecond);
+  return true;
+}();
 
 }  // namespace
 }  // namespace warpcast

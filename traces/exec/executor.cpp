@@ -5,6 +5,7 @@
 #include "traces/exec/launch_run.hpp"
 #include "traces/exec/ops/audit.hpp"
 #include "traces/exec/ops/scalar_ops.hpp"
+#include "traces/exec/proof/prover.hpp"
 
 namespace warpcast {
 namespace {
@@ -21,10 +22,10 @@ struct Session {
   BlockPool pool;
 };
 
-class ExecutedKernel : public KernelTrace {
+class ExecutedKernel : public KernelTrace, public Provable {
  public:
-  ExecutedKernel(std::shared_ptr<Session> session, std::shared_ptr<LaunchRun> run)
-      : session_(std::move(session)), run_(std::move(run)) {}
+  ExecutedKernel(std::shared_ptr<Session> session, std::shared_ptr<LaunchRun> run, const StepPlan& step)
+      : session_(std::move(session)), run_(std::move(run)), step_(step) {}
 
   [[nodiscard]] const LaunchInfo& info() const override { return run_->info(); }
   [[nodiscard]] std::shared_ptr<const Program> program() const override { return run_->program(); }
@@ -36,9 +37,23 @@ class ExecutedKernel : public KernelTrace {
     return notes;
   }
 
+  [[nodiscard]] bool may_prove() const override {
+    return concurrent() && ProvedLaunch::may_prove(run_->instance()) &&
+           !reads_clock_or_place(*step_.binding->kernel, step_.run->liveness);
+  }
+  [[nodiscard]] const Proof* prove() override {
+    if (!proved_) proved_ = ProvedLaunch::prove(run_->instance(), session_->plan.isa);
+    return proved_ ? &proved_->proof() : nullptr;
+  }
+  [[nodiscard]] std::unique_ptr<BlockStream> open_abridged(std::uint64_t block, std::uint64_t spans) override {
+    return proved_->open(block, spans);
+  }
+
  private:
   std::shared_ptr<Session> session_;
   std::shared_ptr<LaunchRun> run_;
+  const StepPlan& step_;
+  std::unique_ptr<ProvedLaunch> proved_;
 };
 
 void copy_if_needed(Plan& plan, std::size_t step) {
@@ -74,7 +89,7 @@ class ExecutedCase : public Workload {
                       objects.traced_address(copy->to) + copy->to_offset, copy->bytes};
     }
     latest_ = std::make_shared<LaunchRun>(session_->plan, step, session_->pool);
-    return std::make_unique<ExecutedKernel>(session_, latest_);
+    return std::make_unique<ExecutedKernel>(session_, latest_, session_->plan.steps[step]);
   }
 
   void rewind() override {

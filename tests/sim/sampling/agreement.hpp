@@ -15,6 +15,7 @@ struct ModeOutcome {
   double time_us = 0, dram_bytes = 0;
   std::uint64_t instructions = 0;
   std::set<std::string> hazards;
+  bool proved = false;
 };
 
 inline ModeOutcome outcome_of(const LoadedCase& loaded, const GpuModel& gpu, const SimulationOptions& options) {
@@ -27,6 +28,7 @@ inline ModeOutcome outcome_of(const LoadedCase& loaded, const GpuModel& gpu, con
                         static_cast<double>(result.traffic.dram_to_l2 + result.traffic.l2_to_dram),
                         result.warp_instructions};
     for (const Finding& finding : result.findings) outcome.hazards.insert(finding.source + finding.message);
+    for (const std::string& note : result.notes) outcome.proved |= note.find("proved") != std::string::npos;
     return outcome;
   } catch (const InputError&) {
     return {.refused = true};

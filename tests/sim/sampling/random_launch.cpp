@@ -234,6 +234,41 @@ void fault(Draft& draft) {
       "y[tid] = tile[threads - 1 - threadIdx.x] + t[tid]\nif bad && fault == 3 { t[5] = 1.0 }";
 }
 
+// From some turn on, or for a while, a loop's turns may do more.
+void set_change(Draft& draft, std::uint64_t turns) {
+  const std::uint64_t from = draft.set_between("from", 0, turns * 3 / 2);
+  draft.set("until", from + draft.one_of<std::uint64_t>({1, turns / 3, turns}));
+  draft.set("more", draft.one_of({4, 30}));
+}
+
+// A wave or a few of blocks go once along arrays of many times L2's size.
+void long_stream(Draft& draft) {
+  const std::uint64_t blocks = draft.set("blocks", draft.gpu.sm.count * draft.one_of({2U, 4U, 4U, 9U}));
+  const std::uint64_t turns = draft.set("turns", draft.between(1'500'000, 2'000'000) / blocks);
+  set_change(draft, turns);
+  draft.set("work", draft.one_of({1, 1, 16}));
+  draft.set_between("writes", 0, 1);
+  draft.sketch +=
+      "grid blocks; block 256; param n = blocks * 256; global f32 a[turns][n], b[turns][n]\n"
+      "for k in 0 .. turns { load a[k][tid]; flops work; if writes { store b[k][tid] }\n"
+      "if k >= from && k < until { flops more; load b[k][tid] } }";
+}
+
+// Many waves of blocks share the tiles that their long loops go through.
+void long_product(Draft& draft) {
+  const std::uint64_t columns = draft.set_between("columns", 20, 70), rows = draft.set_between("rows", 30, 70);
+  const std::uint64_t depth = draft.set("depth", draft.between(1'200'000, 1'500'000) / columns / rows);
+  set_change(draft, depth);
+  draft.set("work", draft.one_of({8, 30, 60}));
+  draft.set_type();
+  draft.limit_occupancy();
+  draft.sketch +=
+      "grid columns, rows; block 128; global T a[rows][depth][128], b[depth][columns][128], c[rows][columns][128]\n"
+      "shared f32 tile[128]\nfor k in 0 .. depth { load a[blockIdx.y][k][threadIdx.x]\n"
+      "load b[k][blockIdx.x][threadIdx.x]; store tile[threadIdx.x]; sync; load tile[warp]; flops work\n"
+      "if k >= from && k < until { flops more } }\nstore c[blockIdx.y][blockIdx.x][threadIdx.x]";
+}
+
 }  // namespace
 
 std::string RandomLaunch::text() const {
@@ -241,14 +276,16 @@ std::string RandomLaunch::text() const {
 }
 
 RandomLaunch random_launch(std::uint32_t seed) {
-  constexpr std::pair<const char*, void (*)(Draft&)> families[] = {
-      {"stream", stream},     {"records", records},     {"hub", hub},
-      {"band", band},         {"ragged", ragged},       {"fused", fused},
-      {"atomics", atomics},   {"stencil", stencil},     {"product", product},
-      {"rows", rows},         {"transpose", transpose}, {"sweeps", sweeps},
-      {"triangle", triangle}, {"sequence", sequence},   {"fault", fault}};
+  using Family = std::pair<const char*, void (*)(Draft&)>;
+  constexpr Family families[] = {{"stream", stream},     {"records", records},     {"hub", hub},
+                                 {"band", band},         {"ragged", ragged},       {"fused", fused},
+                                 {"atomics", atomics},   {"stencil", stencil},     {"product", product},
+                                 {"rows", rows},         {"transpose", transpose}, {"sweeps", sweeps},
+                                 {"triangle", triangle}, {"sequence", sequence},   {"fault", fault}};
   constexpr const char* gpus[] = {"h100", "rtx4090", "t4", "a100", "rtx3090"};
-  const auto& [family, write] = families[seed % std::size(families)];
+  const auto& [family, write] = seed < first_long_seed ? families[seed % std::size(families)]
+                                : seed % 2 == 0        ? Family{"long stream", long_stream}
+                                                       : Family{"long product", long_product};
   const char* gpu = gpus[(seed + seed / std::size(families)) % std::size(gpus)];
   const GpuModel model = load_model(gpu);
   Draft draft(seed, model);

@@ -17,4 +17,7 @@ struct RandomLaunch {
 // The same on every machine. Consecutive seeds go through every family and every GPU.
 [[nodiscard]] RandomLaunch random_launch(std::uint32_t seed);
 
+// From here on, a seed gives a launch with a long loop.
+inline constexpr std::uint32_t first_long_seed = 10'000;
+
 }  // namespace warpcast::testing

@@ -1,4 +1,5 @@
-// WARPCAST_LAUNCHES=0..500 runs those seeds, in place of the first few dozen.
+// WARPCAST_LAUNCHES=0..500 runs those seeds, in place of the first few dozen. Those from 10000 on have long loops,
+// and take about a minute each.
 #include <cstdio>
 
 #include "models/catalog.hpp"
@@ -18,11 +19,9 @@ LoadedCase case_of(const RandomLaunch& launch, const ScratchFolder& folder) {
 
 double off_by(double value, double wanted) { return wanted > 0 ? 100 * (value / wanted - 1) : 0; }
 
-TEST(RandomLaunches, TheDefaultAgreesWithExact) {
-  std::uint32_t first = 0, end = 30, sampled = 0;
-  if (const char* seeds = std::getenv("WARPCAST_LAUNCHES")) {
-    ASSERT_EQ(std::sscanf(seeds, "%u..%u", &first, &end), 2) << "write FIRST..END";
-  }
+// Returns how many were sampled.
+std::uint32_t expect_seeds_agree(std::uint32_t first, std::uint32_t end) {
+  std::uint32_t sampled = 0;
   for (std::uint32_t seed = first; seed < end; ++seed) {
     const RandomLaunch launch = random_launch(seed);
     SCOPED_TRACE(launch.text());
@@ -31,16 +30,25 @@ TEST(RandomLaunches, TheDefaultAgreesWithExact) {
                                                    launch.warm ? CacheState::warm : CacheState::cold);
     EXPECT_TRUE(!exact.refused || launch.family == "fault");
     sampled += quick.sampled ? 1 : 0;
-    std::puts(text_of("{:4} {:10} {:8} {:8} time {:+.1f}% DRAM {:+.1f}%", seed, launch.family, launch.gpu,
+    std::puts(text_of("{:5} {:12} {:8} {:8} time {:+.1f}% DRAM {:+.1f}%", seed, launch.family, launch.gpu,
                       quick.refused   ? "refused"
+                      : quick.proved  ? "proved"
                       : quick.sampled ? "sampled"
                                       : "whole",
                       off_by(quick.time_us, exact.time_us), off_by(quick.dram_bytes, exact.dram_bytes))
                   .c_str());
     std::fflush(stdout);
   }
+  return sampled;
+}
+
+TEST(RandomLaunches, TheDefaultAgreesWithExact) {
+  std::uint32_t first = 0, end = 30;
+  if (const char* seeds = std::getenv("WARPCAST_LAUNCHES")) {
+    ASSERT_EQ(std::sscanf(seeds, "%u..%u", &first, &end), 2) << "write FIRST..END";
+  }
   // Timing every block would agree too.
-  EXPECT_GE(sampled, (end - first) / 6);
+  EXPECT_GE(expect_seeds_agree(first, end), (end - first) / 6);
 }
 
 }  // namespace

@@ -1,0 +1,45 @@
+#include "sim/core/weighing.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace warpcast {
+namespace {
+
+// Working from the first part keeps an amount that all have the same exactly as it is.
+template <class Amount>
+double blended(std::span<const Weighed> parts, const Amount& amount_in) {
+  const double first = amount_in(*parts[0].totals);
+  double sum = first;
+  for (const auto& [totals, weight] : parts) sum += (amount_in(*totals) - first) * weight;
+  return std::max(sum, 0.0);
+}
+
+template <class Key, class Part>
+void blend_into(Amounts<Key>& sum, std::span<const Weighed> parts, const Part& part_of) {
+  for (int i = 0; i < static_cast<int>(Key::count); ++i) {
+    const auto key = static_cast<Key>(i);
+    sum[key] = blended(parts, [&](const Totals& own) { return part_of(own)[key]; });
+  }
+}
+
+}  // namespace
+
+Totals blend(std::span<const Weighed> parts) {
+  Totals sum = *parts[0].totals;
+  blend_into(sum.busy, parts, std::mem_fn(&Totals::busy));
+  blend_into(sum.flows, parts, std::mem_fn(&Totals::flows));
+  blend_into(sum.stalls, parts, std::mem_fn(&Totals::stalls));
+  blend_into(sum.pipes, parts, std::mem_fn(&Totals::pipes));
+  for (std::size_t i = 0; i < sum.sites.size(); ++i)
+    blend_into(
+        sum.sites[i].counts, parts, [i](const Totals& own) -> auto& { return own.sites.at(i).counts; });
+  for (std::size_t i = 0; i < sum.lines.size(); ++i) {
+    sum.lines[i].instructions = blended(parts, [i](const Totals& own) { return own.lines.at(i).instructions; });
+    blend_into(
+        sum.lines[i].stalls, parts, [i](const Totals& own) -> auto& { return own.lines.at(i).stalls; });
+  }
+  return sum;
+}
+
+}  // namespace warpcast
