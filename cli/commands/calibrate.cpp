@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/commands/list.hpp"
@@ -7,14 +8,16 @@
 #include "cli/output.hpp"
 #include "models/catalog.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/text.hpp"
 #include "validate/render.hpp"
 
 namespace warpcast::cli {
 namespace {
 
 void check_calibrate_options(const Arguments& arguments) {
-  constexpr std::pair<std::string_view, std::string_view> exclusive[] = {
-      {"from", "save-probes"}, {"from", "device"}, {"from", "samples"}, {"update", "base"}, {"update", "output"}};
+  constexpr std::pair<std::string_view, std::string_view> exclusive[] = {{"from", "save-probes"}, {"from", "device"},
+                                                                         {"from", "samples"},     {"update", "base"},
+                                                                         {"update", "output"},    {"only", "html"}};
   for (const auto& [option, other] : exclusive)
     if (arguments.has(option) && arguments.has(other))
       throw InputError({}, text_of("--{} has no meaning with --{}", other, option), "leave one out");
@@ -31,7 +34,8 @@ Measurement probe_times(const Arguments& arguments, const Monitor& monitor) {
 
 Calibration calibration_of(const Arguments& arguments, const std::optional<GpuModel>& base, const std::string& name) {
   const ProgressLine line;
-  const CalibrateOptions options{name, threads_of(arguments), true, line.monitor()};
+  const CalibrateOptions options{name, threads_of(arguments), !arguments.has("only"), line.monitor(),
+                                 arguments.values("only")};
   const Measurement data = probe_times(arguments, line.monitor());
   const std::string origin = arguments.value("from").value_or(data.device.name);
   return base ? calibrate(data, origin, *base, options) : calibrate(data, origin, options);
@@ -39,6 +43,9 @@ Calibration calibration_of(const Arguments& arguments, const std::optional<GpuMo
 
 ExitStatus run_calibrate(const Arguments& arguments) {
   check_calibrate_options(arguments);
+  for (const std::string& pattern : arguments.values("only"))
+    if (std::ranges::none_of(model_keys(), [&](const std::string& key) { return matches_pattern(pattern, key); }))
+      throw InputError({"--only"}, text_of("'{}' names no value", pattern), suggest_name(pattern, model_keys()));
   // Everything that can be refused is refused before the GPU's time is spent.
   const std::optional<std::string> updated = arguments.value("update");
   const std::optional<std::string> path = updated ? updated : arguments.value("output");
@@ -74,6 +81,7 @@ Command calibrate_command() {
         Repeat::once, Writes::update},
        {"save-probes", "FILE", "Keep the probes' times, as JSON", Repeat::once, Writes::file},
        {"from", "FILE", "Fit to times that --save-probes kept; needs no GPU"},
+       {"only", "KEY", "Run only the fit of this value; * matches anything", Repeat::many},
        {"device", "N", "Which GPU, counting from 0"},
        {"samples", "N", "Timed runs of each probe, cold and again warm (default 9)"},
        {"threads", "N", "Host threads (default: all cores); the result never depends on it"},

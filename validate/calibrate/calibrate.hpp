@@ -41,6 +41,7 @@ struct CalibrateOptions {
   unsigned threads = 0;       // 0: all cores. The result never depends on it
   bool simulate_all = false;  // run every probe on the finished model, for ProbeResult::simulated
   Monitor monitor;
+  std::vector<std::string> only;  // fit only the values that these patterns name; empty for all
 };
 
 // Runs every probe on a GPU in this machine. Throws MissingError if there is none.

@@ -1,4 +1,5 @@
 #include <bit>
+#include <numeric>
 
 #include "traces/support/format.hpp"
 #include "validate/calibrate/probes.hpp"
@@ -32,6 +33,9 @@ void add_launches(const Device& device, ProbeList& list) {
       return turns(256, shared_for(device, x), {24, 72});
     });
   }
+  list.add_curve("launch_warm", "threads a block", {128, 512}, [&](unsigned x) {
+    return Probe{short_blocks("store", "n", x), {0, 8}, 1.0 / 8, "launch", {}, CacheState::warm};
+  });
 }
 
 // The last block of a grid does the chasing, so the grid's size picks the SM. Steps are an odd number of lines, so
@@ -51,6 +55,12 @@ void add_latencies(const Device& device, ProbeList& list) {
   add("dram_chain", chase, CacheState::cold);
   add("home_chain", {"home_chase", "", 1024, {text_of("u32[{}*1056]", lines), "1056", std::to_string(lines), "n"}},
       CacheState::cold);
+  std::vector<unsigned> places(24);
+  std::iota(places.begin(), places.end(), 0U);
+  list.add_curve("line_chain", "line", places, [](unsigned x) {
+    const ProbeLaunch launch{"line_chase", "1", 1, {"u32[1]", "u32[32768]", std::to_string(1056 * x), "n"}};
+    return Probe{launch, {64, 576}, 1, "load", {{8, 24}}, CacheState::warm};
+  });
   list.add("atomic_chain", {{"atomic_chase", "1", 1, {"u32[n*1056]", "1056", "16777215", "n"}},
                             {128, lines},
                             1,
@@ -105,6 +115,15 @@ void add_l2_rates(const Device& device, ProbeList& list) {
     list.add_curve(text_of("some_sms_{}", pattern.name), "% of the SMs", {12, 25, 50}, [&](unsigned x) {
       return l2_traffic(pattern, std::to_string(std::max(1U, device.sms * x / 100)), own_bytes);
     });
+  list.add_curve("l2_read_lightly", "warps an SM", {2, 4, 8}, [&](unsigned x) {
+    Probe probe = l2_traffic(l2_patterns[0], "sms", own_bytes);
+    probe.launch.threads = 32 * x;
+    probe.units = 2 * x;
+    probe.simulated_lengths = {16, 48};
+    return probe;
+  });
+  const ProbeLaunch together{"read_together", "sms", 1024, {"u32[1]", "u32x4[16384]", "16383", "n"}};
+  list.add("read_together", {together, {32, 288}, 16, "KiB", {{16, 48}}, CacheState::warm});
 }
 
 void add_atomics(const Device& device, ProbeList& list) {
@@ -121,6 +140,10 @@ void add_atomics(const Device& device, ProbeList& list) {
   list.add_curve("dense_atomics", "bytes", spans, [&](unsigned x) { return updates("float", blocks, x / 4, true); });
   list.add_curve("sparse_atomics", "bytes", spans,
                  [&](unsigned x) { return updates("integer", blocks, x / 4, false); });
+  // Each update is the first of its line, and all of them fit L2.
+  const std::uint64_t rounds = std::max<std::uint64_t>(3, l2_share(device) / 3 / (8 * kib));
+  const ProbeLaunch first{"add_integer", "sms*8", 256, {"u32[sms*n*2048]", "5", "32", "2147483647", "n"}};
+  list.add("cold_atomics", {first, {rounds / 3, rounds}, 64, "instruction"});
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "traces/launch/memo.hpp"
 #include "traces/launch/parameters.hpp"
 #include "traces/support/embedded.hpp"
+#include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/toolkit/tools.hpp"
 #include "validate/calibrate/probes.hpp"
@@ -23,6 +24,10 @@ namespace {
 constexpr std::uint32_t probe_registers = 32;
 
 std::shared_ptr<const ptx::Module> module_with(const std::string& kernel) {
+  if (kernel.starts_with("straight_")) {
+    static const auto straight = std::make_shared<const ptx::Module>(ptx::parse(straight_code(), "straight.ptx"));
+    return straight;
+  }
   static const auto modules = [] {
     std::vector<std::shared_ptr<const ptx::Module>> parsed;
     for (const EmbeddedFile& file : embedded_probes())
@@ -104,7 +109,12 @@ double simulated_cost(const Probe& probe, const GpuModel& gpu) {
   const GpuModel machine = probe.launch.blocks.starts_with("sms") ? slice_of(gpu) : gpu;
   const auto time_us = [&](std::uint64_t length) {
     if (length == 0) return 0.0;
-    const auto workload = execute(case_of(probe, machine.sm.count, length, gpu.compute_capability));
+    const auto work =
+        case_of(probe, machine.sm.count, length, probe.simulated == Simulated::imitated ? "" : gpu.compute_capability);
+    if (probe.simulated == Simulated::as_machine_code && !std::get<Launch>(work->steps.front()).machine_code)
+      throw InputError({}, text_of("{} needs machine code", probe.name),
+                       "that takes ptxas, nvdisasm and sm_75 or later");
+    const auto workload = execute(work);
     return simulate(*workload, machine, {.cache = probe.cache, .exact = true, .threads = 1}).time_us;
   };
   const auto [shorter, longer] = probe.simulated_lengths.value_or(probe.lengths);
@@ -115,6 +125,8 @@ double simulated_cost(const Probe& probe, const GpuModel& gpu) {
 std::vector<Probe> probes_for(const Device& device) {
   ProbeList list;
   add_sm_probes(device, list);
+  add_scheduler_probes(list);
+  add_policy_probes(device, list);
   add_step_probes(device, list);
   add_chip_probes(device, list);
   add_dram_probes(device, list);

@@ -34,6 +34,10 @@ struct Lengths {
   std::uint64_t shorter = 0, longer = 0;
 };
 
+// Machine code has fixed latencies written into it, so only the imitation feels the model's values for them. Other
+// probes show their mechanism only in the very instructions that the card ran.
+enum class Simulated : std::uint8_t { either_way, imitated, as_machine_code };
+
 // Its cost is in cycles for each unit of one SM's work.
 struct Probe {
   ProbeLaunch launch;
@@ -42,6 +46,7 @@ struct Probe {
   std::string unit;
   std::optional<Lengths> simulated_lengths;  // the simulator has no noise to drown
   CacheState cache = CacheState::cold;
+  Simulated simulated = Simulated::either_way;
 
   std::string name;  // "curve/x" for a point of a curve. Saved data is found by it, so a changed probe needs a new one
   std::string axis;  // what x is; empty for a probe by itself
@@ -58,7 +63,7 @@ struct Probe {
 [[nodiscard]] std::shared_ptr<const Case> case_of(const Probe& probe, std::uint32_t sms, std::uint64_t length,
                                                   const std::string& compute_capability = "");
 
-// Throws InputError if the model would refuse the launch.
+// Throws InputError if the model would refuse the launch, or the probe needs machine code that cannot be made.
 [[nodiscard]] double simulated_cost(const Probe& probe, const GpuModel& gpu);
 
 }  // namespace warpcast::calibration

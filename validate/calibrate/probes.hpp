@@ -30,6 +30,35 @@ struct ProbeList {
   }
 };
 
+using Arguments = std::vector<std::string>;
+
+inline constexpr double unrolled = 16;  // steps in a round of most kernels
+
+// Each step of a warp waits for its last.
+[[nodiscard]] inline Probe chain(std::string kernel, Arguments arguments, unsigned warps = 1, double steps = unrolled) {
+  return {{std::move(kernel), "1", 32 * warps, std::move(arguments)}, {64, 1088}, steps, "step", {{32, 64}}};
+}
+
+// A block whose warps keep one unit busy.
+[[nodiscard]] inline Probe flood(std::string kernel, Arguments arguments, unsigned warps = 32,
+                                 double steps = unrolled) {
+  return {
+      {std::move(kernel), "1", 32 * warps, std::move(arguments)}, {16, 272}, warps * steps, "instruction", {{8, 24}}};
+}
+
+[[nodiscard]] inline Probe imitated(Probe probe) {
+  probe.simulated = Simulated::imitated;
+  return probe;
+}
+
+[[nodiscard]] inline Probe as_machine_code(Probe probe) {
+  probe.simulated = Simulated::as_machine_code;
+  return probe;
+}
+
+// PTX that is too long to keep: a kernel `straight_N` for each size of code_size.
+[[nodiscard]] std::string straight_code();
+
 // Dynamic shared memory of which an SM holds no more than so many blocks' worth.
 [[nodiscard]] inline std::uint64_t shared_for(const Device& device, unsigned blocks) {
   const auto pool = static_cast<std::uint64_t>(device.attribute("max_shared_memory_per_multiprocessor"));
@@ -43,6 +72,8 @@ struct ProbeList {
 
 // The pipes and the memories of one SM.
 void add_sm_probes(const Device& device, ProbeList& list);
+void add_scheduler_probes(ProbeList& list);
+void add_policy_probes(const Device& device, ProbeList& list);
 // Curves with a step at a size: of a cache, a sector, the banks.
 void add_step_probes(const Device& device, ProbeList& list);
 // Launches, latencies beyond the SM, L2 and atomics.

@@ -4,31 +4,17 @@
 namespace warpcast::calibration {
 namespace {
 
-using Arguments = std::vector<std::string>;
-
-constexpr double unrolled = 16;  // steps in a round of most kernels
-
-// Each step of a warp waits for its last.
-Probe chain(std::string kernel, Arguments arguments, unsigned warps = 1, double steps = unrolled) {
-  return {{std::move(kernel), "1", 32 * warps, std::move(arguments)}, {64, 1088}, steps, "step", {{32, 64}}};
-}
-
-// A block whose warps keep one unit busy.
-Probe flood(std::string kernel, Arguments arguments, unsigned warps = 32, double steps = unrolled) {
-  return {
-      {std::move(kernel), "1", 32 * warps, std::move(arguments)}, {16, 272}, warps * steps, "instruction", {{8, 24}}};
-}
-
 void add_pipes(const Device& device, ProbeList& list) {
   const Arguments arguments = {"u64[8192]", "n"};
   for (const std::string pipe : {"alu", "fma", "multiply", "wide", "half", "fp64", "special", "convert", "shuffle"}) {
-    list.add(pipe + "_chain", chain(pipe + "_chain", arguments));
+    const auto in_its_code = pipe == "wide" ? as_machine_code : imitated;
+    list.add(pipe + "_chain", in_its_code(chain(pipe + "_chain", arguments)));
     Probe rate = flood(pipe + "_rate", arguments, 32, 4 * unrolled);
     rate.simulated_lengths.reset();  // in short runs the warps' phases hide a difference of a few percent
-    list.add(pipe + "_rate", std::move(rate));
+    list.add(pipe + "_rate", in_its_code(rate));
   }
   if (device.major < 8) return;  // the shape of mma.sync that the kernels use came with 8.0
-  list.add("tensor_chain", chain("mma_chain", arguments, 1, 8));
+  list.add("tensor_chain", imitated(chain("mma_chain", arguments, 1, 8)));
   list.add("tensor_rate", flood("mma_rate", arguments, 16, 32));
 }
 
@@ -36,7 +22,7 @@ void add_control(ProbeList& list) {
   const std::vector<unsigned> warps = {1, 4, 8, 16, 32};
   list.add_curve("loop", "warps", warps, [](unsigned x) { return chain("tight_loop", {"f32[1024]", "16*n"}, x); });
   list.add_curve("untaken_branch", "warps", warps, [](unsigned x) {
-    return chain("untaken_branches", {"f32[1024]", "n"}, x);
+    return as_machine_code(chain("untaken_branches", {"f32[1024]", "n"}, x));
   });
   list.add_curve("barrier", "warps", warps, [](unsigned x) { return chain("barriers", {"n"}, x); });
   list.add("fence", chain("fences", {"u32[65536]", "n"}, 1, 1));
@@ -52,7 +38,7 @@ void add_shared_and_l1(ProbeList& list) {
     return flood("shared_add_rate", {out, std::to_string(x), "n"});
   });
   list.add_curve("shared_float_atomic", "warps", {1, 8}, [&](unsigned x) {
-    return chain("shared_float_add_rate", {out, "1", "n"}, x);
+    return imitated(chain("shared_float_add_rate", {out, "1", "n"}, x));
   });
   list.add("l1_chain", chain("l1_chase", {out, out, "n"}));
   list.add_curve("l1_rate", "stride, words", {0, 1, 2, 8, 32, 33}, [&](unsigned x) {

@@ -110,11 +110,19 @@ class StepReader {
     rule("paths.global_in_l1", always ? "always" : on_request ? "on-request" : "never", "plain_chain");
   }
 
+  // Stores that go on to L2 can be no faster than the SM's port.
+  void read_local_stores() {
+    constexpr double lines_a_kib = 8;
+    const auto local = mean("local_stores"), port = mean("port_write_lines");
+    if (!local || !port) return unknown("l1.local_write_back", "local_stores and port_write_lines");
+    rule("l1.local_write_back", *local * lines_a_kib < 0.6 * *port ? "true" : "false", "local_stores");
+  }
+
   void read_banks() {
     const Curve sharers = curve_named(result_, "wide_sharers");
     if (sharers.empty()) return unknown("banks.rule", "wide_sharers");
     const bool paired = *sharers.front()->measured > least_step * *sharers.back()->measured;
-    if (paired != (gpu_.banks.rule == Banking::paired))
+    if (paired || gpu_.banks.rule == Banking::paired)
       rule("banks.rule", paired ? "paired" : "multicast", "wide_sharers");
   }
 
@@ -139,6 +147,17 @@ class StepReader {
     const auto near = mean("l2_chain"), home = mean("home_chain");
     if (!near || !home) return unknown("l2.partitions", "l2_chain and home_chain");
     rule("l2.partitions", *home > 1.12 * *near ? "2" : "1", "home_chain");
+  }
+
+  // Costs that lie evenly over a range have a deviation of that range over the root of 12.
+  void read_spread(std::string_view key, const char* name) {
+    const Curve curve = curve_named(result_, name);
+    if (curve.size() < 2) return warn_inherited(result_, key, text_of("{} has no result", name));
+    const double mean = *mean_cost(curve), count = static_cast<double>(curve.size());
+    double squares = 0;
+    for (const ProbeResult* point : curve) squares += std::pow(*point->measured - mean, 2);
+    set_found(result_, key, rounded_text(std::round(std::sqrt(12 * squares / (count - 1)))),
+              {Origin::measured, text_of("probes: the scatter of {}", name), 1 / std::sqrt(2 * count)});
   }
 
  private:
@@ -175,9 +194,12 @@ void take_steps(Calibration& result) {
   reader.read_sizes();
   reader.read_sector();
   reader.read_load_path();
+  reader.read_local_stores();
   reader.read_banks();
   reader.read_texture_sector();
   reader.read_l2();
+  reader.read_spread("l2.latency_spread", "line_chain");
+  reader.read_spread("l2.sm_spread", "l2_chain");
 }
 
 }  // namespace warpcast::calibration

@@ -1,5 +1,6 @@
 #include "validate/report/calibration.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "models/catalog.hpp"
@@ -20,6 +21,10 @@ Json calibrated_value_json(const ModelValue& value, const GpuModel& base) {
           {"origin", name_of(value.provenance.origin)},
           {"evidence", value.provenance.evidence},
           {"uncertainty", json_number(value.provenance.uncertainty)}};
+}
+
+bool was_simulated(const Calibration& calibration) {
+  return std::ranges::any_of(calibration.probes, [](const ProbeResult& one) { return one.simulated.has_value(); });
 }
 
 Json probe_json(const ProbeResult& one) {
@@ -82,9 +87,12 @@ std::string calibration_text(const Calibration& calibration) {
   const Table values = calibrated_values_table(calibration),
               misfits = probes_table(calibration, notable_misfit_percent);
   std::string text = styled(Style::bold, one_line(calibration_title(calibration))) + "\n";
-  text += wrapped("", text_of("{} found and {} inherited. On the {} probes the model is off by {:.1f}% on average.",
-                              counted(values.rows.size(), "value"), model_keys().size() - values.rows.size(),
-                              calibration.probes.size(), mean_probe_error_percent(calibration)));
+  std::string summary = text_of("{} found and {} inherited.", counted(values.rows.size(), "value"),
+                                model_keys().size() - values.rows.size());
+  if (was_simulated(calibration))
+    summary += text_of(" On the {} probes the model is off by {:.1f}% on average.", calibration.probes.size(),
+                       mean_probe_error_percent(calibration));
+  text += wrapped("", summary);
   if (!calibration.contradictions.empty()) text += heading("Where the card contradicts the base");
   for (const std::string& contradiction : calibration.contradictions) text += wrapped("  - ", contradiction);
   text += heading("Values") + table_text(values, 2);
@@ -99,7 +107,8 @@ std::string calibration_json(const Calibration& calibration) {
   json["device"] = calibration.device.name;
   json["gpu"] = calibration.gpu.name;
   json["base"] = calibration.base.name;
-  json["summary"] = {{"mean_error_percent", json_number(mean_probe_error_percent(calibration))}};
+  json["summary"] = {
+      {"mean_error_percent", was_simulated(calibration) ? json_number(mean_probe_error_percent(calibration)) : Json()}};
   json["warnings"] = calibration.warnings;
   json["contradictions"] = calibration.contradictions;
   json["values"] = json_array(model_values(calibration.gpu),
