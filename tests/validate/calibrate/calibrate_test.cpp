@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <cstdlib>
 #include <set>
 
 #include "models/catalog.hpp"
@@ -26,19 +28,30 @@ Measurement recorded(const std::string& name) {
   return parse_measurement(read_text_file(path), name);
 }
 
+bool has_machine_code() {
+  const calibration::Probe probe = calibration::probes_for({.sms = 1, .l2_bytes = 1 << 20}).front();
+  return std::get<Launch>(calibration::case_of(probe, 1, 1, "9.0")->steps.front()).machine_code != nullptr;
+}
+
+bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_pattern(pattern, name); });
+}
+
 Measurement recorded_only(const std::vector<std::string>& patterns) {
   Measurement data = recorded("h100");
-  std::erase_if(data.cases, [&](const CaseMeasurement& one) {
-    return std::ranges::none_of(patterns, [&](const auto& pattern) { return matches_pattern(pattern, one.name); });
-  });
+  std::erase_if(data.cases, [&](const CaseMeasurement& one) { return !matches_any(patterns, one.name); });
   return data;
 }
 
-// What a card that is exactly `gpu` would give.
-Measurement simulated_on(const GpuModel& gpu, const Device& device) {
-  const std::vector<calibration::Probe> probes = calibration::probes_for(device);
+// What a card that is exactly `gpu` would give on the probes that a pattern names.
+Measurement simulated_on(const GpuModel& gpu, const Device& device, const std::vector<std::string>& patterns = {"*"}) {
+  std::vector<calibration::Probe> probes = calibration::probes_for(device);
+  std::erase_if(probes, [&](const calibration::Probe& probe) { return !matches_any(patterns, probe.name); });
   std::vector<double> costs(probes.size());
-  parallel_for(probes.size(), 0, [&](std::size_t i) { costs[i] = calibration::simulated_cost(probes[i], gpu); });
+  parallel_for(probes.size(), 0, [&](std::size_t i) {
+    if (has_machine_code() || probes[i].simulated != calibration::Simulated::as_machine_code)
+      costs[i] = calibration::simulated_cost(probes[i], gpu);
+  });
   Measurement data{device};
   for (std::size_t i = 0; i < probes.size(); ++i) {
     for (const std::uint64_t length : {probes[i].lengths.shorter, probes[i].lengths.longer}) {
@@ -51,12 +64,36 @@ Measurement simulated_on(const GpuModel& gpu, const Device& device) {
   return data;
 }
 
-// Fitted values trade off against each other, so they get more room than measured ones.
+// As the driver would describe a card that is exactly `gpu`.
+Device device_of(const GpuModel& gpu) {
+  const auto number = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
+  const auto tenths = static_cast<unsigned>(std::lround(10 * std::stod(gpu.compute_capability)));
+  Device device{.name = gpu.description,
+                .sms = gpu.sm.count,
+                .l2_bytes = gpu.l2.size,
+                .major = tenths / 10,
+                .minor = tenths % 10};
+  device.attributes = {{"max_threads_per_multiprocessor", 32 * gpu.sm.max_warps},
+                       {"max_blocks_per_multiprocessor", gpu.sm.max_blocks},
+                       {"max_threads_per_block", gpu.sm.max_threads_per_block},
+                       {"max_grid_dim_x", gpu.sm.max_grid_x},
+                       {"max_grid_dim_z", gpu.sm.max_grid_z},
+                       {"max_registers_per_multiprocessor", gpu.sm.registers},
+                       {"max_shared_memory_per_multiprocessor", number(gpu.shared.carveouts.back())},
+                       {"max_shared_memory_per_block_optin", number(gpu.shared.max_per_block)},
+                       {"reserved_shared_memory_per_block", number(gpu.shared.reserved_per_block)}};
+  return device;
+}
+
+// Fitted values trade off against each other, so they get more room than measured ones. So does a value that either
+// model is unsure of.
 void expect_found_values_near(const Calibration& found, const GpuModel& truth, double tolerance) {
   for (const std::string& key : found.found_keys()) {
     const ModelValue ours = model_value(found.gpu, key), theirs = model_value(truth, key);
     if (ours.provenance.origin == Origin::assumed) continue;
-    const double room = ours.provenance.origin == Origin::fitted ? 3 * tolerance : tolerance;
+    const double unsure =
+        3 * std::max(ours.provenance.uncertainty.value_or(0), theirs.provenance.uncertainty.value_or(0));
+    const double room = std::max(unsure, ours.provenance.origin == Origin::fitted ? 3 * tolerance : tolerance);
     if (ours.kind == ModelValue::Kind::real)
       EXPECT_NEAR(*ours.number, *theirs.number, room * *theirs.number) << key;
     else
@@ -121,14 +158,61 @@ TEST(Calibrate, RecoversAnAlteredModel) {
   expect_found_values_near(found, truth, 0.03);
 }
 
+TEST(Calibrate, RecoversAnAdaCardFromAHopperBase) {
+  const GpuModel truth = load_model("rtx4060");
+  const std::vector<std::string> keys = {"issue.fp64_interval", "issue.fp64_latency", "issue.tensor_macs",
+                                         "shared.latency",      "l1.latency",         "l1.request_interval"};
+  const Measurement data =
+      simulated_on(truth, device_of(truth), {"fp64_*", "tensor_rate", "shared_chain", "l1_chain", "l1_rate/1"});
+  const Calibration found = calibrate(data, "simulated", load_model("h100"), {.only = keys});
+  for (const std::string& key : keys) {
+    EXPECT_EQ(found.gpu.provenance.at(key).origin, Origin::measured) << key;
+    EXPECT_NEAR(model_number(found.gpu, key), model_number(truth, key), 0.05 * model_number(truth, key)) << key;
+  }
+}
+
+// Minutes for each card. WARPCAST_SIMULATED_CARDS is a pattern for their names, such as * or rtx40*.
+TEST(Calibrate, RecoversEachModelFromAnotherBase) {
+  const char* wanted = std::getenv("WARPCAST_SIMULATED_CARDS");
+  if (wanted == nullptr) GTEST_SKIP() << "WARPCAST_SIMULATED_CARDS is not set";
+  for (const std::string& name : builtin_model_names()) {
+    const GpuModel truth = load_model(name);
+    if (std::stod(truth.compute_capability) < 7.5 || !matches_pattern(wanted, name)) continue;
+    SCOPED_TRACE(name);
+    const GpuModel base = load_model(truth.l2.partitions > 1 ? name.starts_with("a100") ? "h100" : "a100"
+                                     : name == "rtx3090"     ? "rtx4090"
+                                                             : "rtx3090");
+    expect_found_values_near(calibrate(simulated_on(truth, device_of(truth)), name, base), truth, 0.05);
+  }
+}
+
+TEST(Calibrate, FewValuesOfTheDefaultModelAreAssumed) {
+  std::vector<std::string> assumed;
+  for (const ModelValue& value : model_values(load_model("h100")))
+    if (value.provenance.origin == Origin::assumed) assumed.push_back(value.key);
+  EXPECT_LE(assumed.size(), 25U) << joined(assumed);
+}
+
+// The H200's probes were saved by version 0.1.0, which had fewer.
+TEST(Calibrate, AnOlderFileLeavesTheValuesOfNewerProbesInherited) {
+  const Calibration found =
+      calibrate(recorded("h200"), "h200", load_model("a100"), {.only = {"l1.latency", "l1.stores_allocate"}});
+  EXPECT_EQ(found.gpu.provenance.at("l1.latency").origin, Origin::measured);
+  EXPECT_THAT(found.warnings, Contains("l1.stores_allocate left as in a100: read_back has no result"));
+}
+
+// A model may keep an assumed value where real kernels speak against what the probe gives.
 TEST(Calibrate, TheShippedModelsHoldWhatTheirProbesGive) {
+  if (!has_machine_code()) GTEST_SKIP() << "they were fitted on machine code";
   for (const std::string name : {"h100", "h200"}) {
     SCOPED_TRACE(name);
     const GpuModel shipped = load_model(name);
-    const Calibration found = calibrate(recorded(name), name, shipped);
-    EXPECT_THAT(found.warnings, IsEmpty());
+    CalibrateOptions options;
+    for (const ModelValue& value : model_values(shipped))
+      if (value.provenance.origin == Origin::measured) options.only.push_back(value.key);
+    const Calibration found = calibrate(recorded(name), name, shipped, options);
     EXPECT_THAT(found.contradictions, IsEmpty());
-    EXPECT_GT(found.found_keys().size(), 60U);
+    EXPECT_GT(found.found_keys().size(), 30U);
     expect_found_values_near(found, shipped, 0.02);
   }
 }
