@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "models/fields.hpp"
+#include "models/names.hpp"
 #include "models/reader.hpp"
 #include "traces/support/embedded.hpp"
 #include "traces/support/files.hpp"
@@ -44,11 +45,12 @@ std::vector<Builtin> builtins() {
     const auto capability = parse_capability(file.text.substr(file.text.find(marker) + marker.size()));
     models.push_back({std::string(file.name.substr(0, file.name.rfind('.'))), capability.value_or(Capability{})});
   }
-  // The default's own generation leads the list.
+  // The default's own generation leads the list, and a chip's usual board comes before its variants.
   const auto standard =
       std::find_if(models.begin(), models.end(), [](const Builtin& one) { return one.name == default_model; });
   const auto rank = [first = standard->capability](const Builtin& one) {
-    return std::tuple(one.name == default_model, one.capability == first, one.capability, one.name);
+    return std::tuple(one.name == default_model, one.capability == first, one.capability,
+                      one.name.find('-') == std::string::npos, one.name);
   };
   std::sort(models.begin(), models.end(), [&](const Builtin& a, const Builtin& b) { return rank(a) > rank(b); });
   return models;
@@ -104,6 +106,13 @@ GpuModel find_model(std::string_view name, const Place& named_at, int depth) {
   if (wanted.ends_with(".toml") || name.find('/') != std::string_view::npos ||
       std::filesystem::is_regular_file(path, ignored)) {
     return model_from(read_text_file(path, most_model_bytes), path.string(), false, depth);
+  }
+  if (const auto spelled = model_named_in(name)) {
+    GpuModel gpu = find_model(*spelled, named_at, depth);
+    if (describes(name, gpu)) return gpu;
+    throw InputError(
+        named_at, text_of("there is no model of '{}'", name),
+        text_of("the nearest is {}, the {}; warpcast calibrate makes one of your own card", *spelled, gpu.description));
   }
   throw InputError(named_at, text_of("unknown GPU '{}'", name), suggest_name(lower_case(name), builtin_model_names()));
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "models/catalog.hpp"
+#include "models/checks.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
@@ -43,8 +44,13 @@ GpuModel GpuChoice::load_one() const {
 }
 
 std::string GpuLabel::sentence() const {
-  return text_of("{}{}{}; model {}checked on hardware", title.empty() ? name : title, overrides.empty() ? "" : " with ",
-                 joined(overrides), checked ? "" : "not ");
+  const auto percent = mean_error_percent(*this);
+  const std::string error = percent ? text_of(" (mean error {:.1f}%)", *percent) : "";
+  const std::string check = checked   ? "checked on hardware"
+                            : percent ? "not checked on hardware; tuned to published timings"
+                                      : "not checked on hardware or against published timings";
+  return text_of("{}{}{}; model {}{}", title.empty() ? name : title, overrides.empty() ? "" : " with ",
+                 joined(overrides), check, error);
 }
 
 GpuLabel label_of(const GpuModel& gpu, std::vector<std::string> overrides) {
@@ -54,10 +60,16 @@ GpuLabel label_of(const GpuModel& gpu, std::vector<std::string> overrides) {
 
 std::string standing_text(const std::vector<GpuLabel>& gpus) {
   if (gpus.size() == 1) return text_of("{}: {}.", gpus.front().name, gpus.front().sentence());
-  std::vector<std::string> checked, unchecked, sentences;
-  for (const GpuLabel& gpu : gpus) (gpu.checked ? checked : unchecked).push_back(gpu.name);
+  std::vector<std::string> checked, unchecked, tuned, sentences;
+  for (const GpuLabel& gpu : gpus) {
+    (gpu.checked ? checked : unchecked).push_back(gpu.name);
+    if (const auto percent = mean_error_percent(gpu); percent && !gpu.checked)
+      tuned.push_back(text_of("{} {:.1f}%", gpu.name, *percent));
+  }
   if (!checked.empty()) sentences.push_back(text_of("Models checked on hardware: {}.", joined(checked)));
   if (!unchecked.empty()) sentences.push_back(text_of("Models not checked on hardware: {}.", joined(unchecked)));
+  if (!tuned.empty())
+    sentences.push_back(text_of("Mean error on the published timings that they were tuned to: {}.", joined(tuned)));
   return joined(sentences, " ");
 }
 

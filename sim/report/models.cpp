@@ -1,6 +1,7 @@
 #include "sim/report/models.hpp"
 
 #include "models/catalog.hpp"
+#include "models/checks.hpp"
 #include "sim/report/prediction_json.hpp"
 #include "sim/report/table.hpp"
 #include "sim/report/text.hpp"
@@ -34,12 +35,20 @@ std::string models_text(const std::vector<GpuModel>& gpus) {
                {"SMs", Kind::number},
                {"L2", Kind::number},
                {"DRAM GB/s", Kind::number},
-               {"Checked on hardware"}}};
-  for (const GpuModel& gpu : gpus)
+               {"Checked against"},
+               {"Mean error", Kind::number}}};
+  for (const GpuModel& gpu : gpus) {
+    const auto error = mean_error_percent(label_of(gpu));
     table.rows.push_back({gpu.name, gpu.description, gpu.compute_capability, count_cell(gpu.sm.count),
                           bytes_cell(gpu.l2.size), number_cell(gpu.dram.bandwidth_gbs),
-                          gpu.checked_on_hardware ? styled(Style::good, "yes") : "no"});
-  return table_text(table) + "\n'warpcast gpus NAME' shows each value and its origin.\n";
+                          gpu.checked_on_hardware ? styled(Style::good, "hardware")
+                          : error                 ? "published timings"
+                                                  : "nothing",
+                          error ? text_of("{:.1f}%", *error) : "-"});
+  }
+  return table_text(table) +
+         "\nEach error is on cases that the model was tuned to; expect more on others.\n"
+         "'warpcast gpus NAME' shows each value and its origin.\n";
 }
 
 std::string model_text(const GpuModel& gpu, const GpuLabel& label) {
@@ -63,6 +72,7 @@ std::string models_json(const std::vector<GpuModel>& gpus, const std::vector<std
   json["gpus"] = json_array(gpus, [&](const GpuModel& gpu) {
     Json one = gpu_json(label_of(gpu, overrides));
     one["compute_capability"] = gpu.compute_capability;
+    one["mean_error_percent"] = json_number(mean_error_percent(label_of(gpu, overrides)));
     if (values) one["values"] = json_array(model_values(gpu), model_value_json);
     return one;
   });

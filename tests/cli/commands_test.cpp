@@ -189,7 +189,7 @@ TEST(Explain, ShowsEveryGpuForEverySpace) {
   const Outcome outcome = run_warpcast({"explain", "-e", sketch, "--gpu", "all"});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   const json gpus = json_of({"gpus"})["gpus"];
-  EXPECT_EQ(gpus.size(), 16U);
+  EXPECT_EQ(gpus.size(), 27U);
   const json report = json_of({"explain", "-e", sketch, "--gpu", "all"});
   for (const json& site : report["sites"])
     for (const json& gpu : gpus) EXPECT_THAT(site["explanations"].dump(), HasSubstr(gpu["name"].dump()));

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "models/checks.hpp"
 #include "tests/helpers/paths.hpp"
 #include "traces/support/error.hpp"
 
@@ -23,9 +24,10 @@ std::string refusal(Load load) {
   return "accepted";
 }
 
-TEST(Models, AllSixteenLoadAndStateEveryOrigin) {
+TEST(Models, AllLoadAndStateEveryOrigin) {
   EXPECT_THAT(builtin_model_names(),
-              ElementsAre("h100", "h200", "rtx5090", "b200", "rtx4090", "rtx3090", "a100", "t4", "v100",
+              ElementsAre("h100", "h200", "gh200", "h100-pcie", "rtx5090", "b200", "rtx4090", "rtx4070", "rtx4060",
+                          "l40", "l4", "rtx3090", "rtx3060", "a6000", "a40", "a10", "a100", "a100-80gb", "t4", "v100",
                           "titanx-pascal", "gtx980", "gtx745", "k40", "gtx580", "gtx280", "8800gtx"));
   for (const std::string& name : builtin_model_names()) {
     const GpuModel gpu = load_model(name);
@@ -35,8 +37,9 @@ TEST(Models, AllSixteenLoadAndStateEveryOrigin) {
     for (const ModelValue& value : model_values(gpu)) {
       const Origin origin = value.provenance.origin;
       EXPECT_TRUE(origin == Origin::assumed || !value.provenance.evidence.empty()) << name << " " << value.key;
-      EXPECT_TRUE(gpu.checked_on_hardware || origin == Origin::documented || origin == Origin::assumed ||
-                  origin == Origin::inherited)
+      EXPECT_TRUE(gpu.checked_on_hardware ||
+                  (origin == Origin::fitted && value.provenance.evidence.starts_with("published")) ||
+                  origin == Origin::documented || origin == Origin::assumed || origin == Origin::inherited)
           << name << " " << value.key;
     }
   }
@@ -48,7 +51,31 @@ TEST(Models, NamesIgnoreCaseAndATypoGetsTheNearest) {
   EXPECT_THAT(refusal([] { return load_model("gtx508"); }), HasSubstr("'gtx580'"));
 }
 
+TEST(Models, CommonSpellingsFindTheirModel) {
+  const std::pair<const char*, const char*> names[] = {{"A100-SXM4-80GB", "a100-80gb"},
+                                                       {"NVIDIA A100-PCIE-40GB", "a100"},
+                                                       {"H100 SXM5", "h100"},
+                                                       {"NVIDIA H100 PCIe", "h100-pcie"},
+                                                       {"RTX A6000", "a6000"},
+                                                       {"Tesla T4", "t4"},
+                                                       {"NVIDIA GeForce RTX 3060", "rtx3060"},
+                                                       {"4090", "rtx4090"},
+                                                       {"NVIDIA GH200 480GB", "gh200"}};
+  for (const auto& [name, model] : names) EXPECT_EQ(load_model(name).name, model);
+  for (const char* other : {"RTX 3090 Ti", "RTX 4090 Laptop GPU", "L40S", "H100 NVL"})
+    EXPECT_THAT(refusal([&] { return load_model(other); }), HasSubstr("there is no model of")) << other;
+}
+
+TEST(Models, AnErrorIsClaimedOnlyByTheModelThatWasChecked) {
+  GpuModel a40 = load_model("a40");
+  EXPECT_THAT(label_of(a40).sentence(), HasSubstr("tuned to published timings (mean error"));
+  EXPECT_THAT(label_of(load_model("a6000")).sentence(), HasSubstr("not checked on hardware or against published"));
+  a40.sm.count = 80;
+  EXPECT_FALSE(mean_error_percent(label_of(a40)));
+}
+
 TEST(Models, NearestGeneration) {
+  EXPECT_EQ(nearest_builtin_model(8, 0), "a100");
   EXPECT_EQ(nearest_builtin_model(9, 0), "h100");
   EXPECT_EQ(nearest_builtin_model(8, 7), "rtx3090");
   EXPECT_EQ(nearest_builtin_model(6, 0), "titanx-pascal");

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "models/catalog.hpp"
+#include "models/names.hpp"
 #include "tests/helpers/fake_gpu.hpp"
 #include "traces/support/files.hpp"
 
@@ -100,13 +101,16 @@ TEST(Validate, TheModelFollowsTheDevice) {
                                                        {"NVIDIA H200", "h200"},
                                                        {"NVIDIA GeForce RTX 4090", "rtx4090"},
                                                        {"NVIDIA A100-SXM4-40GB", "a100"},
+                                                       {"NVIDIA A100-SXM4-80GB", "a100-80gb"},
+                                                       {"NVIDIA H100 PCIe", "h100-pcie"},
+                                                       {"NVIDIA L40S", "l40"},
                                                        {"Tesla K40c", "k40"},
                                                        {"TITAN X (Pascal)", "titanx-pascal"},
                                                        {"Tesla T4", "t4"}};
   for (const auto& [name, model] : names) EXPECT_EQ(model_for({name}), model);
-  EXPECT_FALSE(model_named_by({"NVIDIA T400"}));
-  EXPECT_FALSE(model_named_by({"NVIDIA RTX A1000"}));
-  EXPECT_EQ(model_for({.name = "NVIDIA L4", .major = 8, .minor = 9}), "rtx4090");
+  EXPECT_FALSE(model_named_in("NVIDIA T400"));
+  EXPECT_FALSE(model_named_in("NVIDIA RTX A1000"));
+  EXPECT_EQ(model_for({.name = "NVIDIA L20", .major = 8, .minor = 9}), "rtx4090");
 }
 
 TEST(Validate, SaysWhenTheCardIsNotTheModels) {
@@ -114,8 +118,8 @@ TEST(Validate, SaysWhenTheCardIsNotTheModels) {
   for (const char* name : {"NVIDIA H100 80GB HBM3", "NVIDIA H200", "NVIDIA A100-SXM4-40GB", "Tesla V100-PCIE-32GB",
                            "NVIDIA GeForce RTX 4090", "Tesla K40c", "TITAN X (Pascal)", "Tesla T4"})
     EXPECT_EQ(note({name}), "");
-  for (const char* name : {"NVIDIA H100 PCIe", "NVIDIA H100 NVL", "NVIDIA A100-SXM4-80GB", "NVIDIA GeForce RTX 3090 Ti",
-                           "NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA L4"})
+  for (const char* name : {"NVIDIA H100 NVL", "NVIDIA A10G", "NVIDIA GeForce RTX 3090 Ti",
+                           "NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA L40S"})
     EXPECT_THAT(note({name}), HasSubstr(std::string("stands in for ") + name));
   EXPECT_THAT(note({.name = "NVIDIA H100", .sms = 114}), HasSubstr("114 SMs, not 132"));
   const Device h200 = read_recording(testing::project_root() / "validate/recorded/round8-h200.json").measurement.device;

@@ -1,37 +1,15 @@
 #include "validate/compare/card.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "models/catalog.hpp"
+#include "models/names.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast {
 namespace {
-
-std::vector<std::string> words_of(std::string_view name) {
-  std::vector<std::string> words(1);
-  for (const char c : lower_case(name)) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0)
-      words.back() += c;
-    else if (!words.back().empty())
-      words.emplace_back();
-  }
-  return words;
-}
-
-// Any word that the model's description lacks, such as PCIe, Ti or 80GB, names another board.
-bool names_another_board(const Device& device, const GpuModel& gpu) {
-  const std::string described = lower_case(gpu.description);
-  const std::vector<std::string> known = words_of("NVIDIA GeForce Tesla " + gpu.description);
-  return model_named_by(device) != gpu.name || std::ranges::any_of(words_of(device.name), [&](const std::string& word) {
-           const bool unstated_size = word.ends_with("gb") && described.find("gb") == std::string::npos;
-           return !word.empty() && !unstated_size && !word.starts_with(gpu.name) &&
-                  std::ranges::count(known, word) == 0;
-         });
-}
 
 // Of what the measurement tells.
 std::vector<std::string> card_differences(const Device& device, const GpuModel& gpu) {
@@ -58,23 +36,8 @@ std::vector<std::string> card_differences(const Device& device, const GpuModel& 
 
 }  // namespace
 
-std::optional<std::string> model_named_by(const Device& device) {
-  const std::vector<std::string> words = words_of(device.name);
-  for (const std::string& model : builtin_model_names()) {
-    const std::string wanted = joined(words_of(model), "");
-    for (std::size_t first = 0; first < words.size(); ++first) {
-      std::string run;
-      for (std::size_t n = first; n < words.size() && run.size() < wanted.size(); ++n) run += words[n];
-      // One more letter names a board of the same chip: K40c, V100S.
-      const bool variant = run.size() == wanted.size() + 1 && std::isalpha(static_cast<unsigned char>(run.back())) != 0;
-      if (run == wanted || (variant && run.starts_with(wanted))) return model;
-    }
-  }
-  return std::nullopt;
-}
-
 std::string model_for(const Device& device) {
-  if (const std::optional<std::string> named = model_named_by(device)) return *named;
+  if (const std::optional<std::string> named = model_named_in(device.name)) return *named;
   if (device.major == 0) return std::string(default_model);
   return nearest_builtin_model(static_cast<int>(device.major), static_cast<int>(device.minor));
 }
@@ -83,7 +46,7 @@ std::string stand_in_note(const Device& device, const GpuModel& gpu, bool chosen
   const std::vector<std::string> differences = card_differences(device, gpu);
   // A model of the user's own may be called anything.
   const bool builtin = std::ranges::count(builtin_model_names(), gpu.name) > 0;
-  if (differences.empty() && !(device.name.empty() ? !chosen : builtin && names_another_board(device, gpu))) return "";
+  if (differences.empty() && !(device.name.empty() ? !chosen : builtin && !describes(device.name, gpu))) return "";
   return text_of("{} stands in for {}, which {}; choose a model with --gpu, or make one with warpcast calibrate",
                  gpu.name, device.name.empty() ? "a GPU that the file does not name" : device.name,
                  differences.empty()

@@ -1,7 +1,6 @@
 // Which model goes with a measured card, and where the two differ.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "gpu/device.hpp"
@@ -9,10 +8,7 @@
 
 namespace warpcast {
 
-// The built-in model that the device's name names, if there is one.
-[[nodiscard]] std::optional<std::string> model_named_by(const Device& device);
-
-// That one, else the nearest by compute capability, else the default.
+// The built-in model that the device's name names, else the nearest by compute capability, else the default.
 [[nodiscard]] std::string model_for(const Device& device);
 
 // Says that the card is not the model's, and how that shows; else empty. `chosen` is whether the user named the model.

@@ -40,7 +40,8 @@ TEST(TensorRates, ComeNearTheDataSheetsAndNeverPassThem) {
                 {"rtx4090", f8, f32, 330.3},   {"rtx4090", i8, i32, 660.6},   {"rtx4090", f64, f64, 1.3},
                 {"rtx5090", f16, f32, 209.5},  {"rtx5090", f8, f16, 838},     {"h100", f64, f64, 67},
                 {"h100", f16, f32, 989, 0.6},  {"h100", tf32, f32, 494, 0.6}, {"h100", i8, i32, 1979, 0.6},
-                {"h100", f8, f32, 1979, 0.3},  {"b200", f16, f32, 2250, 0.4}, {"b200", f64, f64, 37}};
+                {"h100", f8, f32, 1979, 0.3},  {"b200", f16, f32, 2250, 0.4}, {"b200", f64, f64, 37},
+                {"a6000", bf16, f32, 154.8},   {"a10", bf16, f32, 125}};
   for (const auto& sheet : sheets) {
     SCOPED_TRACE(std::string(sheet.model) + " " + std::string(tensor_type_name(sheet.input)));
     const GpuModel gpu = load_model(sheet.model);
