@@ -58,8 +58,9 @@ struct PitchedPointer {
 struct Channels {
   enum Kind : int { signed_integer, unsigned_integer, floating };
 
-  std::array<int, 4> bits{};
-  Kind kind = signed_integer;
+  // With no defaults, since a function of C returns it.
+  std::array<int, 4> bits;
+  Kind kind;
 };
 
 struct CopyDescription {
@@ -85,7 +86,7 @@ struct Resource {
 
   Kind kind = array;
   void* start = nullptr;  // or the array
-  Channels channels;
+  Channels channels{};
   std::size_t width = 0;  // in bytes, if linear
   std::size_t height = 0, pitch = 0;
   std::array<int, 18> reserved{};

@@ -47,7 +47,7 @@ struct Array {
   static constexpr unsigned layered = 1, for_surfaces = 2, cubemap = 4;
 
   const live::Allocation* memory = nullptr;
-  Channels channels;
+  Channels channels{};
   Extent extent;  // as given: 0 for a dimension that it lacks
   unsigned flags = 0;
   Texture texture;  // with nothing of its sampling
