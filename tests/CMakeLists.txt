@@ -45,6 +45,10 @@ warpcast_tests(validate/calibrate calibrate)
 warpcast_tests(validate/grade library)
 warpcast_tests(cli cli)
 add_dependencies(test_cli warpcast)
+warpcast_tests(cli/programs program)
+target_sources(test_cli_programs PRIVATE cli/run.cpp)
+target_link_libraries(test_cli_programs PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(test_cli_programs warpcast)
 
 # Links only if the whole library is position-independent, as bindings to other languages need.
 add_library(shared_consumer MODULE install/consumer/whole.cpp)

@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 constexpr int missing_status = 3;
 
 std::vector<std::string> pages() {
-  std::vector<std::string> names = {"README.md", "docs/classics.md", "docs/commands.md", "docs/reports.md"};
+  std::vector<std::string> names = {"README.md", "docs/classics.md", "docs/commands.md", "docs/reports.md",
+                                    "docs/programs.md"};
   for (const auto& entry : fs::directory_iterator(project_root() / "docs/labs"))
     names.push_back("docs/labs/" + entry.path().filename().string());
   std::sort(names.begin(), names.end());
