@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/core/code_profile.hpp"
 #include "sim/core/stalls.hpp"
 #include "traces/record/trace.hpp"
 
@@ -101,6 +102,7 @@ struct Prediction {
   // Of the launch; in a sequence, of the one that takes longest.
   LaunchInfo launch;
   Occupancy occupancy;
+  CodeProfile code;
 
   // A sequence's steps, each with its name, time, cycles, limiter and instruction count. Empty for a single launch.
   struct Part {
@@ -110,6 +112,8 @@ struct Prediction {
     Limiter limiter = Limiter::launch;
   };
   std::vector<Part> launches;
+  // Of a sequence of several kernels: the sum of each one's `launches`, largest first.
+  std::vector<Prediction> kernels;
 };
 
 }  // namespace warpcast

@@ -14,6 +14,7 @@ void TotalsSum::add(const Totals& step) {
     longest_ = step.busy[Busy::elapsed];
     sum_.launch = step.launch;
     sum_.occupancy = step.occupancy;
+    sum_.code = step.code;
     sum_.machine_code = step.machine_code;
   }
 

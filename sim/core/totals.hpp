@@ -125,6 +125,7 @@ struct Totals {
   Amounts<PipeKind> pipes;        // cycles that one works, on average
   std::vector<SiteTotals> sites;  // only those that ran
   std::vector<LineTotals> lines;
+  CodeProfile code;
   bool machine_code = false;
   LaunchInfo launch;
   Occupancy occupancy;
@@ -139,7 +140,7 @@ class TotalsSum {
   explicit TotalsSum(std::string name) : sum_{.name = std::move(name)} {}
 
   void add(const Totals& step);
-  // Its launch and occupancy are those of the launch that takes longest.
+  // Its launch, occupancy and code are those of the launch that takes longest.
   [[nodiscard]] const Totals& sum() const { return sum_; }
 
  private:

@@ -7,6 +7,8 @@
 #include <span>
 
 #include "sim/report/figures.hpp"
+#include "sim/report/text.hpp"
+#include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast {
@@ -89,11 +91,47 @@ std::vector<SiteChange> site_changes(const Prediction& before, const Prediction&
   return changes;
 }
 
+double busy_us(const Prediction& prediction, Limiter resource) {
+  return report::share_of(prediction, resource) * prediction.time_us;
+}
+
+// The part of the time that falls to a reason, as it does of the warps' cycles.
+double stalled_us(const Prediction& prediction, Stall reason) {
+  double all = 0;
+  for (const auto& stall : prediction.stalls) all += stall.second;
+  const auto own = prediction.stalls.find(reason);
+  return own == prediction.stalls.end() ? 0 : prediction.time_us * ratio(own->second, all).value_or(0);
+}
+
+std::string explanation_of(const Prediction& before, const Prediction& after) {
+  const bool gains = after.time_us < before.time_us;
+  const Prediction &slower = gains ? before : after, &faster = gains ? after : before;
+  const double enough = (slower.time_us - faster.time_us) / 4;
+  const auto going = [](std::string_view what, double from, double to) {
+    return text_of("{} goes from {} to {}", what, report::format_time(from), report::format_time(to));
+  };
+  std::vector<std::string> parts;
+  if (const Limiter limiter = slower.limiter;
+      !faster.resources.empty() && busy_us(slower, limiter) - busy_us(faster, limiter) > enough)
+    parts.push_back(
+        going(text_of("the load on {}", report::label_of(limiter)), busy_us(before, limiter), busy_us(after, limiter)));
+  const auto growth = [&](const auto& stall) {
+    return stalled_us(slower, stall.first) - stalled_us(faster, stall.first);
+  };
+  if (const auto top = std::ranges::max_element(slower.stalls, {}, growth);
+      top != slower.stalls.end() && !faster.stalls.empty() && growth(*top) > enough)
+    parts.push_back(
+        going(text_of("{} ({})", name_of(top->first), stall_infos[static_cast<std::size_t>(top->first)].meaning),
+              stalled_us(before, top->first), stalled_us(after, top->first)));
+  return joined(parts, "; ");
+}
+
 void add_details(CaseChange& change, const Prediction& before, const Prediction& after) {
   for (const auto& [name, value] : before.counters)
     if (const auto other = after.counters.find(name); other != after.counters.end() && other->second != value)
       change.counters.push_back({name, {value, other->second}});
   if (change.before->measured || change.after->measured) return;
+  if (change.verdict == "faster" || change.verdict == "slower") change.explanation = explanation_of(before, after);
   change.sites = site_changes(before, after);
   const std::vector<Key<Finding>> keys = {[](const Finding& finding) { return finding.kind + finding.source; },
                                           [](const Finding& finding) { return finding.kind; }};

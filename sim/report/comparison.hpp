@@ -38,6 +38,7 @@ struct CaseChange {
   std::string_view verdict;  // faster, slower, same, inconclusive, failed, added or removed
   Change time_us;
   std::optional<double> speedup;
+  std::string explanation;  // the resource and the stall that account for most of a difference, if any do
   std::vector<SiteChange> sites;
   std::vector<FigureChange> counters;  // those that differ
   std::vector<const Finding*> findings_gone, findings_new;

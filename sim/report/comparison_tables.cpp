@@ -62,6 +62,7 @@ std::vector<std::pair<std::string, std::string>> changed_facts(const CaseChange&
   if (!change.before->measured && !change.after->measured)
     facts.emplace_back("Limiter", both(std::string(name_of(change.before->prediction.limiter)),
                                        std::string(name_of(change.after->prediction.limiter))));
+  if (!change.explanation.empty()) facts.emplace_back("Why", change.explanation);
   for (const Finding* gone : change.findings_gone) facts.emplace_back("Gone", gone->kind + " " + finding_place(*gone));
   for (const Finding* added : change.findings_new) facts.emplace_back("New", added->kind + " " + finding_place(*added));
   return facts;

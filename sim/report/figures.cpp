@@ -93,14 +93,38 @@ double share_of(const Prediction& prediction, Limiter resource) {
   return use == prediction.resources.end() ? 0 : use->share;
 }
 
+std::vector<StallShare> top_stalls(const Stalls& stalls) {
+  constexpr std::size_t most = 3;
+  constexpr double least_share = 0.05;
+  double all = 0;
+  for (const auto& [reason, cycles] : stalls) all += cycles;
+  std::vector<StallShare> top;
+  for (const auto& [reason, cycles] : stalls)
+    if (cycles > least_share * all) top.push_back({reason, cycles / all});
+  std::ranges::stable_sort(top, std::greater{}, &StallShare::share);
+  top.resize(std::min(top.size(), most));
+  return top;
+}
+
+std::optional<std::pair<PipeKind, double>> busiest_pipe(const Prediction& prediction) {
+  const auto pipe = std::ranges::max_element(prediction.pipes, {}, [](const auto& one) { return one.second; });
+  if (pipe == prediction.pipes.end() || pipe->second <= 0) return std::nullopt;
+  return *pipe;
+}
+
 std::vector<LineCost> costliest_lines(const Prediction& prediction) {
+  const bool timed = std::ranges::any_of(prediction.lines, [](const LineTime& own) { return own.line.line != 0; });
   std::vector<LineCost> lines;
   std::map<std::string, std::size_t> numbers;
+  for (const LineTime& own : timed ? std::span(prediction.lines) : std::span<const LineTime>()) {
+    numbers.emplace(own.line.source(), lines.size());
+    lines.push_back({own.line.source(), own.line.text, own.cost_share, {}, top_stalls(own.stalls)});
+  }
   for (const SiteCost& cost : prediction.sites) {
     if (cost.instructions == 0) continue;
-    const auto [entry, added] = numbers.emplace(place_of(cost.site), lines.size());
+    const auto [entry, added] = numbers.emplace(cost.site.source(), lines.size());
     if (added) lines.push_back({entry->first, cost.site.text});
-    lines[entry->second].cost_share += cost.cost_share;
+    if (!timed) lines[entry->second].cost_share += cost.cost_share;
     lines[entry->second].sites.push_back(&cost);
   }
   std::ranges::stable_sort(lines, std::greater{}, &LineCost::cost_share);

@@ -36,13 +36,24 @@ struct SpaceUse {
 
 [[nodiscard]] std::vector<SpaceUse> spaces_used(const Prediction& prediction);
 
+struct StallShare {
+  Stall reason = Stall::selected;
+  double share = 0;
+};
+
+// The few that matter, largest first.
+[[nodiscard]] std::vector<StallShare> top_stalls(const Stalls& stalls);
+[[nodiscard]] std::optional<std::pair<PipeKind, double>> busiest_pipe(const Prediction& prediction);
+
 struct LineCost {
   std::string source, text;
   double cost_share = 0;
   std::vector<const SiteCost*> sites;
+  std::vector<StallShare> stalls;
 };
 
-// The lines that ran, costliest first; an inlined one once for each chain of callers. They point into the prediction.
+// The lines that ran, costliest first. They point into the prediction. The cost is the share of the warps' time, or of
+// the memory system's work where only accesses have a place in the source.
 [[nodiscard]] std::vector<LineCost> costliest_lines(const Prediction& prediction);
 [[nodiscard]] std::vector<const SiteCost*> costliest_sites(const Prediction& prediction);
 [[nodiscard]] std::vector<ResourceUse> busiest_resources(const Prediction& prediction);  // but those that idle

@@ -1,6 +1,7 @@
 #include "sim/report/prediction_json.hpp"
 
 #include "sim/report/figures.hpp"
+#include "traces/support/symbols.hpp"
 #include "traces/support/text.hpp"
 #include "traces/support/version.hpp"
 
@@ -105,6 +106,16 @@ Json timing_json(const Timed& timed) {
           {"warp_instructions", timed.warp_instructions}};
 }
 
+Json kernel_json(const Prediction& kernel) {
+  Json json = timing_json(kernel);
+  json.update({{"name", with_readable_names(kernel.name)},
+               {"launches", kernel.launches.size()},
+               {"stalls", named_json(kernel.stalls)},
+               {"pipes", named_json(kernel.pipes)},
+               {"findings", json_array(kernel.findings, finding_json)}});
+  return json;
+}
+
 Json expectation_json(const ExpectationResult& result) {
   return {
       {"source", result.source}, {"condition", result.condition}, {"holds", result.holds}, {"values", result.values}};
@@ -153,6 +164,7 @@ Json case_json(const CaseReport& one) {
   json["traffic"] = traffic_json(prediction.traffic);
   json["caches"] = one.caches ? caches_json(*one.caches) : Json();
   json["launches"] = json_array(prediction.launches, timing_json<Prediction::Part>);
+  json["kernels"] = json_array(prediction.kernels, kernel_json);
   json["expectations"] = json_array(one.expectations, expectation_json);
   json["notes"] = prediction.notes;
   return json;
@@ -179,6 +191,7 @@ Json case_change_json(const CaseChange& change) {
           {"verdict", change.verdict},
           {"time_us", change_json(change.time_us)},
           {"speedup", optional_json(change.speedup)},
+          {"explanation", change.explanation},
           {"sites", json_array(change.sites, site_change_json)},
           {"counters", counters},
           {"findings_gone", json_array(change.findings_gone, finding)},

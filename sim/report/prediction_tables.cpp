@@ -5,6 +5,7 @@
 
 #include "sim/report/text.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/symbols.hpp"
 #include "traces/support/text.hpp"
 
 namespace warpcast::report {
@@ -90,6 +91,13 @@ std::string traffic_text(const Prediction& prediction) {
                  hits.empty() ? "" : "; hits: ", joined(hits));
 }
 
+std::string stalls_text(std::span<const StallShare> stalls) {
+  std::vector<std::string> parts;
+  for (const StallShare& stall : stalls)
+    parts.push_back(text_of("{} {}", name_of(stall.reason), format_share(stall.share)));
+  return joined(parts);
+}
+
 std::string gain_text(const Finding& finding) {
   if (!finding.speedup) return "";
   return *finding.speedup < 1.02 ? "no gain predicted from this alone"
@@ -139,7 +147,12 @@ Table lines_table(std::span<const LineCost> lines) {
   for (const LineCost& line : lines) {
     const std::string code = styled(Style::accent, line.source) + "  " + one_line(trimmed(line.text));
     table.rows.push_back({share_cell(line.cost_share), shortened(code, most_shown)});
-    for (const SiteCost* site : line.sites) table.rows.push_back(chained<Cell>({""}, work_cells(*site)));
+    if (!line.stalls.empty()) table.rows.push_back({"", styled(Style::faint, stalls_text(line.stalls))});
+    for (const SiteCost* site : line.sites) {
+      table.rows.push_back(chained<Cell>({""}, work_cells(*site)));
+      if (!site->site.callers.empty())
+        table.rows.push_back({"", shortened("  at " + place_of(site->site), most_shown)});
+    }
   }
   return table;
 }
@@ -169,6 +182,24 @@ Table sites_table(const Prediction& prediction) {
 Table counters_table(const Prediction& prediction) {
   Table table{{{"Nsight Compute counter"}, {"Value", Kind::number}}};
   for (const auto& [name, value] : prediction.counters) table.rows.push_back({name, number_cell(value)});
+  return table;
+}
+
+Table kernels_table(const Prediction& prediction) {
+  Table table{{{"Kernel", Kind::code},
+               {"Launches", Kind::number},
+               {"Time", Kind::number},
+               {"Share", Kind::number},
+               {"Limiter"},
+               {"Findings"}}};
+  for (const Prediction& kernel : prediction.kernels) {
+    std::vector<std::string> kinds;
+    for (const Finding& finding : kernel.findings)
+      if (std::ranges::count(kinds, finding.kind) == 0) kinds.push_back(finding.kind);
+    table.rows.push_back({with_readable_names(kernel.name), count_cell(kernel.launches.size()),
+                          time_cell(kernel.time_us), share_cell(ratio(kernel.time_us, prediction.time_us)),
+                          std::string(name_of(kernel.limiter)), kinds.empty() ? "-" : joined(kinds)});
+  }
   return table;
 }
 

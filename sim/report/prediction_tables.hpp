@@ -16,17 +16,19 @@ namespace warpcast::report {
 [[nodiscard]] std::string waves_text(const Occupancy& occupancy);
 [[nodiscard]] std::string occupancy_text(const Occupancy& occupancy);
 [[nodiscard]] std::string traffic_text(const Prediction& prediction);
-[[nodiscard]] std::string gain_text(const Finding& finding);  // empty where there is no figure
+[[nodiscard]] std::string stalls_text(std::span<const StallShare> stalls);  // "barrier 61%, wait 12%"
+[[nodiscard]] std::string gain_text(const Finding& finding);                // empty where there is no figure
 [[nodiscard]] std::string finding_place(const Finding& finding);
 
 [[nodiscard]] Table cases_table(const Report& report);
 [[nodiscard]] Table resources_table(const Prediction& prediction);
-// Each line, then its accesses beneath it.
+// Each line, then its stalls and accesses beneath it.
 [[nodiscard]] Table lines_table(std::span<const LineCost> lines);
 // One row a site, with its code, costliest first.
 [[nodiscard]] Table source_table(const Prediction& prediction);
 [[nodiscard]] Table sites_table(const Prediction& prediction);
 [[nodiscard]] Table counters_table(const Prediction& prediction);
+[[nodiscard]] Table kernels_table(const Prediction& prediction);
 [[nodiscard]] Table launches_table(std::span<const Prediction::Part> launches);
 
 [[nodiscard]] std::string misses_note(const CacheReport& caches);

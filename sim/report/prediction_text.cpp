@@ -20,6 +20,19 @@ std::string tensor_text(const Prediction& prediction) {
                                           format_share(ratio(rate, peak)), format_number(peak / 1e12)));
 }
 
+std::string warps_text(const Prediction& prediction) {
+  const std::vector<StallShare> stalls = top_stalls(prediction.stalls);
+  if (stalls.empty()) return "";
+  const std::string_view meaning = stall_infos[static_cast<std::size_t>(stalls.front().reason)].meaning;
+  std::string text = text_of("{} ({})", stalls_text(std::span(stalls).first(1)), meaning);
+  if (stalls.size() > 1) text += ", " + stalls_text(std::span(stalls).subspan(1));
+  const auto pipe = busiest_pipe(prediction);
+  return wrapped("  Stalls     ", text) +
+         (pipe ? wrapped("  Pipes      ", text_of("{} is the busiest, for {} of the time", name_of(pipe->first),
+                                                  format_share(pipe->second)))
+               : "");
+}
+
 std::string headline(const Report& report, const CaseReport& one) {
   const Prediction& prediction = one.prediction;
   return text_of("{} on {}: {}, limited by {}\n", styled(Style::bold, one_line(with_readable_names(prediction.name))),
@@ -29,7 +42,7 @@ std::string headline(const Report& report, const CaseReport& one) {
          wrapped("  Work       ", counted(prediction.warp_instructions, "warp instruction") + " in " +
                                       counted(prediction.cycles, "cycle")) +
          wrapped("  Occupancy  ", occupancy_text(prediction.occupancy)) +
-         wrapped("  Traffic    ", traffic_text(prediction)) + tensor_text(prediction);
+         wrapped("  Traffic    ", traffic_text(prediction)) + warps_text(prediction) + tensor_text(prediction);
 }
 
 std::string more(std::size_t left_out, std::string_view noun, std::string_view view) {
@@ -38,9 +51,18 @@ std::string more(std::size_t left_out, std::string_view noun, std::string_view v
 }
 
 std::string lines_text(const Prediction& prediction, bool all) {
-  const std::vector<LineCost> lines = costliest_lines(prediction);
+  std::vector<LineCost> lines = costliest_lines(prediction);
   if (lines.empty()) return "";
-  const std::size_t shown = all ? lines.size() : std::min(lines.size(), first_lines);
+  std::size_t shown = all ? lines.size() : std::min(lines.size(), first_lines);
+  // A warp waits where it uses a value, so the line of the costliest access may itself take little time.
+  const std::vector<const SiteCost*> sites = costliest_sites(prediction);
+  const auto rest = lines.begin() + static_cast<std::ptrdiff_t>(shown);
+  if (const auto busiest =
+          std::ranges::find(rest, lines.end(), sites.empty() ? "" : sites[0]->site.source(), &LineCost::source);
+      busiest != lines.end()) {
+    std::rotate(rest, busiest, busiest + 1);
+    ++shown;
+  }
   return heading("Costliest lines") + table_text(lines_table(std::span(lines).first(shown)), 2) +
          more(lines.size() - shown, "more line", "lines");
 }
@@ -93,6 +115,7 @@ std::string notes_text(const Prediction& prediction) {
 std::string case_text(const Report& report, const CaseReport& one, const Views& views) {
   const Prediction& prediction = one.prediction;
   std::string text = headline(report, one) + "\n" + table_text(resources_table(prediction), 2);
+  if (!prediction.kernels.empty()) text += heading("Kernels") + table_text(kernels_table(prediction), 2);
   text += lines_text(prediction, views.lines) + findings_text(prediction) + launches_text(prediction, views.launches);
   if (views.caches) text += caches_text(one);
   if (views.sites) text += heading("Sites") + table_text(sites_table(prediction), 2);

@@ -58,6 +58,12 @@ CaseReport read_case(const Parsed& json, const std::string& gpu, const std::stri
   prediction.limiter = named(json, "limiter", Limiter::tensor, origin);
   for (const auto& counter : part(json, "counters").items())
     if (counter.value().is_number()) prediction.counters[counter.key()] = counter.value().get<double>();
+  for (const Parsed& use : part(json, "resources"))
+    prediction.resources.push_back(
+        {named(use, "resource", Limiter::tensor, origin), use.value("busy_us", 0.0), use.value("share", 0.0)});
+  for (std::size_t reason = 0; reason < std::size(stall_infos); ++reason)
+    if (const auto cycles = number_at(part(json, "stalls"), stall_infos[reason].name.data()))
+      prediction.stalls[static_cast<Stall>(reason)] = *cycles;
   for (const Parsed& site : part(json, "sites")) prediction.sites.push_back(read_site(site, origin));
   for (const Parsed& finding : part(json, "findings"))
     prediction.findings.push_back({finding.at("kind").get<std::string>(), finding.value("source", ""),

@@ -77,6 +77,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
     totals.busy[Busy::until_mean_end] = engine.mean_end() - cycles_of(start);
     tally = feeder.finish();
     engine.ledger().read_into(totals, *trace.program(), schedules, tally, gpu_);
+    totals.code.program = trace.program();
     totals.findings = wait_findings(engine.signals(), *trace.program());
   }
   if (options.progress) options.progress(1);

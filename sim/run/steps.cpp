@@ -1,5 +1,8 @@
 #include "sim/run/steps.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "sim/run/launcher.hpp"
 #include "sim/run/summary.hpp"
 
@@ -34,6 +37,18 @@ bool run_once(Workload& workload, Launcher& launcher, const StepWatcher& sink) {
   return true;
 }
 
+struct KernelSum {
+  TotalsSum totals;
+  std::vector<Prediction::Part> parts;
+};
+
+std::vector<Prediction> largest_first(const std::map<std::string, KernelSum>& sums, const GpuModel& gpu) {
+  std::vector<Prediction> kernels;
+  for (const auto& [name, sum] : sums) kernels.emplace_back(summarise(sum.totals.sum(), gpu)).launches = sum.parts;
+  std::ranges::stable_sort(kernels, std::greater{}, &Prediction::time_us);
+  return kernels;
+}
+
 std::optional<std::vector<Prediction>> run_from_start(Workload& workload, const GpuModel& gpu,
                                                       const SimulationOptions& options, bool each_apart,
                                                       const StepWatcher& watcher) {
@@ -42,16 +57,21 @@ std::optional<std::vector<Prediction>> run_from_start(Workload& workload, const 
   std::vector<Prediction> predictions;
   std::vector<Prediction::Part> parts;
   TotalsSum all(workload.name());
+  std::map<std::string, KernelSum> kernels;
   const auto take = [&](const Totals& step) {
     if (watcher) watcher(step);
     if (each_apart) return predictions.push_back(summarise(step, gpu));
     all.add(step);
     parts.push_back(summarise_part(step, gpu));
+    KernelSum& own = kernels.try_emplace(step.name, KernelSum{TotalsSum(step.name)}).first->second;
+    own.totals.add(step);
+    own.parts.push_back(parts.back());
   };
   if (!run_once(workload, launcher, take)) return std::nullopt;
   if (each_apart) return predictions;
   Prediction& whole = predictions.emplace_back(summarise(all.sum(), gpu));
   if (parts.size() > 1) whole.launches = std::move(parts);
+  if (kernels.size() > 1) whole.kernels = largest_first(kernels, gpu);
   return predictions;
 }
 

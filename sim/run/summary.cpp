@@ -275,7 +275,8 @@ Prediction summarise(const Totals& totals, const GpuModel& gpu) {
           .findings = totals.findings,
           .notes = totals.notes,
           .launch = totals.launch,
-          .occupancy = totals.occupancy};
+          .occupancy = totals.occupancy,
+          .code = totals.code};
 }
 
 }  // namespace warpcast

@@ -175,6 +175,7 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
     Scheduler& scheduler = schedulers_[warp.scheduler];
     warp.weight = static_cast<std::uint8_t>(members);
     warp.time = warp_starters_[block.sm].reserve(block.end, warp_interval_) - warp_interval_;
+    if (block.sm == 0) ledger_.timeline().begin(own, warp.scheduler, warp.time);
     warp.turn = next_segment(own);
     prepare(block.sm, own);
     scheduler.order.make_youngest(warp.place);
@@ -221,6 +222,7 @@ void Engine::end_warp(const Issue& issue) {
   Warp& warp = issue.warp;
   feeder_.leave(*chunks_[issue.slot]);
   warp.parked = true;
+  if (ledger_.timeline().draws(warp.scheduler)) ledger_.timeline().end(issue.slot, warp.time);
   Block& block = blocks_[warp.block];
   block.end = std::max({block.end, warp.time, warp.released});
   // The launch overhead covers a last write's way to an idle L2.

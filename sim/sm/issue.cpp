@@ -185,6 +185,8 @@ const Turn* Engine::next_segment(std::uint32_t slot) {
 [[gnu::always_inline]] inline void Engine::hold(Warp& warp, std::uint32_t instruction, Stall reason, Tick until) {
   if (until <= warp.time) return;
   ledger_.charge(instruction, reason, (until - warp.time) * warp.weight);
+  if (ledger_.timeline().draws(warp.scheduler)) [[unlikely]]
+    ledger_.timeline().wait(static_cast<std::uint32_t>(&warp - warps_.data()), reason, warp.time, until);
   warp.time = until;
 }
 

@@ -58,8 +58,12 @@ void StallLedger::read_into(Totals& totals, const Program& program, const Schedu
       LineTotals& line = lines[program.segments[segment].instructions[i].line];
       line.instructions += runs;
       line.stalls.add(stalls);
+      InstructionTime& own = totals.code.instructions.emplace_back(InstructionTime{segment, i, runs});
+      for (std::size_t reason = 0; reason < own.stalls.size(); ++reason)
+        own.stalls[reason] = static_cast<float>(stalls[static_cast<Stall>(reason)]);
     }
   }
+  totals.code.timeline = timeline_.spans();
   for (auto& [index, line] : lines) {
     line.line = index < program.lines.size() ? program.lines[index] : ProgramLine{totals.launch.kernel};
     totals.lines.push_back(std::move(line));

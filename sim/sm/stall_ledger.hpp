@@ -7,6 +7,7 @@
 #include "sim/core/totals.hpp"
 #include "sim/feed/tally.hpp"
 #include "sim/schedule/schedule.hpp"
+#include "sim/sm/warp_timeline.hpp"
 
 namespace warpcast {
 
@@ -43,6 +44,8 @@ class StallLedger {
     contest.throttle = reason;
   }
 
+  WarpTimeline& timeline() { return timeline_; }
+
   // Adds what every run of an instruction costs, and gives the stalls, the pipes and the lines.
   void read_into(Totals& totals, const Program& program, const Schedules& schedules, const TraceTally& tally,
                  const GpuModel& gpu) const;
@@ -57,6 +60,7 @@ class StallLedger {
                                          const GpuModel& gpu) const;
 
   std::array<Duty, static_cast<std::size_t>(Stall::count)> duties_{};
+  WarpTimeline timeline_;
   std::vector<Contest> contests_;
   std::vector<std::array<double, static_cast<std::size_t>(Stall::count)>> waits_;  // in ticks
 };

@@ -1,3 +1,4 @@
+#include "sim/report/html/code_views.hpp"
 #include "sim/report/html/memory_chart.hpp"
 #include "sim/report/html/page.hpp"
 #include "sim/report/html/pages.hpp"
@@ -49,6 +50,16 @@ std::string launches_html(const Prediction& prediction) {
          table_html(launches_table(launches.first(most_launches)));
 }
 
+std::string kernels_html(const Prediction& prediction) {
+  if (prediction.kernels.empty()) return "";
+  std::string html = table_html(kernels_table(prediction));
+  for (const Prediction& kernel : prediction.kernels)
+    if (!kernel.findings.empty())
+      html += folded("Findings of " + with_readable_names(kernel.name) + ", with its own gains",
+                     findings_html(kernel.findings));
+  return html;
+}
+
 std::string expectations_html(const CaseReport& one) {
   std::string html;
   for (const ExpectationResult& result : one.expectations)
@@ -66,6 +77,11 @@ std::string case_html(Page& page, const CaseReport& one, bool listed) {
   std::string overview = section("Resources", table_html(resources_table(prediction)));
   if (one.searched || !prediction.findings.empty()) overview += section("Findings", findings_html(prediction.findings));
   std::string html = tiles_html(headline_tiles(prediction)) + side_by_side(overview);
+  html += section("Kernels", kernels_html(prediction));
+  const std::string stalls = section("Stalls and pipes", stalls_html(prediction));
+  html += side_by_side(stalls + section("Roofline", roofline_html(one)));
+  html += section("Code", code_html(prediction));
+  html += section("Timeline", timeline_html(prediction));
   html += section("Memory chart", memory_chart(one));
   html += section("Source lines", table_html(source_table(prediction)));
   html += section("One warp", warps_html(one));

@@ -1,5 +1,6 @@
 // Lays the scheduled blocks out as plain PTX again, beside the Program.
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -213,9 +214,43 @@ void list_lines(const Module& module, LoweredKernel& lowered) {
   }
 }
 
+// Gives each machine instruction its line. Where the source is known, code with no position joins the line before it.
+std::vector<ProgramLine> mark_lines(Code& code, const Module& module) {
+  std::vector<ProgramLine> lines;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> numbers;
+  SourceTexts texts(module);
+  std::uint32_t current = no_line;
+  const auto mark = [&](Node& node) {
+    const SourcePosition& at = node.statement.position;
+    const std::uint32_t own = node.statement.line;
+    if (at.line != 0 || (module.files.empty() && own != 0)) {
+      const auto [found, added] = numbers.try_emplace({at.file, at.line != 0 ? at.line : own}, lines.size());
+      if (added && at.line == 0) lines.push_back({std::string(base_name(module.origin)), own, texts.of_ptx(own)});
+      if (added && at.line != 0)
+        lines.push_back({std::string(base_name(module.files[at.file])), at.line, texts.of_file(at.file, at.line)});
+      current = found->second;
+    }
+    for (Instruction& instruction : node.machine) instruction.line = current;
+  };
+  for (Block& block : code.blocks) {
+    std::ranges::for_each(block.nodes, mark);
+    mark(block.end);
+  }
+  return lines;
+}
+
+// What the layout added, such as a jump, belongs to the line before it; a prologue to the first line.
+void fill_lines(std::vector<Segment>& segments) {
+  std::uint32_t last = 0;
+  for (Segment& segment : segments)
+    for (Instruction& instruction : segment.instructions)
+      last = instruction.line = instruction.line == no_line ? last : instruction.line;
+}
+
 }  // namespace
 
 std::uint32_t emit(Code code, const Module& module, std::uint32_t free_registers, LoweredKernel& lowered) {
+  std::vector<ProgramLine> lines = mark_lines(code, module);
   const Sites sites(code, module);
   std::vector<bool> exits;
   for (const Block& block : code.blocks) exits.push_back(block.only_exits());
@@ -227,7 +262,9 @@ std::uint32_t emit(Code code, const Module& module, std::uint32_t free_registers
   for (Segment& segment : emitter.segments)
     for (Instruction& instruction : segment.instructions) numbers.rename(instruction);
   emitter.segments.push_back({{{.unit = Unit::control}, {.unit = Unit::control}}});
-  lowered.program = std::make_shared<const Program>(Program{std::move(emitter.segments), sites.all()});
+  if (!lines.empty()) fill_lines(emitter.segments);
+  lowered.program =
+      std::make_shared<const Program>(Program{std::move(emitter.segments), sites.all(), std::move(lines)});
   return std::ranges::max(scheduled.pressure);
 }
 

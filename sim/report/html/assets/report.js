@@ -40,7 +40,20 @@ function revealTarget() {
   for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;
 }
 
+// Marks a source line and its instructions, and brings the other side's hottest row of them into view.
+function linkRows(chosen) {
+  for (const side of chosen.closest(".listing").children) {
+    for (const row of side.children) row.classList.toggle("linked", row.dataset.line === chosen.dataset.line);
+    if (side === chosen.parentElement) continue;
+    const heat = (row) => parseFloat(row.style.getPropertyValue("--heat"));
+    const [hottest] = Array.from(side.querySelectorAll(".linked")).sort((left, right) => heat(right) - heat(left));
+    if (hottest) side.scrollTop = hottest.offsetTop - side.clientHeight / 2;
+  }
+}
+
 document.addEventListener("click", (event) => {
+  const row = event.target.closest(".listing p");
+  if (row) linkRows(row);
   const header = event.target.closest("th");
   if (header?.querySelector("button")) sortTable(header);
   if (event.target.id === "theme") switchTheme();
