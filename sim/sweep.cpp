@@ -17,7 +17,7 @@ sweeps::SweepSpace space_of(const Input& input, const Request& request, const Sw
     for (const std::string& note : space.add_listed_points(*options.points)) activity.announce(note);
   for (const SweepAxis& axis : options.axes) space.add_axis(axis.name, axis.values);
   if (gpus.size() > 1) space.add_axis("gpu", gpus);
-  space.restrict_to(options.where);
+  space.restrict_to(options.where, activity);
   return space;
 }
 

@@ -6,6 +6,8 @@
 
 #include "sim/analysis/accesses.hpp"
 #include "sim/rules/lanes.hpp"
+#include "sim/rules/occupancy.hpp"
+#include "traces/support/error.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast {
@@ -47,9 +49,11 @@ class RemedySearch {
   [[nodiscard]] unsigned element_bytes() const { return element_; }
   [[nodiscard]] const Layout& plain() const { return plain_; }
 
-  [[nodiscard]] Layout best_padding() const {
+  [[nodiscard]] Layout best_padding(std::uint64_t array_bytes) const {
     Layout best = plain_;
     for (const std::uint64_t row : row_lengths()) {
+      // Rows make up the whole array.
+      if (array_bytes % (row * element_) != 0 && array_bytes % (columns() * element_) == 0) continue;
       for (std::uint64_t pad = 1; pad < columns() && pad < row; ++pad) keep_better(best, {.row = row, .pad = pad});
     }
     return best;
@@ -127,22 +131,38 @@ std::string in_words(const Layout& layout, unsigned element_bytes) {
                  layout.row + layout.pad);
 }
 
+// Whether an SM then holds fewer of the launch's blocks.
+bool costs_room(LaunchInfo launch, std::uint32_t extra_bytes, const GpuModel& gpu) try {
+  const Occupancy before = occupancy_of(launch, gpu);
+  launch.static_shared_bytes += extra_bytes;
+  const Occupancy after = occupancy_of(launch, gpu);
+  return after.blocks_per_sm < before.blocks_per_sm && after.waves > 1;
+} catch (const InputError&) {
+  return true;
+}
+
 }  // namespace
 
-std::string bank_conflict_advice(std::span<const CapturedAccess* const> samples, const BankSpec& banks) {
-  const RemedySearch search(samples, banks);
-  const std::uint64_t before = search.plain().excess;
+BankRemedy find_bank_remedy(std::span<const CapturedAccess* const> samples, std::uint64_t array_bytes,
+                            const LaunchInfo& launch, const GpuModel& gpu) {
+  const RemedySearch search(samples, gpu.banks);
+  const std::uint64_t before = search.plain().excess, element = search.element_bytes();
   const std::string general = "arrange the data so that neighbouring lanes use neighbouring words";
-  if (before == 0) return general;
-  const Layout padding = search.best_padding(), swizzle = search.best_swizzle();
-  const Layout& best = padding.excess <= swizzle.excess ? padding : swizzle;
-  if (best.excess > before * 2 / 3) return "no padding or XOR swizzle ends it; " + general;
-  const std::string remedy = in_words(best, search.element_bytes());
-  if (best.excess != 0)
-    return text_of("{}, which removes {}% of the conflicts", remedy, 100 * (before - best.excess) / before);
-  if (&best == &swizzle || swizzle.excess != 0) return remedy + ", which ends the conflicts";
-  return text_of("{}, which ends the conflicts; or, with no extra memory, {}", remedy,
-                 in_words(swizzle, search.element_bytes()));
+  if (before == 0) return {general};
+  const Layout padding = search.best_padding(array_bytes), swizzle = search.best_swizzle();
+  const auto extra = static_cast<std::uint32_t>(padding.row == 0 ? 0 : array_bytes / padding.row * padding.pad);
+  const bool pads =
+      padding.excess == swizzle.excess ? !costs_room(launch, extra, gpu) : padding.excess < swizzle.excess;
+  const Layout& best = pads ? padding : swizzle;
+  if (best.excess > before * 2 / 3) return {"no padding or XOR swizzle ends it; " + general};
+  std::string advice = in_words(best, search.element_bytes());
+  advice += best.excess != 0 ? text_of(", which removes {}% of the conflicts", 100 * (before - best.excess) / before)
+                             : ", which ends the conflicts";
+  if (pads && swizzle.excess == 0) advice += "; or, with no extra memory, " + in_words(swizzle, search.element_bytes());
+  const auto place = [best, element](std::uint64_t byte) {
+    return best.place(byte / element) * element + byte % element;
+  };
+  return {advice, rearranging(samples.front()->array_base, place), pads ? extra : 0};
 }
 
 }  // namespace warpcast

@@ -4,11 +4,18 @@
 #include <span>
 #include <string>
 
-#include "sim/analysis/explain.hpp"
+#include "sim/analysis/cures.hpp"
 
 namespace warpcast {
 
-// Advice in a sentence. `samples` are accesses of every site of one shared array: a remedy must harm none of them.
-[[nodiscard]] std::string bank_conflict_advice(std::span<const CapturedAccess* const> samples, const BankSpec& banks);
+struct BankRemedy {
+  std::string advice;
+  Rewrite rewrite;  // of all the array's accesses, as advised; empty if no layout helps
+  std::uint32_t extra_bytes = 0;
+};
+
+// `samples` are accesses of every site of one shared array: a remedy must harm none of them. `array_bytes` may be 0.
+[[nodiscard]] BankRemedy find_bank_remedy(std::span<const CapturedAccess* const> samples, std::uint64_t array_bytes,
+                                          const LaunchInfo& launch, const GpuModel& gpu);
 
 }  // namespace warpcast

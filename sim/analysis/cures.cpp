@@ -62,6 +62,7 @@ class Treatment {
 Hooks hooks_of(const Cure& cure) {
   const auto launch = [&cure](const KernelTrace& trace, LaunchInfo& info) -> LaunchHooks {
     if (cure.launch) cure.launch(info);
+    if (cure.code) return cure.code->hooks(trace);
     if (cure.sites.empty()) return {};
     const auto treatment = std::make_shared<Treatment>(cure, trace, info);
     if (!cure.fills_idle_lanes) return {[treatment](std::uint64_t block) { return treatment->rewriting(block); }};

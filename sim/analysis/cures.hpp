@@ -5,7 +5,7 @@
 #include <set>
 
 #include "sim/analysis/accesses.hpp"
-#include "sim/analysis/hooked_workload.hpp"
+#include "sim/analysis/code_edits.hpp"
 
 namespace warpcast {
 
@@ -28,6 +28,8 @@ struct Cure {
   bool fills_idle_lanes = false;  // packs the sites' lanes into as few instructions as hold them
   std::function<void(LaunchInfo&)> launch;
   std::function<void(GpuModel&)> model;
+  std::shared_ptr<const CodeEdit> code;  // in place of `sites`
+  double work_share = 1;                 // of the blocks, if `launch` leaves some out
 };
 
 // The hooks refer to the cure.
@@ -41,6 +43,8 @@ void align_to_lines(const AccessEdit& edit);
 void complete_sectors(const AccessEdit& edit);
 void make_private_to_block(const AccessEdit& edit);
 void make_compact_patch(const AccessEdit& edit);
+// Moves each byte of the array at `base` to the offset that `place` gives for its own.
+[[nodiscard]] Rewrite rearranging(Address base, std::function<std::uint64_t(std::uint64_t)> place);
 // Takes the array for a matrix with rows of `stride` bytes, and transposes it.
 [[nodiscard]] Rewrite transposing(std::uint64_t stride);
 

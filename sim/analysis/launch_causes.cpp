@@ -1,8 +1,10 @@
 // Causes that lie in the launch as a whole.
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "sim/analysis/causes.hpp"
+#include "sim/rules/occupancy.hpp"
 #include "traces/support/format.hpp"
 #include "traces/support/text.hpp"
 
@@ -34,8 +36,12 @@ struct Refetched {
   double bytes = 0, times = 0;
 };
 
-// The array whose loads bring the most bytes beyond its own size, or beyond what they use.
-Refetched most_refetched(const Evidence& evidence, std::uint64_t SiteCost::*traffic) {
+// The array whose loads bring the most bytes beyond its own size, if they are much of the traffic. Each of `caches`
+// must fetch its own copy of an array that fits in `room`.
+Refetched most_refetched(const Evidence& evidence, std::uint64_t SiteCost::*traffic, std::uint64_t room,
+                         double caches) {
+  double all = 0;
+  for (const SiteCost& site : evidence.prediction.sites) all += static_cast<double>(site.*traffic);
   std::map<std::string, Refetched> arrays;
   for (const SiteCost& site : evidence.prediction.sites) {
     if (site.site.op != Op::load || is_banked(site.site.space)) continue;
@@ -48,7 +54,8 @@ Refetched most_refetched(const Evidence& evidence, std::uint64_t SiteCost::*traf
     const auto size = static_cast<double>(evidence.survey.array_bytes(name));
     const auto launches = static_cast<double>(std::max<std::size_t>(evidence.prediction.launches.size(), 1));
     array.times = size > 0 ? array.bytes / size / launches : 0;
-    if (array.times >= 2 && array.bytes > worst.bytes) worst = array;
+    const double copies = size <= static_cast<double>(room) ? caches : 1;
+    if (array.times >= 2 * copies && array.bytes >= all / 4 && array.bytes > worst.bytes) worst = array;
   }
   return worst;
 }
@@ -65,17 +72,18 @@ constexpr std::string_view first_level_advice =
 
 // Where misses were classed, thrashing is seen rather than inferred.
 std::optional<Cause> observed_thrash(const Evidence& evidence) {
-  const CacheReport& report = *evidence.prediction.caches;
+  const CacheReport& report = *evidence.caches;
   const auto repeats = [](const MissClasses& misses) { return misses.capacity + misses.conflict; };
   const auto array = std::ranges::max_element(report.arrays, {}, repeats);
   if (array == report.arrays.end() || 4 * repeats(*array) < array->misses() || 20 * repeats(*array) < array->lookups())
     return std::nullopt;
-  if (repeats(*array) == 0) return std::nullopt;
+  if (repeats(*array) == 0 || 20 * repeats(*array) < report.total.misses()) return std::nullopt;
   const SiteCost* place = nullptr;
   for (const SiteCost& site : evidence.prediction.sites) {
     if (site.array == array->array && site.site.op == Op::load && (place == nullptr || site.l2_bytes > place->l2_bytes))
       place = &site;
   }
+  if (place == nullptr) return std::nullopt;
   std::string message =
       text_of("{} of the {} first-level misses of {} are on data that the cache had held ({} capacity, {} conflict)",
               repeats(*array), array->misses(), array_in_words(array->array), array->capacity, array->conflict);
@@ -84,15 +92,16 @@ std::optional<Cause> observed_thrash(const Evidence& evidence) {
     message += "; it is evicted mostly by " + (eviction->by == array->array ? "itself" : array_in_words(eviction->by));
   }
   message += text_of(". The gain is that of a cache {} times as large", roomier);
-  return cause_of({"cache-thrash", place != nullptr ? place->site.source() : place_of(evidence.prediction), "", message,
-                   std::string(first_level_advice)},
+  return cause_of({"cache-thrash", place->site.source(), "", message, std::string(first_level_advice)},
                   with_roomier_first_level(), 0.3, true);
 }
 
 std::optional<Cause> first_level_thrash(const Evidence& evidence) {
   const Prediction& prediction = evidence.prediction;
-  if (evidence.prediction.caches && !evidence.prediction.caches->partial) return observed_thrash(evidence);
-  const Refetched array = most_refetched(evidence, &SiteCost::l2_bytes);
+  if (evidence.caches && !evidence.caches->partial) return observed_thrash(evidence);
+  const Refetched array = most_refetched(
+      evidence, &SiteCost::l2_bytes, prediction.occupancy.l1_bytes,
+      static_cast<double>(std::min<std::uint64_t>(evidence.gpu.sm.count, prediction.launch.grid.count())));
   if (array.site == nullptr || !waits_for_memory(prediction)) return std::nullopt;
   const double stake = array.bytes / static_cast<double>(std::max<std::uint64_t>(prediction.traffic.l2_to_l1, 1)) / 2;
   return cause_of({"cache-thrash", array.site->site.source(), "",
@@ -104,7 +113,7 @@ std::optional<Cause> first_level_thrash(const Evidence& evidence) {
 }
 
 std::optional<Cause> l2_thrash(const Evidence& evidence) {
-  const Refetched array = most_refetched(evidence, &SiteCost::dram_bytes);
+  const Refetched array = most_refetched(evidence, &SiteCost::dram_bytes, 0, 1);
   if (array.site == nullptr || !waits_for_memory(evidence.prediction) || !evidence.gpu.paths.global_in_l2)
     return std::nullopt;
   return cause_of({"cache-thrash", array.site->site.source(), "",
@@ -126,6 +135,47 @@ Cause too_few_blocks(const Evidence& evidence, double warps) {
                         "spread the work over more blocks, or give each thread several independent loads"}}};
 }
 
+struct Proposal {
+  std::string limit, advice;
+  Cure cure;
+};
+
+// Below about two thirds of what it chose, the compiler usually spills.
+Proposal fewer_registers(const Evidence& evidence) {
+  const LaunchInfo& launch = evidence.prediction.launch;
+  LaunchInfo tried = launch;
+  std::uint32_t registers = launch.registers, blocks = evidence.prediction.occupancy.blocks_per_sm;
+  for (tried.registers = launch.registers / 8 * 8; 3 * tried.registers >= 2 * launch.registers && tried.registers >= 16;
+       tried.registers -= 8) {
+    const std::uint32_t room = occupancy_of(tried, evidence.gpu).blocks_per_sm;
+    if (room > blocks) std::tie(registers, blocks) = std::pair(tried.registers, room);
+  }
+  return {text_of("{} registers a thread", launch.registers),
+          text_of("use at most {} registers, as __launch_bounds__({}, {}) asks; the gain holds if nothing spills",
+                  registers, launch.block.count(), blocks),
+          {.launch = [registers](LaunchInfo& own) { own.registers = std::min(own.registers, registers); }}};
+}
+
+Proposal less_shared_memory(const Evidence& evidence, double full) {
+  const LaunchInfo& launch = evidence.prediction.launch;
+  const std::uint32_t used = launch.static_shared_bytes + launch.dynamic_shared_bytes;
+  const auto most = static_cast<std::uint32_t>(used * full * 0.9);
+  return {format_bytes(used) + " of shared memory a block",
+          text_of("use at most {} of shared memory a block, or more threads for the same tile", format_bytes(most)),
+          {.launch = [most](LaunchInfo& own) {
+            own.static_shared_bytes = std::min(own.static_shared_bytes, most);
+            own.dynamic_shared_bytes = std::min(own.dynamic_shared_bytes, most - own.static_shared_bytes);
+          }}};
+}
+
+// Small blocks that are joined keep their registers and shared memory, and count once against the limit on blocks.
+Proposal larger_blocks(const Evidence& evidence) {
+  const SmSpec& sm = evidence.gpu.sm;
+  return {text_of("the limit of {} blocks", sm.max_blocks),
+          text_of("use blocks of {} threads or more", (sm.max_warps + sm.max_blocks - 1) / sm.max_blocks * warp_size),
+          {.model = [](GpuModel& gpu) { gpu.sm.max_blocks = gpu.sm.max_warps; }}};
+}
+
 std::optional<Cause> low_occupancy(const Evidence& evidence) {
   const Prediction& prediction = evidence.prediction;
   const Occupancy& occupancy = prediction.occupancy;
@@ -135,33 +185,45 @@ std::optional<Cause> low_occupancy(const Evidence& evidence) {
   if (occupancy.waves <= 1 || occupancy.limited_by == "warps") {
     return occupancy.waves <= 1 && full <= 0.5 ? std::optional(too_few_blocks(evidence, warps)) : std::nullopt;
   }
-  Cure cure{.model = [](GpuModel& gpu) {
-    gpu.sm.registers *= 8;
-    gpu.sm.max_blocks = gpu.sm.max_warps;
-  }};
-  std::string limit = text_of("the limit of {} blocks", evidence.gpu.sm.max_blocks), advice = "use larger blocks";
-  if (occupancy.limited_by == "registers") {
-    limit = text_of("{} registers a thread", prediction.launch.registers);
-    advice = "use fewer registers (__launch_bounds__, less unrolling), or give each thread several independent loads";
-  } else if (occupancy.limited_by == "barriers") {
-    limit = text_of("{} barriers a block", prediction.launch.barriers);
-    advice = "number the barriers from 0 without gaps, use fewer of them, or use larger blocks";
-    cure.launch = [](LaunchInfo& launch) { launch.barriers = 1; };
-  } else if (occupancy.limited_by != "blocks") {
-    limit = format_bytes(prediction.launch.static_shared_bytes + prediction.launch.dynamic_shared_bytes) +
-            " of shared memory a block";
-    advice = "use less shared memory a block, or more threads for the same tile";
-    cure.launch = [full](LaunchInfo& launch) {
-      for (std::uint32_t* bytes : {&launch.static_shared_bytes, &launch.dynamic_shared_bytes}) {
-        *bytes = static_cast<std::uint32_t>(*bytes * full * 0.9);
-      }
-    };
-  }
+  Proposal proposal = occupancy.limited_by == "registers" ? fewer_registers(evidence)
+                      : occupancy.limited_by == "blocks"  ? larger_blocks(evidence)
+                      : occupancy.limited_by != "barriers"
+                          ? less_shared_memory(evidence, full)
+                          : Proposal{text_of("{} barriers a block", prediction.launch.barriers),
+                                     "number the barriers from 0 without gaps, use fewer of them, or use larger blocks",
+                                     {.launch = [](LaunchInfo& launch) { launch.barriers = 1; }}};
   return cause_of({"low-occupancy", place_of(prediction), "",
-                   text_of("with {}, an SM holds {} of its {} warps, too few to hide latency", limit,
+                   text_of("with {}, an SM holds {} of its {} warps, too few to hide latency", proposal.limit,
                            occupancy.warps_per_sm, occupancy.max_warps_per_sm),
-                   advice},
-                  std::move(cure), 1 - full, false);
+                   proposal.advice},
+                  std::move(proposal.cure), 1 - full, false);
+}
+
+// Whole waves are simulated, and their pace is taken for all of the work.
+std::optional<Cause> tail_wave(const Evidence& evidence) {
+  const Prediction& prediction = evidence.prediction;
+  const LaunchInfo& launch = prediction.launch;
+  const std::uint64_t blocks = launch.grid.count(), sms = evidence.gpu.sm.count;
+  const std::uint64_t wave = sms * (prediction.occupancy.waves > 1 ? prediction.occupancy.blocks_per_sm : 1);
+  const std::uint64_t whole = blocks / wave * wave;
+  const double idle = 1 - static_cast<double>(blocks) / static_cast<double>(whole + wave);
+  const bool alike = std::ranges::all_of(prediction.launches, [&](const Prediction::Part& part) {
+    return part.warp_instructions == prediction.launches.front().warp_instructions;
+  });
+  if (whole == 0 || whole == blocks || idle < 0.15 || !alike || launch.cooperative || launch.cluster_size() != 1 ||
+      prediction.limiter == Limiter::dram || prediction.limiter == Limiter::launch)
+    return std::nullopt;
+  const auto shorten = [whole, kernel = launch.kernel](LaunchInfo& own) {
+    if (own.kernel == kernel && own.grid.count() > whole) own.grid = {static_cast<std::uint32_t>(whole)};
+  };
+  Cause cause = cause_of(
+      {"tail-wave", place_of(prediction), "",
+       text_of("{} blocks fill the {} SMs in waves of {}, and the last {} run while the rest of the GPU idles", blocks,
+               sms, wave, blocks - whole),
+       text_of("divide the work evenly among {} blocks, or a multiple of that", wave)},
+      {.launch = shorten, .work_share = static_cast<double>(whole) / static_cast<double>(blocks)}, idle, false);
+  cause.cure_key += launch.kernel;
+  return cause;
 }
 
 std::optional<Cause> dispatch_bound(const Evidence& evidence) {
@@ -184,31 +246,32 @@ std::optional<Cause> dispatch_bound(const Evidence& evidence) {
        text_of("starting {} blocks of {} threads takes {:.3g} us at {:.3g} ns each, and they end faster than new ones "
                "arrive",
                launch.grid.count(), threads, dispatch_us, evidence.gpu.launch.block_interval_ns),
-       text_of("give each block {} times the work: more threads, or a loop over several elements a thread", joined)},
-      cure, 1, true);
-}
-
-std::optional<Cause> launch_overhead(const Evidence& evidence) {
-  const Prediction& prediction = evidence.prediction;
-  const double overhead_us = static_cast<double>(prediction.launches.size()) * evidence.gpu.launch.overhead_us;
-  if (prediction.launches.size() < 8 || overhead_us < 0.3 * prediction.time_us || overhead_us >= prediction.time_us)
-    return std::nullopt;
-  // Overhead only adds to a launch's time, so its removal needs no simulation.
-  return Cause{
-      .findings = {
-          {"launch-overhead", place_of(prediction), "",
-           text_of("{} launches cost {:.3g} us each before any work, {:.0f}% of the time", prediction.launches.size(),
-                   evidence.gpu.launch.overhead_us, 100 * overhead_us / prediction.time_us),
-           "do several steps in one launch",
-           prediction.time_us / (prediction.time_us - overhead_us + evidence.gpu.launch.overhead_us)}}};
+       threads * joined <= comfortable_block
+           ? text_of("use blocks of {} threads, and {} times fewer of them", threads * joined, joined)
+           : text_of("launch {0} times fewer blocks, and let each thread loop over {0} elements", joined)},
+      cure, 1, false);
 }
 
 }  // namespace
 
+std::optional<Finding> launch_overhead(const Prediction& prediction, const GpuModel& gpu) {
+  const double overhead_us = static_cast<double>(prediction.launches.size()) * gpu.launch.overhead_us;
+  if (prediction.launches.size() < 8 || overhead_us < 0.3 * prediction.time_us || overhead_us >= prediction.time_us)
+    return std::nullopt;
+  // Overhead only adds to a launch's time, so its removal needs no simulation.
+  return Finding{"launch-overhead",
+                 place_of(prediction),
+                 "",
+                 text_of("{} launches cost {:.3g} us each before any work, {:.0f}% of the time",
+                         prediction.launches.size(), gpu.launch.overhead_us, 100 * overhead_us / prediction.time_us),
+                 "do several steps in one launch",
+                 prediction.time_us / (prediction.time_us - overhead_us + gpu.launch.overhead_us)};
+}
+
 std::vector<Cause> launch_causes(const Evidence& evidence) {
   std::vector<Cause> causes;
   if (evidence.prediction.launch.kernel.empty()) return causes;
-  for (const auto suspect : {first_level_thrash, l2_thrash, low_occupancy, dispatch_bound, launch_overhead}) {
+  for (const auto suspect : {first_level_thrash, l2_thrash, low_occupancy, dispatch_bound, tail_wave}) {
     if (std::optional<Cause> cause = suspect(evidence)) causes.push_back(std::move(*cause));
   }
   return causes;

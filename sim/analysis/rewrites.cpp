@@ -140,6 +140,14 @@ void make_compact_patch(const AccessEdit& edit) {
   });
 }
 
+Rewrite rearranging(Address base, std::function<std::uint64_t(std::uint64_t)> place) {
+  return [base, place = std::move(place)](const AccessEdit& edit) {
+    LaneAddresses lanes = lanes_of(edit);
+    for_each_bit(edit.access.active, [&](unsigned n) { lanes[n] = base + place(lanes[n] - base); });
+    set_lanes(edit, lanes);
+  };
+}
+
 Rewrite transposing(std::uint64_t stride) {
   return [stride](const AccessEdit& edit) {
     LaneAddresses lanes = lanes_of(edit);

@@ -6,13 +6,14 @@
 #include "sim/analysis/causes.hpp"
 #include "sim/rules/lanes.hpp"
 #include "traces/support/format.hpp"
+#include "traces/support/text.hpp"
 
 namespace warpcast {
 namespace {
 
 // Sites with less of the memory system's work than this are not worth a reader's time.
 constexpr double least_cost_share = 0.02;
-constexpr std::size_t most_lines_a_cause = 4, most_remedy_searches = 4;
+constexpr std::size_t most_other_lines = 3, most_remedy_searches = 4;
 
 using Samples = std::vector<const CapturedAccess*>;
 
@@ -222,18 +223,76 @@ std::vector<Symptom> symptoms_of(const SiteCost& site, const Evidence& evidence)
   return symptoms;
 }
 
-void add_symptom(Cause& cause, const SiteCost& site, const Symptom& symptom) {
-  if (!cause.cure) cause.cure = Cure{.array = site.array, .rewrite = symptom.rewrite};
-  cause.cure->sites.insert(key_of(site.site));
-  cause.cure_key += text_of("{} {} {} {};", symptom.cure, site.array, site.site.source(), site.site.column);
-  cause.stake += site.cost_share * symptom.wasted;
-  const auto same_kind = [&](const Finding& finding) { return finding.kind == symptom.kind; };
-  const auto same_line = [&](const Finding& finding) {
-    return same_kind(finding) && finding.source == site.site.source();
+// The sites that one change cures.
+struct Ailment {
+  std::string cure;
+  std::vector<std::pair<const SiteCost*, Symptom>> sites;  // costliest first
+
+  [[nodiscard]] const SiteCost& first() const { return *sites.front().first; }
+};
+
+// One index that strides through several arrays is one cause. Each shared array needs a layout of its own.
+void add_symptom(std::vector<Ailment>& ailments, const SiteCost& site, Symptom symptom) {
+  auto known = std::ranges::find_if(ailments, [&](const Ailment& ailment) {
+    return ailment.cure == symptom.cure && ailment.first().site.space == site.site.space &&
+           std::ranges::any_of(ailment.sites, [&](const auto& other) {
+             return other.first->array == site.array ||
+                    (symptom.kind != "bank-conflict" && other.first->site.source() == site.site.source());
+           });
+  });
+  if (known == ailments.end()) known = ailments.insert(known, {symptom.cure});
+  known->sites.emplace_back(&site, std::move(symptom));
+}
+
+// One finding of each kind, at its costliest site. It names the other lines and arrays.
+std::vector<Finding> findings_of(const Ailment& ailment) {
+  std::vector<Finding> findings;
+  for (const auto& [site, symptom] : ailment.sites) {
+    if (site->cost_share < least_cost_share || std::ranges::count(findings, symptom.kind, &Finding::kind) != 0)
+      continue;
+    std::vector<std::string> others;
+    for (const auto& [other, its] : ailment.sites) {
+      const bool same_array = other->array == site->array;
+      if (its.kind != symptom.kind || (same_array && other->site.source() == site->site.source())) continue;
+      const std::string place =
+          (same_array ? "" : "of " + array_in_words(other->array) + " ") + "at " + other->site.source();
+      if (others.size() < most_other_lines && std::ranges::count(others, place) == 0) others.push_back(place);
+    }
+    const std::string more = others.empty() ? "" : ". The same holds " + joined(others, ", and ");
+    findings.push_back({symptom.kind, site->site.source(), "", symptom.message + more, symptom.advice});
+  }
+  return findings;
+}
+
+Cause cause_of_ailment(const Ailment& ailment, const GpuModel& gpu) {
+  Cause cause{findings_of(ailment), Cure{.array = ailment.first().array, .rewrite = ailment.sites[0].second.rewrite}};
+  for (const auto& [site, symptom] : ailment.sites) {
+    if (site->array != ailment.first().array) cause.cure->array.clear();
+    cause.cure->sites.insert(key_of(site->site));
+    cause.cure_key += text_of("{} {} {} {};", symptom.cure, site->array, site->site.source(), site->site.column);
+    cause.stake += site->cost_share * symptom.wasted;
+    // No order of bytes or shorts coalesces under the strict rule, so price what wider words would allow.
+    if (symptom.kind == "uncoalesced" && site->width < 4 && gpu.coalescer.rule == Coalescing::strict_half_warps)
+      cause.cure->model = [](GpuModel& own) { own.coalescer.rule = Coalescing::shrinking_segments; };
+  }
+  return cause;
+}
+
+// What is simulated is the advised layout, at every site of the array and with the memory that it takes.
+void advise_layout(Cause& cause, const std::string& array, bool search, const Evidence& evidence) {
+  const LaunchInfo& launch = evidence.prediction.launch;
+  const auto region = std::ranges::find_if(
+      launch.regions, [&](const Region& own) { return own.space == Space::shared && own.name == array; });
+  const BankRemedy remedy = find_bank_remedy(search ? evidence.survey.samples(Space::shared, array) : Samples{},
+                                             region == launch.regions.end() ? 0 : region->bytes, launch, evidence.gpu);
+  cause.findings.front().advice = remedy.advice;
+  if (!remedy.rewrite) return;
+  cause.cure->rewrite = remedy.rewrite;
+  for (const SiteCost& site : evidence.prediction.sites)
+    if (site.site.space == Space::shared && site.array == array) cause.cure->sites.insert(key_of(site.site));
+  cause.cure->launch = [extra = remedy.extra_bytes, kernel = launch.kernel](LaunchInfo& own) {
+    if (own.kernel == kernel) own.static_shared_bytes += extra;
   };
-  if (site.cost_share < least_cost_share || std::ranges::any_of(cause.findings, same_line)) return;
-  if (static_cast<std::size_t>(std::ranges::count_if(cause.findings, same_kind)) == most_lines_a_cause) return;
-  cause.findings.push_back({symptom.kind, site.site.source(), "", symptom.message, symptom.advice});
 }
 
 // The sites that run with few lanes are one cause: a loop that one thread does alone has a load and a store.
@@ -244,6 +303,7 @@ std::optional<Cause> idle_lanes_cause(const std::vector<const SiteCost*>& by_cos
     const double lanes = each(*site, site->active_lanes);
     if (lanes > most_lanes || is_image(site->site.space)) continue;
     cause.cure->sites.insert(key_of(site->site));
+    cause.cure_key += site->site.source();
     cause.stake += site->cost_share * (1 - lanes / warp_size);
     if (!cause.findings.empty()) continue;
     cause.findings.push_back(
@@ -269,31 +329,17 @@ std::vector<Cause> site_causes(const Evidence& evidence) {
     if (std::ranges::none_of(evidence.survey.samples(site), has_no_pattern)) by_cost.push_back(&site);
   std::ranges::stable_sort(by_cost, std::greater{}, &SiteCost::cost_share);
 
-  std::map<std::tuple<std::string, std::string, Space>, Cause> by_cure;
-  std::map<std::string, std::string> bank_advice;
-  for (const SiteCost* site : by_cost) {
-    for (Symptom& symptom : symptoms_of(*site, evidence)) {
-      if (symptom.kind == "bank-conflict" && site->cost_share >= least_cost_share) {
-        if (!bank_advice.contains(site->array)) {
-          const Samples samples = bank_advice.size() < most_remedy_searches
-                                      ? evidence.survey.samples(Space::shared, site->array)
-                                      : Samples{};
-          bank_advice[site->array] = bank_conflict_advice(samples, evidence.gpu.banks);
-        }
-        symptom.advice = bank_advice[site->array];
-      }
-      Cause& cause = by_cure[{symptom.cure, site->array, site->site.space}];
-      add_symptom(cause, *site, symptom);
-      // No order of bytes or shorts coalesces under the strict rule, so price what wider words would allow.
-      if (symptom.kind == "uncoalesced" && site->width < 4 &&
-          evidence.gpu.coalescer.rule == Coalescing::strict_half_warps) {
-        cause.cure->model = [](GpuModel& gpu) { gpu.coalescer.rule = Coalescing::shrinking_segments; };
-      }
-    }
-  }
+  std::vector<Ailment> ailments;
+  for (const SiteCost* site : by_cost)
+    for (Symptom& symptom : symptoms_of(*site, evidence)) add_symptom(ailments, *site, std::move(symptom));
   std::vector<Cause> causes;
-  for (auto& entry : by_cure) {
-    if (!entry.second.findings.empty()) causes.push_back(std::move(entry.second));
+  std::size_t searches = 0;
+  for (const Ailment& ailment : ailments) {
+    Cause cause = cause_of_ailment(ailment, evidence.gpu);
+    if (cause.findings.empty()) continue;
+    if (cause.findings.front().kind == "bank-conflict")
+      advise_layout(cause, ailment.first().array, ++searches <= most_remedy_searches, evidence);
+    causes.push_back(std::move(cause));
   }
   if (auto idle = idle_lanes_cause(by_cost)) causes.push_back(std::move(*idle));
   return causes;

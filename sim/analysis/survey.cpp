@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t samples_a_site = 48, most_sampled_sites = 1024;
 constexpr std::size_t most_led_turns = 64, most_led_blocks = 8;
+constexpr std::uint32_t most_studied_turns = 4, most_studied_chunks = 256;
 constexpr double least_share_for_a_look = 0.01;
 
 }  // namespace
@@ -17,17 +18,23 @@ Hooks Survey::hooks() {
 }
 
 BlockHook Survey::begin_launch(const LaunchInfo& launch) {
-  if (const std::uint32_t turn = turns_[launch.kernel]++; turn < most_led_turns) race_leads_[launches_].turn = turn;
+  const std::uint32_t turn = turns_[launch.kernel]++;
+  if (turn < most_led_turns) race_leads_[launches_].turn = turn;
   ++launches_;
   for (View& view : views_) view.by_use.clear();
   for (const Region& region : launch.regions) array_bytes_.try_emplace(region.name, region.bytes);
   // A block that is timed after a census runs twice.
   const auto seen = std::make_shared<std::array<std::atomic<bool>, 2>>();
-  return [this, &launch, seen](std::uint64_t block) -> ChunkHook {
+  return [this, &launch, seen, turn](std::uint64_t block) -> ChunkHook {
     const std::size_t which = block == 0 ? 0 : 1;
     if ((block != 0 && block + 1 != launch.grid.count()) || (*seen)[which].exchange(true)) return nullptr;
-    return [&view = views_[which], &launch](const Program& program, const std::vector<WarpTrace>& warps) {
+    return [&view = views_[which], &launch, left = turn < most_studied_turns ? most_studied_chunks : 0](
+               const Program& program, const std::vector<WarpTrace>& warps) mutable {
       for (const WarpTrace& warp : warps) view.note(program, warp, launch);
+      if (left == 0) return;
+      --left;
+      for (const WarpTrace* warp : {&warps.front(), &warps.back()})
+        note_habits(program, *warp, launch, view.habits[launch.kernel]);
     };
   };
 }
@@ -108,6 +115,14 @@ std::vector<const CapturedAccess*> Survey::samples(Space space, const std::strin
     }
   }
   return result;
+}
+
+AccessHabits Survey::habits(const std::string& kernel) const {
+  AccessHabits all;
+  for (const View& view : views_)
+    if (const auto found = view.habits.find(kernel); found != view.habits.end())
+      all.insert(found->second.begin(), found->second.end());
+  return all;
 }
 
 std::uint64_t Survey::array_bytes(const std::string& name) const {

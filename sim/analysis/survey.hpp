@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "sim/analysis/access_habits.hpp"
 #include "sim/analysis/accesses.hpp"
 #include "sim/analysis/hooked_workload.hpp"
 #include "sim/analysis/races.hpp"
@@ -26,6 +27,9 @@ class Survey {
   [[nodiscard]] std::vector<const CapturedAccess*> samples(const SiteCost& site) const;
   [[nodiscard]] std::vector<const CapturedAccess*> samples(Space space, const std::string& array) const;
 
+  // Of the kernel's first launches.
+  [[nodiscard]] AccessHabits habits(const std::string& kernel) const;
+
   // The launches that write an array that they also read incoherently.
   [[nodiscard]] const std::set<std::uint64_t>& suspect_launches() const { return suspects_; }
   // For the first launches of each kernel.
@@ -39,6 +43,7 @@ class Survey {
   struct View {
     std::map<Key, std::vector<CapturedAccess>> samples;
     std::map<std::pair<SiteId, std::uint32_t>, std::vector<CapturedAccess>*> by_use;  // of the current launch
+    std::map<std::string, AccessHabits> habits;                                       // by kernel
 
     void note(const Program& program, const WarpTrace& warp, const LaunchInfo& launch);
   };

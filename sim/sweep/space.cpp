@@ -104,11 +104,13 @@ void SweepSpace::add_axis(const std::string& name, const std::vector<std::string
   add_group(std::move(rows));
 }
 
-void SweepSpace::restrict_to(const std::vector<std::string>& conditions) {
+void SweepSpace::restrict_to(const std::vector<std::string>& conditions, Activity& activity) {
+  constexpr std::uint64_t points_a_report = 4096;
   if (dimensions_.empty()) throw InputError({}, "the sweep has no axis", "add --axis NAME=1,2,4 or --points FILE.csv");
   Definitions names = base_.input.defines;
   names.try_emplace("gpu", base_.gpu);
   for (std::uint64_t index = 0; index < crossed_; ++index) {
+    if (index % points_a_report == 0) activity.update(index, crossed_);
     const std::vector<std::string> values = conditions.empty() ? std::vector<std::string>() : values_at(index);
     for (std::size_t n = 0; n < values.size(); ++n) {
       const std::optional<double> size = lower_case(values[n]).ends_with('b') ? axis_number(values[n]) : std::nullopt;

@@ -9,6 +9,7 @@
 #include "sim/core/options.hpp"
 #include "sim/sweep/options.hpp"
 #include "traces/input.hpp"
+#include "traces/support/monitor.hpp"
 
 namespace warpcast::sweeps {
 
@@ -27,7 +28,7 @@ class SweepSpace {
   // Each of these throws InputError. Call them in this order.
   [[nodiscard]] std::vector<std::string> add_listed_points(const ListedPoints& listed);  // says what it left out
   void add_axis(const std::string& name, const std::vector<std::string>& values);
-  void restrict_to(const std::vector<std::string>& conditions);
+  void restrict_to(const std::vector<std::string>& conditions, Activity& activity);
 
   [[nodiscard]] const Setting& base() const { return base_; }
   [[nodiscard]] std::vector<std::string> axes() const;
