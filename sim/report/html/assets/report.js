@@ -60,3 +60,6 @@ document.addEventListener("click", (event) => {
 });
 addEventListener("hashchange", revealTarget);
 revealTarget();
+for (const side of document.querySelectorAll(".listing > div")) {
+  side.scrollTop = side.querySelector('[style="--heat:100%"]').offsetTop - side.clientHeight / 2;
+}
