@@ -46,8 +46,6 @@ constexpr Phrase triton_phrases[] = {
 
 constexpr Phrase sketch_phrases[] = {
     {"redundant-access", "", "keep the value in a 'let' or 'var', and access the array once outside the loop"},
-    {"slow-instruction", "0.5f", "keep the values in f32"},
-    {"slow-instruction", "divisor", "make the divisor a constant or a 'param'"},
     {"dependent-chain", "unroll", "load the values of 4 turns before using any, in a loop with 4 times the step"},
     {"barrier-wait", "", "do more work between one 'sync' and the next"},
     {"cache-thrash", ".cg", "work in tiles that fit, or keep fewer warps resident"},
