@@ -57,6 +57,7 @@ void add_warps(CaseReport& one, Workload& workload, std::uint64_t launch, const 
 void make_names_readable(Prediction& prediction) {
   for (Prediction::Part& part : prediction.launches) part.name = with_readable_names(part.name);
   for (SiteCost& site : prediction.sites) site.array = readable_name(site.array);
+  std::ranges::for_each(prediction.kernels, make_names_readable);
   for (std::string& note : prediction.notes) note = with_readable_names(note);
   for (Finding& finding : prediction.findings)
     for (std::string* text : {&finding.source, &finding.other_source, &finding.message})

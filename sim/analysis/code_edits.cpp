@@ -141,7 +141,7 @@ LaunchHooks CodeEdit::hooks(const KernelTrace& trace) const {
       }
     };
   };
-  return {.block = block, .program = edited_};
+  return {.block = block, .program = edited_, .complete = true};
 }
 
 }  // namespace warpcast

@@ -34,7 +34,9 @@ class HookedTrace final : public KernelTrace, public Provable {
   [[nodiscard]] std::shared_ptr<const Program> program() const override {
     return hooks_.program ? hooks_.program : inner_->program();
   }
-  [[nodiscard]] bool concurrent() const override { return !hooks_.program && inner_->concurrent(); }
+  [[nodiscard]] bool concurrent() const override {
+    return (!hooks_.program || hooks_.complete) && inner_->concurrent();
+  }
   [[nodiscard]] bool worth_sampling() const override { return inner_->worth_sampling(); }
   std::vector<std::string> finish() override { return inner_->finish(); }
 
@@ -42,7 +44,9 @@ class HookedTrace final : public KernelTrace, public Provable {
     return hooked(block, inner_->open(block));
   }
 
-  [[nodiscard]] bool may_prove() const override { return source_ != nullptr && source_->may_prove(); }
+  [[nodiscard]] bool may_prove() const override {
+    return source_ != nullptr && info_.grid == inner_->info().grid && source_->may_prove();
+  }
   [[nodiscard]] const Proof* prove() override { return source_->prove(); }
   [[nodiscard]] std::unique_ptr<BlockStream> open_abridged(std::uint64_t block, std::uint64_t spans) override {
     return hooked(block, source_->open_abridged(block, spans));

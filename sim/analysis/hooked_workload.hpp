@@ -14,8 +14,10 @@ using BlockHook = std::function<ChunkHook(std::uint64_t block)>;
 
 struct LaunchHooks {
   BlockHook block;
-  // Replaces the launch's program. The chunk hooks add to it, so the blocks are then pulled one at a time.
+  // Replaces the launch's program. Unless it is complete, the chunk hooks add to it, and blocks are pulled one at a
+  // time.
   std::shared_ptr<const Program> program;
+  bool complete = false;
 };
 
 struct Hooks {

@@ -213,6 +213,9 @@ std::optional<Cause> tail_wave(const Evidence& evidence) {
   if (whole == 0 || whole == blocks || idle < 0.15 || !alike || launch.cooperative || launch.cluster_size() != 1 ||
       prediction.limiter == Limiter::dram || prediction.limiter == Limiter::launch)
     return std::nullopt;
+  // A proof holds for the whole grid only, so a long launch could not be shortened.
+  constexpr std::uint64_t most_instructions = 500'000'000;
+  if (prediction.warp_instructions > most_instructions) return std::nullopt;
   const auto shorten = [whole, kernel = launch.kernel](LaunchInfo& own) {
     if (own.kernel == kernel && own.grid.count() > whole) own.grid = {static_cast<std::uint32_t>(whole)};
   };

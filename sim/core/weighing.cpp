@@ -23,6 +23,20 @@ void blend_into(Amounts<Key>& sum, std::span<const Weighed> parts, const Part& p
   }
 }
 
+void blend_code(CodeProfile& sum, std::span<const Weighed> parts) {
+  const auto alike = [&](const Weighed& part) {
+    return part.totals->code.instructions.size() == sum.instructions.size();
+  };
+  if (!std::ranges::all_of(parts, alike)) return sum.instructions.clear();
+  for (std::size_t i = 0; i < sum.instructions.size(); ++i) {
+    InstructionTime& time = sum.instructions[i];
+    time.runs = blended(parts, [i](const Totals& own) { return own.code.instructions[i].runs; });
+    for (std::size_t reason = 0; reason < time.stalls.size(); ++reason)
+      time.stalls[reason] = static_cast<float>(
+          blended(parts, [=](const Totals& own) -> double { return own.code.instructions[i].stalls[reason]; }));
+  }
+}
+
 }  // namespace
 
 Totals blend(std::span<const Weighed> parts) {
@@ -39,6 +53,7 @@ Totals blend(std::span<const Weighed> parts) {
     blend_into(
         sum.lines[i].stalls, parts, [i](const Totals& own) -> auto& { return own.lines.at(i).stalls; });
   }
+  blend_code(sum.code, parts);
   return sum;
 }
 
