@@ -20,16 +20,10 @@ constexpr std::string_view heading_keys[] = {
 constexpr std::string_view provenance_keys[] = {"origin", "evidence", "uncertainty"};
 
 // Format 1 had these factors where there are mechanisms now, most of them in the warp scheduler.
-constexpr std::string_view retired_keys[] = {"issue.overlap",
-                                             "issue.contention",
-                                             "issue.stall_wait",
-                                             "issue.greedy",
-                                             "l1.queue_depth",
-                                             "l1.store_crowding",
-                                             "issue.write_back_interval",
-                                             "launch.cold_code_us",
-                                             "l2.atomic_return_interval",
-                                             "l2.least_atomic_interval"};
+constexpr std::string_view retired_keys[] = {
+    "issue.overlap",       "issue.contention",          "issue.stall_wait",
+    "l1.queue_depth",      "l1.store_crowding",         "issue.write_back_interval",
+    "launch.cold_code_us", "l2.atomic_return_interval", "l2.least_atomic_interval"};
 
 bool is_one_of(std::string_view key, std::span<const std::string_view> keys) {
   return std::find(keys.begin(), keys.end(), key) != keys.end();

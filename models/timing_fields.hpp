@@ -76,6 +76,8 @@ void visit_timing_fields(Model& gpu, Visit&& visit) {
         "Memory instructions of one scheduler that can wait for their unit");
   visit("issue.register_banks", gpu.issue.register_banks, 0, 8,
         "Banks of a scheduler's registers, each read once a cycle; 0 if they never conflict");
+  visit("issue.greedy", gpu.issue.greedy, 0, 1,
+        "A scheduler keeps to one warp, and favours old blocks; otherwise all its warps take turns");
   visit("issue.split_fma", gpu.issue.split_fma, 0, 1,
         "The float pipe has two halves, of which only one multiplies integers");
   visit("code.near_size", gpu.code.near_size, 0, 16777216, "Instruction cache of a scheduler");

@@ -30,7 +30,7 @@ struct IssueSpec {
   double half_latency = 0, branch_interval = 0, jump_latency = 0, wide_issue_interval = 0, branch_loss = 0;
   double memory_interval = 0, memory_port_interval = 0;
   std::uint32_t queue_depth = 0, register_banks = 0;
-  bool split_fma = false;
+  bool greedy = false, split_fma = false;
 };
 
 struct CodeSpec {

@@ -60,7 +60,8 @@ Engine::Engine(const Setting& setting)
     const std::uint32_t turned = (on_sm - on_sm % schedulers) / warps_per_block_;
     warp.scheduler = static_cast<std::uint16_t>(sm * schedulers + (on_sm + turned) % schedulers);
     WarpOrder& order = schedulers_[warp.scheduler].order;
-    const bool first = order.size() == 0 || warps_[order.slot(order.size() - 1)].block != warp.block;
+    const bool first =
+        order.size() == 0 || (gpu_.issue.greedy && warps_[order.slot(order.size() - 1)].block != warp.block);
     warp.place = static_cast<std::uint8_t>(order.add(slot, first));
   }
 }

@@ -53,12 +53,12 @@ void Engine::run_scheduler(std::uint32_t id) {
       }
     }
     const Tick ready = warp.parked ? never : std::max(warp.time, scheduler.gate(warp.pipe));
-    if (ready <= scheduler.clock) {
+    if (ready <= scheduler.clock && gpu_.issue.greedy) {
       scheduler.next = {scheduler.clock, place};
       scheduler.order.set(place, ready, warp.pipe);
     } else {
       // A warp keeps its rank after a memory instruction, so a run of them stays together in a full queue.
-      const bool rotates = goes && pipe < Pipe::load_store;
+      const bool rotates = goes && (pipe < Pipe::load_store || !gpu_.issue.greedy);
       scheduler.next =
           scheduler.order.choose({place, ready, warp.pipe, pipe, scheduler.gate(pipe)}, scheduler.clock, rotates);
     }
