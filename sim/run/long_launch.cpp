@@ -9,6 +9,7 @@
 #include "sim/sampling/abridged_trace.hpp"
 #include "sim/sampling/trust.hpp"
 #include "sim/schedule/clock.hpp"
+#include "traces/support/error.hpp"
 
 namespace warpcast {
 namespace {
@@ -293,7 +294,13 @@ bool is_worth_a_proof(KernelTrace& trace) {
   const auto* source = dynamic_cast<const Provable*>(&trace);
   if (source == nullptr || !source->may_prove()) return false;
   const double enough = fewest_long_events / static_cast<double>(trace.info().grid.count());
-  return events_in(*trace.open(0), trace.info(), enough) >= enough;
+  // Findings draw on the first run of the first block, which must not be one that is cut short.
+  try {
+    return events_in(*trace.open(trace.info().grid.count() / 2), trace.info(), enough) >= enough;
+  } catch (const InputError&) {
+    // An earlier block may be the first at fault.
+    return false;
+  }
 }
 
 std::optional<Totals> time_long_launch(KernelTrace& trace, const Occupancy& occupancy, const GpuModel& gpu,
