@@ -9,7 +9,8 @@ namespace warpcast {
 namespace {
 
 // validate/published/check.py repeats each check.
-constexpr std::pair<std::string_view, double> mean_errors[] = {{"a40", 2.6}, {"rtx5090", 2.2}};
+constexpr std::pair<std::string_view, double> mean_errors[] = {
+    {"a40", 2.6}, {"b200", 3.9}, {"rtx4090", 2.7}, {"rtx5090", 2.2}, {"t4", 0.1}};
 
 }  // namespace
 

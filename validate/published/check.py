@@ -19,9 +19,13 @@ def json_of(command: list[str]) -> Any:
     return json.loads(subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=True).stdout)
 
 
-def published_errors(program: str, gpu: str) -> dict[str, float]:
+def published_rows() -> list[dict[str, str]]:
     with (HERE / "published.csv").open(encoding="utf-8") as table:
-        rows = [row for row in csv.DictReader(table) if row["gpu"] == gpu]
+        return list(csv.DictReader(table))
+
+
+def published_errors(program: str, gpu: str) -> dict[str, float]:
+    rows = [row for row in published_rows() if row["gpu"] == gpu]
     predicted = {}
     for file, cache in sorted({(row["file"], row["cache"]) for row in rows}):
         report = json_of([program, "predict", str(HERE / file), "--gpu", gpu, "--cache", cache, "--no-findings"])
@@ -40,25 +44,22 @@ def holds(program: str, model: dict[str, Any]) -> bool:
     name, claim = model["name"], model["mean_error_percent"]
     errors = (recorded_errors if model["checked_on_hardware"] else published_errors)(program, name)
     mean = statistics.mean(map(abs, errors.values()))
-    print(f"{name}: mean error {mean:.1f}% on {len(errors)} cases; the model claims {claim}%")
+    print(f"{name}: mean error {mean:.1f}% on {len(errors)} cases; the model claims {'none' if claim is None else claim}")
     for case, error in errors.items():
         print(f"  {case:36}{error:+7.1f}%")
-    return bool(abs(mean - claim) <= SLACK_PERCENT)
+    return claim is not None and bool(abs(mean - claim) <= SLACK_PERCENT)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("gpus", nargs="*", help="names of models; by default every one that claims a check")
+    parser.add_argument("gpus", nargs="*", help="names of models; by default every one that has times")
     parser.add_argument("--program", default=str(ROOT / "build/warpcast"))
     arguments = parser.parse_args()
-    claims = {
-        model["name"]: model
-        for model in json_of([arguments.program, "gpus"])["gpus"]
-        if model["mean_error_percent"] is not None
-    }
-    if unknown := set(arguments.gpus) - set(claims):
-        parser.error(f"{', '.join(sorted(unknown))} claims no check; these do: {', '.join(claims)}")
-    verdicts = [holds(arguments.program, claims[name]) for name in arguments.gpus or claims]
+    models = {model["name"]: model for model in json_of([arguments.program, "gpus"])["gpus"]}
+    known = {row["gpu"] for row in published_rows()} | {name for name in models if models[name]["checked_on_hardware"]}
+    if unknown := set(arguments.gpus) - known:
+        parser.error(f"there are no times for {', '.join(sorted(unknown))}; there are for {', '.join(sorted(known))}")
+    verdicts = [holds(arguments.program, models[name]) for name in arguments.gpus or sorted(known)]
     return 0 if all(verdicts) else 1
 
 
