@@ -38,8 +38,7 @@ std::optional<Totals> Launcher::launch(KernelTrace& trace) {
   if (proved)
     totals->notes.emplace_back(
         "sampled: its blocks and the turns of its loops were proved to be alike and within bounds, and a few were "
-        "timed. "
-        "Where distant blocks share data, DRAM's bytes and L2's hit rate are rough; --exact times them all");
+        "timed; --exact times them all");
   else if (totals->sampled)
     totals->notes.emplace_back(
         "sampled: every block was run and checked, and of those shown to do the same, one in a few was timed; --exact "

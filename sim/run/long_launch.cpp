@@ -133,7 +133,7 @@ class LongLaunch {
     manner_ = manner;
     waves_ = waves;
     spans_ = spans;
-    if (manner.scaled && !ignores_l2_size(estimate())) return std::nullopt;
+    if (manner.scaled && !moves_data_once(estimate())) return std::nullopt;
     const bool tried =
         !(manner.scaled || fits_) || !loads_l2_lightly(estimate(), gpu_) || !loads_dram_lightly(estimate());
     const TrialVerdict trial = tried ? put_gangs_on_trial() : TrialVerdict::agrees;
@@ -144,17 +144,13 @@ class LongLaunch {
       if (!settle()) return std::nullopt;
     }
     Totals totals = estimate();
-    if (manner.scaled && !ignores_l2_size(totals)) return std::nullopt;
+    if (manner.scaled && !moves_data_once(totals)) return std::nullopt;
     totals.sampled = true;
     totals.launch = trace_.info();
     return totals;
   }
 
-  // A smaller L2 only misses more. So the time holds if its misses cost little, or if none was needless.
-  [[nodiscard]] bool ignores_l2_size(const Totals& totals) const {
-    return loads_dram_lightly(totals) || moves_data_once(totals);
-  }
-
+  // A smaller L2 only misses more, so what it gives holds if no miss was needless.
   [[nodiscard]] bool moves_data_once(const Totals& totals) const {
     return std::max(totals.flows[Flow::dram_reads], totals.flows[Flow::dram_writes]) * sector_bytes <=
            (1 + steady_traffic) * static_cast<double>(proof_.array_bytes);
