@@ -94,6 +94,8 @@ FirstLevelCache::Outcome FirstLevelCache::load(Surroundings& around, const Calle
 
 FirstLevelCache::Sent FirstLevelCache::store(Surroundings& around, const Caller& caller, WarpRequest request,
                                              std::uint64_t frame, const Word*& lines) {
+  // The buffer must have room for two such requests, and more.
+  const bool merges = 2U * request.lines < around.merged_lines;
   Sent sent;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word word = *lines++;
@@ -102,7 +104,7 @@ FirstLevelCache::Sent FirstLevelCache::store(Surroundings& around, const Caller&
     const auto words = (word & partly_written) != 0 ? static_cast<std::uint32_t>(*lines++) : sectors.words();
     if (keep_store(around, caller, request, line, sectors, words)) continue;
     sent.half_lines += std::min(sectors.count(), 2U);
-    const Reply reply = around.link.store(caller, line, sectors, words, true);
+    const Reply reply = around.link.store(caller, line, sectors, words, merges);
     sent.latest = {std::max(sent.latest.done, reply.done), std::max(sent.latest.queue, reply.queue)};
   }
   return sent;

@@ -18,7 +18,9 @@ SmMemory::SmMemory(const GpuModel& gpu, Link& link, MemorySystem* behind, CacheO
       behind_(behind),
       local_shifts_(gpu.sm.count),
       l1_latency_(ticks(gpu.l1.latency)),
-      store_queue_(ticks(gpu.l2.store_queue)) {}
+      store_queue_(ticks(gpu.l2.store_queue)) {
+  around_.merged_lines = gpu.l1.merged_store_lines;
+}
 
 void SmMemory::begin_launch(const Launch& launch) {
   l1_.begin_launch(launch.l1_bytes, launch.clock_stretch, launch.sms);

@@ -260,7 +260,7 @@ TEST(Help, BashCompletesCommandsOptionsAndValues) {
   };
   EXPECT_EQ(completed("pre"), "predict\n");
   EXPECT_EQ(completed("predict --exa"), "--exact\n");
-  EXPECT_EQ(completed("predict --gpu a1"), "a100\n");
+  EXPECT_EQ(completed("predict --gpu a100"), "a100 a100-80gb\n");
   EXPECT_EQ(completed("predict --cache w"), "warm\n");
 }
 
