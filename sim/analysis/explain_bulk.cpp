@@ -27,7 +27,8 @@ void explain_box(const CapturedAccess& captured, Explanation& out) {
   out.swizzle = static_cast<std::uint32_t>(std::clamp<std::int32_t>(box.stride, 0, line_bytes));
   const std::uint32_t period = std::max(out.swizzle / Explanation::piece_bytes, 1U);
   for (Address line = first; line < end && out.box.size() < lines_a_swizzle; line += line_bytes) {
-    Explanation::BoxLine& drawn = out.box.emplace_back(static_cast<std::int64_t>(line - captured.array_base));
+    Explanation::BoxLine& drawn =
+        out.box.emplace_back(Explanation::BoxLine{static_cast<std::int64_t>(line - captured.array_base)});
     for (std::size_t place = 0; place < drawn.pieces.size(); ++place) {
       const Address unswizzled = line + (place ^ line / line_bytes % period) * Explanation::piece_bytes;
       if (unswizzled >= box.base && unswizzled < end)

@@ -72,8 +72,8 @@ void copy_if_needed(Plan& plan, std::size_t step) {
 
 class ExecutedCase : public Workload {
  public:
-  ExecutedCase(std::shared_ptr<const Case> work, const ExecutorOptions& options)
-      : work_(std::move(work)), options_(options) {}
+  ExecutedCase(std::shared_ptr<const Case> work, ExecutorOptions options)
+      : work_(std::move(work)), options_(std::move(options)) {}
 
   [[nodiscard]] std::string name() const override { return work_->name; }
 

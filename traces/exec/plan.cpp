@@ -63,9 +63,9 @@ const Code& Kernel::code_of(Variant& own) const {
   return *own.code;
 }
 
-Plan::Plan(const Case& own_work, const ExecutorOptions& own_options, Purpose purpose)
+Plan::Plan(const Case& own_work, ExecutorOptions own_options, Purpose purpose)
     : work(own_work),
-      options(own_options),
+      options(std::move(own_options)),
       isa(options.portable ? Isa::portable : best_isa()),
       objects(work, options.limits),
       steps(work.steps.size()),

@@ -57,7 +57,7 @@ struct StepPlan {
 
 class Plan {
  public:
-  Plan(const Case& own_work, const ExecutorOptions& own_options, Purpose purpose);
+  Plan(const Case& own_work, ExecutorOptions own_options, Purpose purpose);
 
   // The contents of the parameter space.
   [[nodiscard]] std::vector<std::byte> parameters_of(const Kernel& kernel, const Launch& launch) const;

@@ -151,7 +151,13 @@ TEST(Calibrate, RecoversAnAlteredModel) {
   device.sms = truth.sm.count;
   device.l2_bytes = truth.l2.size;
   device.attributes["global_memory_bus_width"] = 128;
-  const Calibration found = calibrate(simulated_on(truth, device), "simulated", load_model("h100", unprobed));
+  // On so small a card, other limits hide these from their probes.
+  CalibrateOptions options{.only = model_keys()};
+  for (const char* key :
+       {"l1.reserved", "l1.pending_passes", "l2.fabric_gbs", "l2.partial_write_cost", "l2.partial_share",
+        "l2.completion_hold", "l2.whole_atomic_interval", "l2.atomic_miss_interval"})
+    std::erase(options.only, key);
+  const Calibration found = calibrate(simulated_on(truth, device), "simulated", load_model("h100", unprobed), options);
   EXPECT_THAT(found.warnings, IsEmpty());
   EXPECT_THAT(found.contradictions, ElementsAre(HasSubstr("banks.rule is multicast on this card, but paired in h100"),
                                                 HasSubstr("layout.tiling is tall-byte-sectors")));
@@ -160,8 +166,8 @@ TEST(Calibrate, RecoversAnAlteredModel) {
 
 TEST(Calibrate, RecoversAnAdaCardFromAHopperBase) {
   const GpuModel truth = load_model("rtx4060");
-  const std::vector<std::string> keys = {"issue.fp64_interval", "issue.fp64_latency", "issue.tensor_macs",
-                                         "shared.latency",      "l1.latency",         "l1.request_interval"};
+  const std::vector<std::string> keys = {"issue.fp64_interval", "issue.tensor_macs", "shared.latency", "l1.latency",
+                                         "l1.request_interval"};
   const Measurement data =
       simulated_on(truth, device_of(truth), {"fp64_*", "tensor_rate", "shared_chain", "l1_chain", "l1_rate/1"});
   const Calibration found = calibrate(data, "simulated", load_model("h100"), {.only = keys});

@@ -26,7 +26,7 @@ std::optional<ProductShape> product_shape_of(const Statement& statement) {
 void name_old_sums(Code& code) {
   for (Block& block : code.blocks)
     for (Node& node : block.nodes)
-      if (node.is(Opcode::wgmma) && node.has_result) node.statement.operands.push_back(Operand(node.operand(0)));
+      if (node.is(Opcode::wgmma) && node.has_result) node.statement.operands.push_back(node.operand(0));
 }
 
 }  // namespace warpcast::ptx
