@@ -56,7 +56,7 @@ TEST(Accuracy, StaysOnEvictionHints) {
 // The model was never tuned on these. If this fails, look for the cause on other kernels, so that it stays so.
 TEST(Accuracy, StaysOnHeldOutKernels) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
-  expect_within({54, 10, 38}, {"gpu/heldout/round9/cases.toml"}, "round9-h100.json");
+  expect_within({54, 8.5, 38}, {"gpu/heldout/round9/cases.toml"}, "round9-h100.json");
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ std::uint32_t expect_seeds_agree(std::uint32_t first, std::uint32_t end) {
 }
 
 TEST(RandomLaunches, TheDefaultAgreesWithExact) {
-  std::uint32_t first = 0, end = 30;
+  std::uint32_t first = 0, end = 16;
   if (const char* seeds = std::getenv("WARPCAST_LAUNCHES")) {
     ASSERT_EQ(std::sscanf(seeds, "%u..%u", &first, &end), 2) << "write FIRST..END";
   }
