@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
@@ -104,6 +105,9 @@ def installed_faults() -> list[str]:
 
 def failure_alone(header: str) -> list[str]:
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", "-w", "-I.", "-x", "c++", header]
+    if header.startswith("python/"):
+        folders = [sysconfig.get_path("include"), *ROOT.glob("build/venv/lib/*/site-packages/nanobind/include")]
+        command += [f"-I{folder}" for folder in folders]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     return [f"{header} does not compile alone:\n{done.stderr}"] if done.returncode != 0 else []
 
