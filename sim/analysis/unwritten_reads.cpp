@@ -3,36 +3,13 @@
 #include <unordered_map>
 
 #include "sim/analysis/causes.hpp"
-#include "sim/core/hashing.hpp"
+#include "sim/sampling/on_chip_hash.hpp"
 #include "traces/support/format.hpp"
 
 namespace warpcast {
 namespace {
 
 constexpr std::size_t most_remembered_bytes = 32 << 20, most_kinds = 16, most_launches_with_kinds = 4096;
-
-bool is_on_chip(Space space) { return space == Space::shared || space == Space::local; }
-
-// Of all that decides what a chunk does to shared and local memory.
-std::uint64_t hash_on_chip(std::uint64_t hash, const Program& program, const std::vector<WarpTrace>& warps) {
-  for (const WarpTrace& warp : warps) {
-    hash = mixed(hash, warp.segments.size());
-    for (const SegmentId segment : warp.segments) hash = mixed(hash, segment);
-    for (const Access& access : warp.accesses) {
-      std::uint64_t own = access.active;
-      if (own != 0 && access.site < program.sites.size() && is_on_chip(program.sites[access.site].space)) {
-        own = mixed((own << 32 | access.site) + (std::uint64_t{access.run} << 12),
-                    access.base << 32 | static_cast<std::uint32_t>(access.stride));
-        for (unsigned lane = 0; access.form != Access::Form::strided && lane < warp_size; lane += 2) {
-          const std::uint32_t* pair = &warp.words[access.first_word + lane];
-          own += mixed(lane, std::uint64_t{pair[0]} << 32 | pair[1]);
-        }
-      }
-      hash = mixed(hash, own);
-    }
-  }
-  return hash;
-}
 
 }  // namespace
 
@@ -88,7 +65,7 @@ Hooks UnwrittenReads::hooks() {
   };
   const auto launch = [this](const KernelTrace& /*trace*/, const LaunchInfo& info) -> LaunchHooks {
     const std::uint64_t number = launches_++;
-    if (std::ranges::none_of(info.regions, is_on_chip, &Region::space)) return {};
+    if (std::ranges::none_of(info.regions, is_blocks_own, &Region::space)) return {};
     return {[watch = std::make_shared<LaunchWatch>(*this, info, number)](std::uint64_t block) {
       return watch->watching(block);
     }};

@@ -57,4 +57,19 @@ Totals blend(std::span<const Weighed> parts) {
   return sum;
 }
 
+void scale_up(Totals& totals, double times) {
+  const auto scale = [times](auto& amounts) { amounts.add(amounts, times - 1); };
+  scale(totals.flows);
+  scale(totals.stalls);
+  for (SiteTotals& site : totals.sites) scale(site.counts);
+  for (LineTotals& line : totals.lines) {
+    line.instructions *= times;
+    scale(line.stalls);
+  }
+  for (InstructionTime& time : totals.code.instructions) {
+    time.runs *= times;
+    for (float& stall : time.stalls) stall *= static_cast<float>(times);
+  }
+}
+
 }  // namespace warpcast

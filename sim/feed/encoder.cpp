@@ -59,7 +59,7 @@ void Encoder::encode(const std::vector<WarpTrace>& warps, bool last, const Progr
   program_ = &program;
   block_ = chunk.block;
   weight_ = chunk.weight;
-  latest_uses_.resize(program.sites.size());
+  sites_.resize(program.sites.size());
   tally_.segment_runs.resize(program.segments.size());
   words_.clear();
   chunk.starts.clear();
@@ -121,13 +121,14 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
 
 [[gnu::always_inline]] inline std::uint32_t Encoder::use_of(SiteId site, const Instruction& instruction,
                                                             Address address) {
-  const LatestUse& latest = latest_uses_[site];
-  const bool same = address - latest.base < latest.bytes && treatment_of(instruction) == latest.treatment;
-  return same ? latest.use : change_use(site, instruction, address);
+  for (const LatestUse& latest : sites_[site].uses)
+    if (address - latest.base < latest.bytes && treatment_of(instruction) == latest.treatment) return latest.use;
+  return change_use(site, instruction, address);
 }
 
 [[gnu::noinline]] std::uint32_t Encoder::change_use(SiteId site, const Instruction& instruction, Address address) {
-  LatestUse& latest = latest_uses_[site];
+  auto& [latest, earlier] = sites_[site].uses;
+  earlier = latest;
   const ArraySpan array = array_at(launch_, program_->sites[site].space, address);
   const bool incoherent = reads_incoherently(program_->sites[site], instruction);
   latest = {array.base, array.bytes, treatment_of(instruction),
@@ -137,6 +138,12 @@ void Encoder::encode_warp(const WarpTrace& warp, const Schedules& schedules, std
         {launch_.kernel}, "the kernel has more than " + std::to_string(most_sites) + " access sites", "split it up"};
   if (latest.use >= tally_.uses.size()) tally_.uses.resize(latest.use + 1);
   return latest.use;
+}
+
+// Lanes that data has scattered never do, but are tried now and then.
+inline bool Encoder::may_repeat(SiteId site) {
+  const std::uint32_t strangers = ++sites_[site].strangers;
+  return strangers < patterns_.size() || strangers % 67 == 0;
 }
 
 std::uint32_t Encoder::encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
@@ -159,7 +166,7 @@ std::uint32_t Encoder::encode_access(const Access& access, const WarpTrace& warp
   const std::uint32_t use = use_of(access.site, instruction, origin);
   const Shape* shape = &fresh_;
   Word moved = 0;
-  if (access.form == Access::Form::strided || access.form == Access::Form::offsets) {
+  if (access.form == Access::Form::strided || (access.form == Access::Form::offsets && may_repeat(access.site))) {
     Pattern& pattern = pattern_of(access, warp, instruction, use, origin);
     const Word distance = (origin / line_bytes - pattern.origin / line_bytes) << line_shift;
     // An atomic's very turns depend on the tag banks.
@@ -180,6 +187,10 @@ std::uint32_t Encoder::encode_access(const Access& access, const WarpTrace& warp
   WarpRequest request = shape->request;
   if (moved != 0 && shape->hashed) request.tag_passes = recount_tag_passes(*shape, moved);
   put(request);
+  if (moved == 0) {
+    out.insert(out.end(), shape->lines.begin(), shape->lines.end());
+    return use;
+  }
   for (const Word *line = shape->lines.data(), *end = line + shape->lines.size(); line != end; ++line) {
     out.push_back(*line + moved);
     if ((*line & partly_written) != 0) out.push_back(*++line);
@@ -263,6 +274,8 @@ Encoder::Pattern& Encoder::pattern_of(const Access& access, const WarpTrace& war
     pattern.strided = strided;
     pattern.origin = origin;
     if (!strided) pattern.offsets = offsets;
+  } else if (!strided) {
+    sites_[access.site].strangers = 0;
   }
   return pattern;
 }
@@ -359,12 +372,14 @@ void Encoder::take_footprint(const Site& site, const Route& route, const Instruc
   request.lines = footprint_.lines.size();
   request.data_passes = std::min(footprint_.data_passes, 2047U);
   request.tag_passes = std::min(footprint_.tag_passes, 63U);
+  shape.lines.resize(footprint_.lines.size() * (site.op == Op::load ? 1 : 2));
+  Word* word = shape.lines.data();
   for (const LineRequest& line : footprint_.lines) {
     const bool partly = site.op != Op::load && line.words != Sectors(line.sectors).words();
-    shape.lines.push_back(line.line << line_shift | (partly ? partly_written : 0) | line.sectors);
-    if (partly) shape.lines.push_back(line.words);
+    *word++ = line.line << line_shift | (partly ? partly_written : 0) | line.sectors;
+    if (partly) *word++ = line.words;
   }
-
+  shape.lines.resize(word - shape.lines.data());
   shape.wasteful = footprint_.transactions > footprint_.ideal_transactions;
   SiteTally& tally = shape.tally;
   tally.requests = footprint_.requests;

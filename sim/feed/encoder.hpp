@@ -41,16 +41,22 @@ class Encoder {
     std::array<std::uint32_t, warp_size> offsets{};
   };
 
-  // A site's latest use, which holds for `bytes` from `base`.
+  // One of a site's latest uses, which holds for `bytes` from `base`.
   struct LatestUse {
     Address base = 0;
     std::uint64_t bytes = 0;
     std::uint32_t treatment = 0, use = 0;
   };
 
+  struct SiteMemory {
+    std::array<LatestUse, 2> uses;  // one expression may read two arrays
+    std::uint32_t strangers = 0;    // accesses in a row that repeated no pattern
+  };
+
   std::uint32_t use_of(SiteId site, const Instruction& instruction, Address address);
   std::uint32_t change_use(SiteId site, const Instruction& instruction, Address address);
   void encode_warp(const WarpTrace& warp, const Schedules& schedules, std::vector<Word>& out);
+  bool may_repeat(SiteId site);
   // Returns its use.
   std::uint32_t encode_access(const Access& access, const WarpTrace& warp, const Instruction& instruction,
                               const Wait* wait, std::vector<Word>& out);
@@ -72,7 +78,7 @@ class Encoder {
   const GpuModel& gpu_;
   const LaunchInfo& launch_;
   SiteUses& uses_;
-  std::vector<LatestUse> latest_uses_;  // by site
+  std::vector<SiteMemory> sites_;
   const Program* program_ = nullptr;
   std::uint64_t block_ = 0, weight_ = 1;
   TraceTally tally_;

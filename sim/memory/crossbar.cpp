@@ -9,7 +9,17 @@ namespace {
 // Room for all that its SMs can have in flight.
 constexpr std::uint32_t open_reads_a_group = 8192;
 
+// SMs are numbered in the order in which they get blocks, which fills one group after another.
+std::uint32_t group_of(std::uint32_t sm, const GpuModel& gpu) {
+  return sm * std::min(gpu.sm.groups, gpu.sm.count) / gpu.sm.count;
+}
+
 }  // namespace
+
+// A lone group has SMs on every side.
+std::uint32_t side_for(std::uint32_t sm, const GpuModel& gpu) {
+  return (gpu.sm.groups < gpu.l2.partitions ? sm : group_of(sm, gpu)) % gpu.l2.partitions;
+}
 
 Crossbar::Crossbar(const GpuModel& gpu, LastLevel& l2, unsigned one_in)
     : l2_(l2),
@@ -19,11 +29,8 @@ Crossbar::Crossbar(const GpuModel& gpu, LastLevel& l2, unsigned one_in)
       l1_latency_(ticks(gpu.l1.latency)),
       l2_latency_(ticks(gpu.l2.latency)) {
   const std::uint32_t groups = std::min(gpu.sm.groups, gpu.sm.count);
-  // SMs are numbered in the order in which they get blocks, which fills one group after another.
-  for (std::uint32_t sm = 0; sm < wiring_.size(); ++sm) {
-    const std::uint32_t group = sm * groups / gpu.sm.count;
-    wiring_[sm] = {group * reads_a_group_, group % gpu.l2.partitions};
-  }
+  for (std::uint32_t sm = 0; sm < wiring_.size(); ++sm)
+    wiring_[sm] = {group_of(sm, gpu) * reads_a_group_, side_for(sm, gpu)};
   if (most_riders_ > 1) open_reads_.resize(std::size_t{groups} * reads_a_group_);
 }
 
@@ -36,9 +43,11 @@ inline Crossbar::OpenRead* Crossbar::open_read(std::uint32_t sm, LineId line) {
 
 Reply Crossbar::read(const Caller& caller, Read read, Tick held) {
   const auto [line, sectors, merged] = read;
+  const std::uint32_t groups = caller.account->brought != nullptr ? caller.account->brought->groups : 1;
+  const LineId key = line + (groups == 1 ? 0 : std::uint64_t{caller.sm % groups} * 0x1F000000);
   // The counters show hardly any merging of lone sectors.
-  OpenRead* open = sectors.count() > 1 ? open_read(caller.sm, line) : nullptr;
-  const auto tag = static_cast<std::uint32_t>(number_of(line));
+  OpenRead* open = sectors.count() > 1 ? open_read(caller.sm, key) : nullptr;
+  const auto tag = static_cast<std::uint32_t>(number_of(key));
   const auto sm = static_cast<std::uint16_t>(caller.sm);
   if (open != nullptr && open->tag == tag && open->done > caller.at + l1_latency_ && open->sm != sm &&
       !sectors.without(open->sectors).any() && open->riders < most_riders_) {

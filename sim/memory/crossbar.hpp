@@ -9,6 +9,9 @@
 
 namespace warpcast {
 
+// The partition of L2 that an SM is wired to.
+[[nodiscard]] std::uint32_t side_for(std::uint32_t sm, const GpuModel& gpu);
+
 class Crossbar final : public Network {
  public:
   // With a sieve before it, it sees only one line in so many.

@@ -14,7 +14,7 @@ namespace warpcast {
 
 class Dram final : public Backing {
  public:
-  // With a sieve before it, it sees only one row in so many.
+  // Behind a sieve, or in a part of a GPU, it sees only one row in so many.
   explicit Dram(const GpuModel& gpu, unsigned one_in = 1);
 
   Delay read(Tick now, LineId line, Bytes bytes) override;

@@ -20,13 +20,14 @@ struct Reply {
 struct Account {
   SiteUse use;
   Bytes missed, l2;                       // in the first level; between there and L2
-  Bytes fetched;                          // from DRAM
+  Bytes crossed, fetched;                 // read from the other side of L2; from DRAM
   Bytes dirtied, partly;                  // in L2, and so to be written back; of those, what was written only in part
   std::uint64_t lines = 0, recalled = 0;  // to tell which hints to the host pay
 
   // Of a sampled launch: the requests that came to the sieve and that passed it, and how long the latest took.
   std::uint64_t offered = 0, passed = 0;
   std::optional<Reply> latest;
+  const Brought* brought = nullptr;
 };
 
 // Who asks, and when. `now` is the simulation's clock, which `at` may be a little ahead of.

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "sim/core/checked.hpp"
@@ -9,7 +10,7 @@
 namespace warpcast {
 namespace {
 
-constexpr unsigned page_bytes = 2 << 20;
+constexpr unsigned page_bytes = 2 << 20, lines_brought_together = 4;
 // Over this long the crossbar's load is averaged.
 constexpr Tick crossbar_window = ticks(512);
 
@@ -90,6 +91,8 @@ template <bool Hinted>
   const TagArray::Place near_place = obtain(side, caller.now, line, path.salt, eviction);
   if constexpr (Hinted) heed(caller, near_place, !path.far);
   Line& near = near_place.line();
+  if (caller.account->brought != nullptr && sectors.without(near.valid).any())
+    take_brought(caller, path, near, sectors);
   const Sectors missing = sectors.without(near.valid);
   counts_.hit += (sectors & near.valid).bytes();
   const Tick hit_time = caller.at + path.latency;
@@ -104,6 +107,7 @@ template <bool Hinted>
   if (!path.far) return {fetch(caller, near, asked, hit_time, queue), queue};
 
   near.valid |= asked;
+  caller.account->crossed += asked.bytes();
   // The sectors leave their home by the fabric, and so not by its port to the SMs. The request crosses it too.
   queue = std::max(queue, cross(path, caller.now, asked, {work.tags, no_time}, merged ? 0 : 1));
   const TagArray::Place home_place = obtain(path.home_side, caller.now, line, path.salt, eviction);
@@ -115,6 +119,25 @@ template <bool Hinted>
                                  : std::max(hit_time + far_latency_ + queue, home.ready() + far_latency_ / 2);
   near.arrives(done);
   return {done, queue};
+}
+
+// By chance, but alike for a DRAM row at one time.
+inline void L2::take_brought(const Caller& caller, const Path& path, Line& near, Sectors sectors) {
+  const Brought::Phase brought = caller.account->brought->after(caller.account->l2.sectors());
+  const auto moment = static_cast<std::uint64_t>(caller.now / crossbar_window);
+  const float draw =
+      static_cast<float>(scramble(number_of(near.id()) / lines_brought_together + (moment << 40))) * 0x1p-32F;
+  if (draw >= std::max(brought.home, path.far ? brought.near : 0)) return;
+  Tick eviction;
+  Line& home = path.far ? obtain(path.home_side, caller.now, near.id(), path.salt, eviction).line() : near;
+  const Sectors fetched = fetched_for_[sectors.mask()];
+  if (draw < brought.home && fetched.without(home.valid).any()) {
+    home.valid |= fetched;
+    if (draw >= brought.arrived) home.arrives(caller.at + path.latency + dram_latency_);
+  }
+  if (!path.far || draw >= brought.near) return;
+  near.valid |= fetched & home.valid;
+  near.arrives(home.ready() + far_latency_);
 }
 
 [[gnu::flatten]] Reply L2::write(const Caller& caller, std::uint32_t side, const Write& write) {
@@ -215,6 +238,11 @@ Tick L2::busiest_port() const {
   return most;
 }
 
+double L2::hottest_share() const {
+  const double all = std::accumulate(heat_.begin(), heat_.end(), 1.0);
+  return std::ranges::max(heat_) / all - 1.0 / heat_sets;
+}
+
 Reply L2::read_past(const Caller& caller, LineId line, Sectors sectors) {
   caller.account->fetched += sectors.bytes();
   counts_.fetched += sectors.bytes();
@@ -240,6 +268,7 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
 }
 
 [[gnu::always_inline]] inline L2::Path L2::path_to(std::uint32_t sm, std::uint32_t side, LineId line) {
+  ++heat_[scale_to(static_cast<std::uint32_t>(number_of(line)) * 0x9E3779B9U, heat_sets)];
   const std::uint32_t home = home_of(line);
   const std::uint32_t home_side = home >= slices_a_side_ ? 1 : 0;
   const std::uint32_t near = home + (side - home_side) * slices_a_side_;
@@ -247,7 +276,7 @@ Reply L2::write_past(const Caller& caller, LineId line, Sectors sectors) {
   const auto remoteness = static_cast<int>((sm * 0x9E3779B9U + 0x80000000U) >> 24);
   return {&slices_[near],
           &slices_[home],
-          home + sm,
+          home + sm + static_cast<std::uint32_t>(number_of(line) >> 6),
           home_side,
           page_salt(line),
           latency_ + crossbar_wait_ + (latency_spread_ * (distance - 128) + sm_spread_ * (remoteness - 128)) / 256,

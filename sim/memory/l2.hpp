@@ -48,9 +48,13 @@ class L2 final : public LastLevel {
   }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] Tick busiest_port() const;
+  // About what share of the requests were for the one line that had the most.
+  [[nodiscard]] double hottest_share() const;
   [[nodiscard]] Tick busiest_atomic_unit() const { return atomics_.busiest(); }
 
  private:
+  static constexpr std::uint32_t heat_sets = 1024;
+
   // How long a request holds a slice's tags, and its way out or its way in.
   struct Work {
     Tick tags, data;
@@ -90,6 +94,7 @@ class L2 final : public LastLevel {
   Reply read_hinted(const Caller& caller, std::uint32_t side, Read read);
   template <bool Hinted>
   Reply read_line(const Caller& caller, std::uint32_t side, Read read);
+  void take_brought(const Caller& caller, const Path& path, Line& near, Sectors sectors);
   Tick fetch(const Caller& caller, Line& line, Sectors fetched, Tick hit_time, Tick& queue);
   void mark_partial(TagArray::Set& set, std::uint16_t way_bit, bool partial);
   Tick soil(const Caller& caller, std::uint32_t side, const TagArray::Place& place, Sectors sectors,
@@ -102,6 +107,7 @@ class L2 final : public LastLevel {
   std::vector<Slice> slices_;
   AtomicUnits atomics_;
   Counts counts_;
+  std::array<std::uint32_t, heat_sets> heat_{};  // requests, by a hash of their line
   std::uint32_t partition_count_, slices_a_side_;
   std::int64_t partial_lines_ = 0, most_partial_lines_ = 0;
   SliceMap homes_;

@@ -6,10 +6,10 @@
 
 namespace warpcast {
 
-MemorySystem::MemorySystem(const GpuModel& gpu, Sieve sieve)
+MemorySystem::MemorySystem(const GpuModel& gpu, Sieve sieve, double share)
     : sieve_(sieve),
       gpu_(sieve.part_of(gpu)),
-      dram_(gpu_, sieve.one_in()),
+      dram_(gpu_, static_cast<unsigned>(sieve.one_in() / share)),
       l2_(gpu_, dram_, sieve.one_in()),
       crossbar_(gpu, l2_, sieve.one_in()),
       followers_(gpu, sieve, crossbar_, l2_),

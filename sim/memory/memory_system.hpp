@@ -13,7 +13,8 @@ namespace warpcast {
 class MemorySystem {
  public:
   // With a sieve that holds anything back, every launch must be sampled, and there can be no transfers.
-  explicit MemorySystem(const GpuModel& gpu, Sieve sieve = {});
+  // See PartOfWhole for `share`.
+  explicit MemorySystem(const GpuModel& gpu, Sieve sieve = {}, double share = 1);
 
   // With fewer timed SMs than the GPU has, their requests are made again for the blocks that follow them.
   void begin_launch(std::uint32_t timed_sms);

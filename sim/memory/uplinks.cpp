@@ -58,7 +58,7 @@ inline void Uplinks::count_stored(const Caller& caller, Sectors sectors) {
 Reply Uplinks::store(const Caller& caller, LineId line, Sectors sectors, std::uint32_t words, unsigned spacing) {
   Sm& sm = sms_[caller.sm];
   PendingStore& pending = pending_stores_[caller.sm][place_of(line)];
-  if (pending.line == line && pending.leaves >= caller.at && !caller.past_l2 &&
+  if (pending.line == line && pending.leaves >= caller.at && !pending.atomic && !caller.past_l2 &&
       std::max(sm.stores_made - pending.number, spacing) < merged_lines_)
     return join_store(caller, pending, sectors, words);
   count_stored(caller, sectors);
@@ -99,11 +99,8 @@ Reply Uplinks::update(const Caller& caller, const Update& update) {
   Update sent = update;
   sent.work.repeats =
       pending.line == update.line && (pending.sectors & update.sectors).any() && pending.leaves >= caller.now + sending;
-  // It is numbered too early for a store to join it.
-  pending = {.line = update.line,
-             .leaves = sm.stores.free_at() + merge_window_,
-             .number = sm.stores_made - merged_lines_,
-             .sectors = update.sectors};
+  pending = {
+      .line = update.line, .leaves = sm.stores.free_at() + merge_window_, .sectors = update.sectors, .atomic = true};
   return after(sending, network_->update(caller, sent));
 }
 

@@ -48,6 +48,7 @@ class Uplinks final : public Link {
     std::uint32_t number = 0;  // among its SM's stores
     std::uint32_t words = 0;
     Sectors sectors;
+    bool atomic = false;  // no store joins it
   };
 
   struct alignas(64) Sm {

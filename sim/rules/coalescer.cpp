@@ -26,6 +26,30 @@ bool whole_aligned_words(const LaneAddresses& lanes, LaneMask active, unsigned w
   return (bits & (width - 1)) == 0;
 }
 
+// The same as list_words(), if each lane of a whole warp has a line to itself. Now and then it misses that they have.
+bool list_lone_words(const LaneAddresses& lanes, unsigned width, Op op, Footprint& out) {
+  constexpr unsigned hash_bits = 13;
+  if ((lanes[0] ^ lanes[1]) < line_bytes || width > sector_bytes) return false;
+  std::array<std::uint64_t, (1U << hash_bits) / 64> seen{};
+  std::array<std::uint32_t, words_per_line> in_bank{};
+  std::uint64_t repeated = 0;
+  out.lines.resize(warp_size);
+  const std::uint32_t element = op == Op::load ? 0 : lane_run(0, width / word_bytes);
+  for (unsigned n = 0; n < warp_size; ++n) {
+    const std::uint64_t line = lanes[n] / line_bytes, hash = line * 0x9E3779B97F4A7C15 >> (64 - hash_bits);
+    const auto bank = static_cast<unsigned>(lanes[n] / word_bytes % words_per_line);
+    repeated |= seen[hash / 64] & std::uint64_t{1} << hash % 64;
+    seen[hash / 64] |= std::uint64_t{1} << hash % 64;
+    ++in_bank[bank];
+    out.lines[n] = {line, element << bank, static_cast<std::uint8_t>(1U << bank * word_bytes / sector_bytes)};
+  }
+  out.transactions = warp_size;
+  out.bytes_used = warp_size * width;
+  out.partial_sectors = op == Op::store && width < sector_bytes ? warp_size : 0;
+  out.data_passes = std::ranges::max(in_bank);
+  return repeated == 0;
+}
+
 // The usual access, which a mask of words for each line describes. It also gives the data passes of 4-byte accesses.
 void list_words(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op, Footprint& out) {
   SlotTable<warp_size> slots;
@@ -146,7 +170,7 @@ void coalesce(const LaneAddresses& lanes, LaneMask active, unsigned width, Op op
   width = std::clamp(width, 1U, widest_access);
   const bool by_words = op != Op::atomic && whole_aligned_words(lanes, active, width);
   if (by_words) {
-    list_words(lanes, active, width, op, out);
+    if (active != all_lanes || !list_lone_words(lanes, width, op, out)) list_words(lanes, active, width, op, out);
   } else {
     list_bytes(lanes, active, width, op, rules, out);
   }

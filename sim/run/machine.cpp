@@ -40,8 +40,13 @@ std::vector<Finding> wait_findings(const Signals& signals, const Program& progra
 
 }  // namespace
 
-Machine::Machine(const GpuModel& gpu, Sieve sieve, CacheObserver* observer)
-    : gpu_(gpu), memory_(gpu, sieve), sm_memory_(gpu, memory_.link(), &memory_, observer) {}
+Machine::Machine(const GpuModel& gpu, Sieve sieve, CacheObserver* observer, const PartOfWhole& part)
+    : gpu_(gpu),
+      share_(part.share),
+      memory_(gpu, sieve, part.share),
+      sm_memory_(gpu, memory_.link(), &memory_, observer) {
+  sm_memory_.set_brought(part.brought);
+}
 
 Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const BlockPlan& plan,
                        const SimulationOptions& options) {
@@ -65,7 +70,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
   {
     Schedules& schedules = schedules_for(program, stretch);
     Feeder feeder(trace, plan, gpu_, schedules, threads);
-    Engine engine({gpu_, trace, plan, feeder, sm_memory_, wheel_, occupancy.blocks_per_sm, cold});
+    Engine engine({gpu_, trace, plan, feeder, sm_memory_, wheel_, occupancy.blocks_per_sm, cold, share_});
     clock_ = engine.run(start, [&](std::uint64_t ended) {
       if (options.progress) options.progress(static_cast<double>(ended) / static_cast<double>(plan.size()));
     });

@@ -14,7 +14,7 @@ namespace warpcast {
 
 class Machine {
  public:
-  Machine(const GpuModel& gpu, Sieve sieve, CacheObserver* observer);
+  Machine(const GpuModel& gpu, Sieve sieve, CacheObserver* observer, const PartOfWhole& part = {});
 
   Totals launch(KernelTrace& trace, const Occupancy& occupancy, const BlockPlan& plan,
                 const SimulationOptions& options);
@@ -30,6 +30,7 @@ class Machine {
   [[nodiscard]] double overhead_cycles(bool cold) const;
 
   const GpuModel& gpu_;
+  const double share_;
   MemorySystem memory_;
   SmMemory sm_memory_;
   Wheel wheel_;

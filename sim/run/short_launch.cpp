@@ -6,6 +6,7 @@
 
 #include "sim/core/weighing.hpp"
 #include "sim/run/machine.hpp"
+#include "sim/sampling/gpu_part.hpp"
 #include "sim/sampling/reconcile.hpp"
 #include "sim/sampling/trust.hpp"
 #include "sim/schedule/clock.hpp"
@@ -15,9 +16,9 @@
 namespace warpcast {
 namespace {
 
-constexpr double more_effort = 3, most_ganged_dram_load = 0.4, most_slowing = 1.1;
-// Short versions of a stream at DRAM's limit are several percent off, so they must save the host at least so long.
-constexpr double least_stream_seconds = 4;
+constexpr double more_effort = 3, most_slowing = 1.1;
+// A slice is crowded with this many times the work, if that may keep it busy for this much of the launch.
+constexpr double most_crowding = 1.15, most_crowded_load = 0.7;
 
 // Tensor work is a smaller part of a short version, which must still run at the whole launch's clock.
 GpuModel at_clock_of(KernelTrace& trace, GpuModel gpu) {
@@ -63,7 +64,8 @@ class Versions {
     return loads_dram_lightly(whole) || pace(whole) <= most_slowing * pace(timed_[0]);
   }
 
-  [[nodiscard]] bool gangs_held() const { return gangs_held_; }
+  // Whether a slice of the whole GPU might hold the launch up, as one of a part does not.
+  [[nodiscard]] bool hide_a_crowded_slice() const { return crowded_; }
 
  private:
   [[nodiscard]] Totals weighed(const std::vector<double>& weights) const {
@@ -85,37 +87,37 @@ class Versions {
   }
 
   AbridgedTrace trace_of(const ShortVersion& version) {
-    return {study_.trace(), shortener_.keeping(version.turns), version.left_out};
+    return {study_.trace(), shortener_.keeping(version.turns), version.blocks};
   }
 
   std::vector<std::uint64_t> timed_blocks() {
     std::set<std::uint64_t> blocks;
     for (const ShortVersion& version : plan_.versions) {
       const AbridgedTrace trace = trace_of(version);
-      const BlockPlan whole({0, trace.info().grid.count()}, study_.gpu.sm.count);
-      const BlockPlan& own = version.gangs ? version.gangs->plan : whole;
-      for (std::uint64_t place = 0; place < own.size(); ++place) blocks.insert(trace.original(own.block(place)));
+      for (std::uint64_t place = 0; place < trace.info().grid.count(); ++place) blocks.insert(trace.original(place));
     }
     return {blocks.begin(), blocks.end()};
   }
 
   void time_version(std::size_t n, const GpuModel& clocked) {
     const ShortVersion& version = plan_.versions[n];
-    const GpuModel gpu = with_l2_share(clocked, plan_.l2_share);
+    const GpuModel gpu = with_l2_share(plan_.gpu_for(version, clocked), plan_.l2_share);
     AbridgedTrace trace = trace_of(version);
-    const BlockPlan whole({0, trace.info().grid.count()}, gpu.sm.count);
-    const BlockPlan& blocks = version.gangs ? version.gangs->plan : whole;
+    const BlockPlan blocks({0, trace.info().grid.count()}, gpu.sm.count);
     SimulationOptions options{.threads = std::max(1U, study_.threads() / static_cast<unsigned>(timed_.size()))};
     if (std::this_thread::get_id() == caller_ && study_.options.progress)
       options.progress = [this](double /*part*/) { study_.options.progress(1); };
-    Machine machine(gpu, {}, nullptr);
+    Machine machine(gpu, {}, nullptr, {version.share, plan_.brought});
     if (cache_ == CacheState::dirty) machine.fill_l2_with_writes();
     if (cache_ == CacheState::warm) machine.launch(trace, study_.occupancy, blocks, options);
     Totals& totals = timed_[n] = machine.launch(trace, study_.occupancy, blocks, options);
     for (SiteTotals& site : totals.sites) site.example_block = trace.original(site.example_block);
-    if (n == 0 && version.gangs)
-      gangs_held_ = sample_holds({*version.gangs, totals, machine.memory(), machine.sm_memory(), gpu, true},
-                                 TrialVerdict::agrees);
+    scale_up(totals, 1 / version.share);
+    if (n != 0) return;
+    // A line that all blocks ask for has one home, however many slices there are.
+    const double busiest = cycles_of(machine.memory().l2().busiest_port());
+    const double in_whole = busiest * (1 + machine.memory().l2().hottest_share() * (clocked.l2.slices - gpu.l2.slices));
+    crowded_ = in_whole > std::max(most_crowding * busiest, most_crowded_load * cycles_of(machine.now()));
   }
 
   Study& study_;
@@ -124,22 +126,29 @@ class Versions {
   const CacheState cache_;
   const std::thread::id caller_ = std::this_thread::get_id();
   std::vector<Totals> timed_;
-  bool gangs_held_ = true;
+  bool crowded_ = false;
 };
 
-enum class Setback : std::uint8_t { gangs, too_short, hopeless };
+// A stream's first waves keep in step, and so run faster than the rest. Gangs serve it where its blocks are alike and
+// L2 holds none of its data, unless they take seconds.
+bool suits_gangs_better(Study& study, const WholeStock& whole, CacheState cache) {
+  constexpr double most_seconds = 4;
+  return dram_cycles(whole.dram.traffic.sum(), study.gpu) >= least_cycles(whole.counts.needs, study.gpu) &&
+         cache != CacheState::warm && study.proof() != nullptr && HostTime(whole.counts.needs).whole() < most_seconds;
+}
+
+enum class Setback : std::uint8_t { too_small, too_short, hopeless };
 
 std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& block, const ShortSizes& sizes,
-                                              const WholeStock& whole, CacheState cache) {
+                                              const std::shared_ptr<const WholeStock>& stock, CacheState cache) {
+  const WholeStock& whole = *stock;
   Shortener shortener(study, sizes.turns, block.proved);
-  std::optional<ShortPlan> plan = plan_short_versions(study, shortener, sizes, whole, cache);
+  std::optional<ShortPlan> plan = plan_short_versions(study, shortener, sizes, stock, cache);
   if (!plan) return Setback::too_short;
-  if (sizes.ganged && !plan->versions[0].gangs) return Setback::gangs;
   Versions versions(study, shortener, *plan, cache);
   std::optional<Totals> totals = versions.time();
   if (!totals || totals->sites.size() != whole.counts.sites.size()) return Setback::hopeless;
-  if (sizes.ganged && !(versions.gangs_held() && loads_l2_lightly(*totals, study.gpu) && loads_dram_lightly(*totals)))
-    return Setback::gangs;
+  if (versions.hide_a_crowded_slice() || hangs_on_neighbours(*totals, whole, plan->brought)) return Setback::too_small;
   if (hangs_on_drift(*totals, whole)) return Setback::hopeless;
   if (!versions.keep_pace(*totals)) return Setback::too_short;
   const double timed = totals->busy[Busy::elapsed];
@@ -148,40 +157,55 @@ std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& bl
   return ShortOutcome{std::move(*totals), std::move(*plan)};
 }
 
+// The same on half of the GPU, where that tells more and is quick.
+ShortOutcome improved(Study& study, const BlockNeeds& block, ShortOutcome outcome, CacheState cache) {
+  constexpr double most_seconds = 0.8;
+  if (!hangs_on_other_sms(outcome.totals, outcome.plan.brought_share)) return outcome;
+  ShortSizes sizes = outcome.plan.sizes;
+  const std::uint32_t sms = sms_of_part(study.gpu.sm.count / 2 - 1, study.gpu);
+  sizes.seconds *= static_cast<double>(sms) / std::exchange(sizes.sms, sms);
+  if (sizes.seconds > most_seconds || sms <= outcome.plan.sizes.sms) return outcome;
+  std::variant<ShortOutcome, Setback> larger = try_sizes(study, block, sizes, outcome.plan.whole, cache);
+  auto* done = std::get_if<ShortOutcome>(&larger);
+  return std::move(done != nullptr ? *done : outcome);
+}
+
 }  // namespace
 
 std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& block, CacheState cache) {
   InOrder* const in_order = study.in_order();
-  std::optional<ShortSizes> sizes = choose_sizes(study, block, 1, in_order == nullptr);
+  std::optional<ShortSizes> sizes = choose_sizes(study, block, 1, nullptr);
   if (!sizes) return std::nullopt;
   if (in_order != nullptr) in_order->keep_first(sizes->blocks.longer);
-  const WholeStock whole = take_whole_stock(study, block, cache);
-  if (in_order == nullptr && hangs_on_partial_sectors(whole)) return std::nullopt;
-  const double dram_load = dram_cycles(whole.dram.sum(), study.gpu) / least_cycles(whole.counts.needs, study.gpu);
-  // DRAM's rows stay open for longer while the first waves keep in step, so its pace takes longer to settle.
-  const bool streams = dram_load >= 1 && in_order == nullptr;
-  // Gangs serve it instead, where its blocks are alike and L2 holds none of its data.
-  if (streams && cache != CacheState::warm && study.proof() != nullptr &&
-      HostTime(whole.counts.needs).whole() < least_stream_seconds)
-    return std::nullopt;
-  double effort = streams ? more_effort : 1;
-  sizes = choose_sizes(study, block, effort, sizes->ganged && dram_load <= most_ganged_dram_load);
-  for (const double most_effort = more_effort * effort; sizes && effort <= most_effort;) {
+  const auto whole = std::make_shared<const WholeStock>(take_whole_stock(study, block, cache));
+  const bool keeps_all = in_order == nullptr && hangs_on_partial_sectors(*whole);
+  double effort = keeps_all ? HUGE_VAL : 1;
+  for (sizes = choose_sizes(study, block, effort, whole.get()); sizes;) {
+    if (sizes->sms == study.gpu.sm.count && suits_gangs_better(study, *whole, cache)) break;
     std::variant<ShortOutcome, Setback> outcome = try_sizes(study, block, *sizes, whole, cache);
-    if (auto* done = std::get_if<ShortOutcome>(&outcome)) return std::move(*done);
+    if (auto* done = std::get_if<ShortOutcome>(&outcome)) return improved(study, block, std::move(*done), cache);
     const Setback setback = std::get<Setback>(outcome);
-    if (setback == Setback::hopeless || in_order != nullptr) break;
-    if (setback == Setback::too_short) effort *= more_effort;
+    if (setback == Setback::hopeless || in_order != nullptr || keeps_all) break;
     const ShortSizes tried = *sizes;
-    sizes = choose_sizes(study, block, effort, sizes->ganged && setback != Setback::gangs);
-    if (sizes && sizes->ganged == tried.ganged && sizes->versions() == tried.versions()) break;
+    if (setback == Setback::too_short && effort < more_effort) {
+      sizes = choose_sizes_on(study, block, effort = more_effort, tried.sms);
+      if (sizes && sizes->versions() != tried.versions()) continue;
+    }
+    if (tried.sms == study.gpu.sm.count) break;
+    effort = 1;
+    sizes = choose_sizes_on(study, block, effort,
+                            setback == Setback::too_small ? study.gpu.sm.count : sms_of_part(3 * tried.sms, study.gpu));
   }
   return std::nullopt;
 }
 
-std::optional<Totals> follow_plan(Study& study, const ShortPlan& plan, CacheState cache) {
-  if (plan.proved_turns && study.proof() == nullptr) return std::nullopt;
-  Shortener shortener(study, plan.turns, plan.proved_turns);
+std::optional<Totals> follow_plan(Study& study, ShortPlan plan, CacheState cache) {
+  if (plan.grid != study.trace().info().grid || plan.blocks_per_sm != study.occupancy.blocks_per_sm) {
+    if (plan.in_order) return std::nullopt;
+    plan = refitted(std::move(plan), study);
+  }
+  if (plan.proved_turns && !study.prove_turns()) return std::nullopt;
+  Shortener shortener(study, plan.sizes.turns, plan.proved_turns);
   std::optional<Totals> totals = Versions(study, shortener, plan, cache).time();
   if (totals) totals->busy[Busy::elapsed] *= plan.time_correction;
   return totals;

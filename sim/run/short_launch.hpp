@@ -17,6 +17,6 @@ struct ShortOutcome {
 [[nodiscard]] std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& block, CacheState cache);
 
 // For the same launch with one thing changed. Only the time holds.
-[[nodiscard]] std::optional<Totals> follow_plan(Study& study, const ShortPlan& plan, CacheState cache);
+[[nodiscard]] std::optional<Totals> follow_plan(Study& study, ShortPlan plan, CacheState cache);
 
 }  // namespace warpcast

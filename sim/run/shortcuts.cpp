@@ -1,5 +1,6 @@
 #include "sim/run/shortcuts.hpp"
 
+#include "sim/sampling/scouts.hpp"
 #include "traces/support/error.hpp"
 
 namespace warpcast {
@@ -35,9 +36,6 @@ ShortAttempt::ShortAttempt(Shortcuts& owner, const Setting& setting)
       study_(setting.trace, setting.occupancy, owner.gpu_, setting.options,
              open_ && (plan_ != nullptr ? plan_->in_order : !setting.trace.concurrent())) {
   owner.started_ = true;
-  const bool fits = plan_ != nullptr && plan_->grid == setting.trace.info().grid &&
-                    plan_->blocks_per_sm == setting.occupancy.blocks_per_sm;
-  if (!fits) plan_ = nullptr;
 }
 
 bool ShortAttempt::may_try(const Setting& setting) const {
@@ -85,12 +83,15 @@ std::optional<Totals> ShortAttempt::time_afresh() try {
   const BlockNeeds* block = scouted();
   std::optional<ShortOutcome> outcome = open_ ? time_short_versions(study_, *block, cache_) : std::nullopt;
   if (!outcome) return std::nullopt;
+  const std::uint32_t sms = outcome->plan.sizes.sms;
   if (owner_.options_.plans && !owner_.follows_plans())
     owner_.options_.plans->by_step[step_.own] = std::move(outcome->plan);
   outcome->totals.notes.push_back(
       std::string(study_.proof() != nullptr ? "sampled: its blocks were proved to be alike and within bounds"
                                             : "sampled: every block was run and checked") +
-      ", and short versions of the launch that add up to it were timed; --exact times it all");
+      ", and short versions of the launch that add up to it were timed" +
+      (sms == study_.gpu.sm.count ? "" : " on " + std::to_string(sms) + " of the GPU's SMs") +
+      "; --exact times it all");
   if (!all_equal_)
     outcome->totals.notes.emplace_back("a long launch of the sequence was timed as if L2 held none of its data");
   return std::move(outcome->totals);

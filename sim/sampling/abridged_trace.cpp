@@ -74,10 +74,11 @@ BlockRange longest_run(const Proof& proof, const LaunchInfo& launch) {
   return longest;
 }
 
-AbridgedTrace::AbridgedTrace(KernelTrace& trace, Opener opener, BlockRange left_out)
-    : trace_(trace), opener_(std::move(opener)), left_out_(left_out), info_(trace.info()) {
-  if (left_out.first != left_out.end)
-    info_.grid = {static_cast<std::uint32_t>(info_.grid.count() - (left_out.end - left_out.first))};
+AbridgedTrace::AbridgedTrace(KernelTrace& trace, Opener opener, KeptBlocks kept)
+    : trace_(trace), opener_(std::move(opener)), kept_(std::move(kept)), info_(trace.info()) {
+  const std::uint64_t blocks =
+      kept_.picked.empty() ? info_.grid.count() - (kept_.left_out.end - kept_.left_out.first) : kept_.picked.size();
+  if (blocks != info_.grid.count()) info_.grid = {static_cast<std::uint32_t>(blocks)};
 }
 
 std::unique_ptr<BlockStream> AbridgedTrace::open(std::uint64_t block) {

@@ -16,10 +16,15 @@ namespace warpcast {
 // By the block's number in the whole launch.
 using Opener = std::function<std::unique_ptr<BlockStream>(std::uint64_t block)>;
 
+struct KeptBlocks {
+  BlockRange left_out;
+  std::vector<std::uint64_t> picked;  // by place among the others; with none, all of those are kept
+};
+
 // Its grid is one row of the blocks that are kept.
 class AbridgedTrace final : public KernelTrace {
  public:
-  AbridgedTrace(KernelTrace& trace, Opener opener, BlockRange left_out);
+  AbridgedTrace(KernelTrace& trace, Opener opener, KeptBlocks kept);
 
   [[nodiscard]] const LaunchInfo& info() const override { return info_; }
   [[nodiscard]] std::shared_ptr<const Program> program() const override { return trace_.program(); }
@@ -28,7 +33,8 @@ class AbridgedTrace final : public KernelTrace {
   std::vector<std::string> finish() override { return {}; }
 
   [[nodiscard]] std::uint64_t original(std::uint64_t block) const {
-    return block < left_out_.first ? block : block + left_out_.end - left_out_.first;
+    const std::uint64_t place = kept_.picked.empty() ? block : kept_.picked[block];
+    return place < kept_.left_out.first ? place : place + kept_.left_out.end - kept_.left_out.first;
   }
   // From one block of each class. Empty if blocks cannot follow each other by one shift for each array.
   [[nodiscard]] std::optional<Census> census(const Proof& proof, const GpuModel& gpu);
@@ -37,7 +43,7 @@ class AbridgedTrace final : public KernelTrace {
  private:
   KernelTrace& trace_;
   Opener opener_;
-  BlockRange left_out_;
+  KeptBlocks kept_;
   LaunchInfo info_;
 };
 

@@ -7,7 +7,8 @@
 namespace warpcast {
 
 BlockMeter::BlockMeter(const Stocktaking& setting, const Program& program, const Schedules& schedules, SiteUses& uses)
-    : program_(program),
+    : gpu_(setting.gpu),
+      program_(program),
       schedules_(schedules),
       uses_(uses),
       encoder_(setting.gpu, setting.trace.info(), uses),
@@ -22,7 +23,7 @@ const Needs& BlockMeter::measure(BlockStream& stream, Sieve sieve, const std::fu
   for (bool more = true; more;) {
     more = stream.next(warps_);
     encoder_.encode(warps_, !more, program_, schedules_, chunk_);
-    const double start = needs_[Need::lines];
+    const double start = least_cycles(needs_, gpu_);
     const std::size_t first_of_chunk = touches_.size();
     // The warps of a chunk run side by side, so each one's touches are spread over all of it.
     for (std::size_t warp = 0; warp < warps_.size(); ++warp) {
@@ -32,11 +33,13 @@ const Needs& BlockMeter::measure(BlockStream& stream, Sieve sieve, const std::fu
       for (LineTouch& touch : std::span(touches_).subspan(first))
         touch.time = static_cast<float>((touch.time - before) / (needs_[Need::lines] - before));
     }
+    const double length = least_cycles(needs_, gpu_) - start;
     for (LineTouch& touch : std::span(touches_).subspan(first_of_chunk))
-      touch.time = static_cast<float>(start + touch.time * (needs_[Need::lines] - start));
+      touch.time = static_cast<float>(start + touch.time * length);
     pulled();
   }
-  for (LineTouch& touch : touches_) touch.time /= static_cast<float>(needs_[Need::lines]);
+  const auto life = static_cast<float>(least_cycles(needs_, gpu_));
+  for (LineTouch& touch : touches_) touch.time /= life;
   return needs_;
 }
 
@@ -59,11 +62,29 @@ void BlockMeter::read_warp(const WarpTrace& warp, const Word* word) {
   }
 }
 
-[[gnu::always_inline]] inline Sectors BlockMeter::missing_in_l1(Word line) {
-  Word& held = l1_[deal(number_of(line_of(line)), static_cast<std::uint32_t>(l1_.size()))];
-  const Word before = line_of(held) == line_of(line) ? held : 0;
-  held = before | line;
-  return sectors_of(line).without(sectors_of(before));
+[[gnu::noinline]] void BlockMeter::add_touch(WarpRequest request, Op op, Word line, std::uint32_t words,
+                                             unsigned place) {
+  touches_.push_back({line_of(line), static_cast<float>(needs_[Need::lines] + place),
+                      static_cast<std::uint32_t>(request.use), words, sectors_of(line), op});
+}
+
+inline void BlockMeter::read_cached_lines(WarpRequest request, const Word* word) {
+  const Sieve sieve = sieve_;
+  Word* const l1 = l1_.data();
+  const auto places = static_cast<std::uint32_t>(l1_.size());
+  unsigned lines = 0, sectors = 0;
+  for (const Word line : std::span(word, request.lines)) {
+    Word& held = l1[scale_to(static_cast<std::uint32_t>((line >> line_shift) * 0x9E3779B97F4A7C15 >> 32), places)];
+    const Word before = line_of(held ^ line) == LineId{} ? held : 0, missing = line & ~(before & whole_line.mask());
+    held = before | line;
+    if (!sectors_of(missing).any()) continue;
+    if (sieve.passes(line_of(line))) [[unlikely]]
+      add_touch(request, Op::load, missing, 0, lines);
+    ++lines;
+    sectors += static_cast<unsigned>(std::popcount(missing & whole_line.mask()));
+  }
+  needs_[Need::lines] += lines;
+  needs_[Need::sectors] += sectors;
 }
 
 inline const Word* BlockMeter::read_request(WarpRequest request, const Word* word) {
@@ -73,19 +94,19 @@ inline const Word* BlockMeter::read_request(WarpRequest request, const Word* wor
   const Op op = request.kind == WarpRequest::load    ? Op::load
                 : request.kind == WarpRequest::store ? Op::store
                                                      : Op::atomic;
-  const bool cached = op == Op::load && static_cast<Route::Cache>(request.cache) != Route::Cache::none;
   has_local_ |= request.local != 0;
+  if (op == Op::load && !request.local && static_cast<Route::Cache>(request.cache) != Route::Cache::none) {
+    read_cached_lines(request, word);
+    return word + request.lines;
+  }
   unsigned lines = 0, sectors = 0;
   for (unsigned i = 0; i < request.lines; ++i) {
     const Word line = *word++;
     const auto words = (line & partly_written) != 0 ? static_cast<std::uint32_t>(*word++) : sectors_of(line).words();
-    const Sectors sent = request.local ? Sectors() : cached ? missing_in_l1(line) : sectors_of(line);
-    if (!sent.any()) continue;
-    if (op == Op::atomic || sieve_.passes(line_of(line)))
-      touches_.push_back({line_of(line), static_cast<float>(needs_[Need::lines] + lines),
-                          static_cast<std::uint32_t>(request.use), words, sent, op});
+    if (request.local) continue;
+    if (op == Op::atomic || sieve_.passes(line_of(line))) add_touch(request, op, line, words, lines);
     ++lines;
-    sectors += sent.count();
+    sectors += sectors_of(line).count();
   }
   needs_[Need::lines] += lines;
   needs_[Need::sectors] += sectors;

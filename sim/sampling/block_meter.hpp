@@ -21,8 +21,11 @@ class BlockMeter {
  private:
   void read_warp(const WarpTrace& warp, const Word* word);
   const Word* read_request(WarpRequest request, const Word* word);
-  Sectors missing_in_l1(Word line);
+  void read_cached_lines(WarpRequest request, const Word* word);
+  // `place` is among the request's lines that go on to L2.
+  void add_touch(WarpRequest request, Op op, Word line, std::uint32_t words, unsigned place);
 
+  const GpuModel& gpu_;
   const Program& program_;
   const Schedules& schedules_;
   SiteUses& uses_;

@@ -20,10 +20,22 @@ struct DramTraffic {
   }
 };
 
+// What becomes of the sectors that a site reads from L2.
+enum class Fate : std::uint8_t { asked, crossed, waited, fetched, count };  // one that waits may be fetched for another
+using Fates = Amounts<Fate>;
+using PhasedFates = std::array<Fates, Brought::phase_count>;
+
 struct DramForecast {
   DramTraffic traffic;
   std::map<SiteAndArray, DramTraffic> sites;  // what each fetched, and made dirty
+  std::map<SiteAndArray, PhasedFates> reads;
 
+  void add(const DramForecast& other, double weight) {
+    traffic.add(other.traffic, weight);
+    for (const auto& [site, own] : other.sites) sites[site].add(own, weight);
+    for (const auto& [site, own] : other.reads)
+      for (std::size_t phase = 0; phase < own.size(); ++phase) reads[site][phase].add(own[phase], weight);
+  }
   [[nodiscard]] DramTraffic of_sites() const {
     DramTraffic sum;
     for (const auto& [site, own] : sites) sum.add(own, 1);
@@ -42,14 +54,21 @@ class LineOrder {
  private:
   struct Entry {
     const LineTouch* touch = nullptr;
-    float time = 0;
+    float time = 0;  // in cycles, if no warp waits
     std::uint32_t side = 0;
   };
 
-  std::vector<Account> replay(bool past_l2, LastLevel& l2) const;
+  struct Tally {
+    Account account;
+    PhasedFates fates;
+    double asked = 0;
+  };
+
+  std::vector<Tally> replay(const GpuModel& gpu, Tick start, bool past_l2, LastLevel& l2) const;
 
   const Stock& stock_;
   std::vector<Entry> entries_;
+  std::vector<double> asked_;  // by use
 };
 
 // One that leaves about `wanted` of so many lines, and enough of this GPU's L2.

@@ -7,10 +7,23 @@ namespace {
 
 constexpr std::size_t most_held_bytes = 128 << 20, most_bytes_ahead = 4 << 20, blocks_ahead = 512;
 
-void count_bytes(const std::vector<WarpTrace>& chunk, std::size_t& bytes) {
+std::size_t bytes_of(const std::vector<WarpTrace>& chunk) {
+  std::size_t bytes = 0;
   for (const WarpTrace& warp : chunk)
     bytes += sizeof warp + warp.accesses.size() * sizeof(Access) + (warp.segments.size() + warp.words.size()) * 4;
-  if (bytes > most_held_bytes) throw NotShortened{};
+  return bytes;
+}
+
+// `pull` adds the next chunk, and says whether there are more.
+template <class Pull>
+HeldBlock pull_all(const Pull& pull) {
+  HeldBlock block;
+  std::size_t bytes = 0;
+  for (bool more = true; more;) {
+    more = pull(block);
+    if ((bytes += bytes_of(block.back())) > most_held_bytes) throw NotShortened{};
+  }
+  return block;
 }
 
 class HeldStream final : public BlockStream {
@@ -33,13 +46,11 @@ HeldBlock hold(BlockStream& stream, const LaunchInfo& launch) {
   // A copy of it takes no more room than it needs.
   thread_local std::vector<WarpTrace> warps;
   warps.resize(launch.warps_per_block());
-  HeldBlock block;
-  std::size_t bytes = 0;
-  for (bool more = true; more;) {
-    more = stream.next(warps);
-    count_bytes(block.emplace_back(warps), bytes);
-  }
-  return block;
+  return pull_all([&](HeldBlock& block) {
+    const bool more = stream.next(warps);
+    block.push_back(warps);
+    return more;
+  });
 }
 
 std::unique_ptr<BlockStream> stream_of(std::shared_ptr<const HeldBlock> block) {
@@ -76,12 +87,11 @@ std::vector<WarpTrace> InOrder::spare_chunk() {
   return chunk;
 }
 
-// Returns the bytes of its trace.
+// Returns about the bytes of its trace.
 std::size_t InOrder::run_next() {
   const std::unique_ptr<BlockStream> stream = trace_.open(opened_);
-  HeldBlock block;
-  std::size_t bytes = 0;
-  for (bool more = true; more; count_bytes(block.back(), bytes)) more = stream->next(block.emplace_back(spare_chunk()));
+  HeldBlock block = pull_all([&](HeldBlock& own) { return stream->next(own.emplace_back(spare_chunk())); });
+  const std::size_t bytes = bytes_of(block.front()) * block.size();
   const std::lock_guard lock(mutex_);
   if (opened_ < kept_count_) {
     kept_.push_back(std::make_shared<HeldBlock>(block));

@@ -13,6 +13,12 @@ namespace warpcast {
 // False for a launch that is too long to be timed in any other way.
 [[nodiscard]] bool hangs_on_drift(const Totals& totals, const WholeStock& whole);
 
+// Whether L2 is busy with lines that only neighbouring blocks share and L1 keeps. In a part of a GPU, those meet on one
+// SM too often.
+[[nodiscard]] bool hangs_on_neighbours(const Totals& totals, const WholeStock& whole, const BroughtShares& brought);
+// Whether warps spend much of their time waiting for data that other SMs read too. A part of a GPU has only the odds
+// of who comes first.
+[[nodiscard]] bool hangs_on_other_sms(const Totals& totals, double brought_share);
 // Gives the totals the launch's own counts and DRAM traffic, and the time for the difference. False, with no change, if
 // the traffic is so far off that the time cannot be trusted. Both have the same sites.
 [[nodiscard]] bool reconcile(Totals& totals, const WholeStock& whole, const Program& program, const GpuModel& gpu);

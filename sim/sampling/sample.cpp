@@ -2,11 +2,11 @@
 
 #include <cmath>
 #include <numeric>
-#include <queue>
 
 #include "sim/feed/encoder.hpp"
 #include "sim/memory/followers.hpp"
 #include "sim/sampling/gangs.hpp"
+#include "sim/sampling/last_end.hpp"
 
 namespace warpcast {
 namespace {
@@ -51,32 +51,15 @@ std::vector<Demands> demands_of(const Census& census, KernelTrace& trace, const 
   return demands;
 }
 
-// When the last SM ends, if the first wave goes round the SMs, and each later block to the one with the least to do.
-template <class Demand>
-double last_end(const BlockPlan& plan, std::uint32_t blocks_per_sm, const Demand& demand_of) {
-  std::vector<double> loads(plan.sms());
-  const std::uint64_t first_wave = std::min(plan.size(), std::uint64_t{plan.sms()} * blocks_per_sm);
-  for (std::uint64_t place = 0; place < first_wave; ++place) loads[place % plan.sms()] += demand_of(plan.block(place));
-  double last = *std::ranges::max_element(loads);
-  std::priority_queue least(std::greater<>{}, std::move(loads));
-  for (std::uint64_t place = first_wave; place < plan.size(); ++place) {
-    const double load = least.top() + demand_of(plan.block(place));
-    least.pop();
-    least.push(load);
-    last = std::max(last, load);
-  }
-  return last;
-}
-
 Demands last_ends(const BlockPlan& plan, std::uint32_t blocks_per_sm, const Census& census,
                   const std::vector<Demands>& demands) {
   Demands ends{};
   for (std::size_t i = 0; i < ends.size(); ++i) {
     const bool even = std::ranges::all_of(demands, [&](const Demands& own) { return own[i] == demands[0][i]; });
     const std::uint64_t rows = (plan.size() - 1) / plan.sms() + 1;
+    const auto demand_at = [&](std::uint64_t place) { return demands[census.kind_of[plan.block(place)]][i]; };
     ends[i] =
-        even ? demands[0][i] * static_cast<double>(rows)
-             : last_end(plan, blocks_per_sm, [&](std::uint64_t block) { return demands[census.kind_of[block]][i]; });
+        even ? demands[0][i] * static_cast<double>(rows) : last_end(plan.size(), plan.sms(), blocks_per_sm, demand_at);
   }
   return ends;
 }
@@ -117,15 +100,6 @@ BlockRange trial_blocks(const Census& census, const std::vector<Demands>& demand
   return {first / shape.sms * shape.sms, first / shape.sms * shape.sms + count};
 }
 
-}  // namespace
-
-std::optional<Sample> choose_sample(Study& study) {
-  if (fewest_sms_to_time(study.gpu) > study.gpu.sm.count / smallest_gang || study.grid() < fewest_blocks_a_kind)
-    return std::nullopt;
-  const Census* census = study.census();
-  return census != nullptr ? sample_of(*census, study.trace(), study.gpu, study.occupancy.blocks_per_sm) : std::nullopt;
-}
-
 std::optional<Sample> sample_of(const Census& census, KernelTrace& trace, const GpuModel& gpu,
                                 std::uint32_t blocks_per_sm) {
   const std::uint64_t grid = trace.info().grid.count();
@@ -148,6 +122,15 @@ std::optional<Sample> sample_of(const Census& census, KernelTrace& trace, const 
     return sample;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Sample> choose_sample(Study& study) {
+  if (fewest_sms_to_time(study.gpu) > study.gpu.sm.count / smallest_gang || study.grid() < fewest_blocks_a_kind)
+    return std::nullopt;
+  const Census* census = study.census();
+  return census != nullptr ? sample_of(*census, study.trace(), study.gpu, study.occupancy.blocks_per_sm) : std::nullopt;
 }
 
 }  // namespace warpcast

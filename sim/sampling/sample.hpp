@@ -23,8 +23,5 @@ struct Sample {
 // Gangs on a few of the SMs, if there are such that keep an SM as busy for as long as the grid would.
 // Throws what a faulty block does.
 [[nodiscard]] std::optional<Sample> choose_sample(Study& study);
-// The same where the blocks' kinds are known.
-[[nodiscard]] std::optional<Sample> sample_of(const Census& census, KernelTrace& trace, const GpuModel& gpu,
-                                              std::uint32_t blocks_per_sm);
 
 }  // namespace warpcast

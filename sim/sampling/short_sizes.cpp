@@ -2,77 +2,26 @@
 
 #include <cmath>
 
-#include "sim/sampling/turns.hpp"
+#include "sim/sampling/gpu_part.hpp"
+#include "sim/sampling/part_size.hpp"
 
 namespace warpcast {
 namespace {
 
-constexpr std::uint64_t most_size_scouts = 4, blocks_a_size_scout = 64, fewest_spans = 4;
-// In the host's seconds. A launch under the first is left as it is, and a longer one may take the second.
-constexpr double quick_seconds = 0.3, spare_seconds = 0.5, spare_share = 0.1, most_share_timed = 0.5;
-// Without a proof, the stock takes this share of the time. Where that leaves little saved, the versions' few percent
-// of error are not worth it.
-constexpr double stock_share = 1.0 / 6, most_stock_seconds = 0.8;
-// Warps drift apart over a long loop, which its first turns do not show. So they are left out only to save this much.
-constexpr double turns_seconds = 1.5;
+// In the host's seconds. A launch under the first is left as it is, and a longer one may take the second, or these
+// shares of its whole time on all the SMs and on a part of them.
+constexpr double quick_seconds = 0.3, spare_seconds = 0.3, spare_share = 0.1, part_spare_share = 0.3;
+// Where little is saved, the versions' few percent of error are not worth it.
+constexpr double most_share_timed = 0.5, most_stock_seconds = 0.8, least_saving = 1.5, most_ganged_l2_share = 0.6;
 // A pace that is taken over fewer cycles is mostly chance.
-constexpr double fewest_paced_cycles = 5000, long_turn_cycles = 50e3, most_ganged_l2_share = 0.6;
-constexpr double most_requests_scouted = 300e3, most_line_surprise = 0.05;
+constexpr double fewest_paced_cycles = 5000, long_turn_cycles = 50e3;
+// Blocks whose turns are cut out are run to their end, which takes this share of what timing them would.
+constexpr double running_share = 0.1;
+// A part that takes longer than this is halved, if it has so many SMs.
+constexpr double slow_seconds = 0.6;
+constexpr std::uint32_t fewest_sms_halved = 12;
 constexpr std::uint64_t steps_to_try[] = {1,  2,  3,  4,   6,   8,   12,   16,   24,   32,
                                           48, 64, 96, 128, 256, 512, 1024, 4096, 16384};
-
-Needs needs_of(Study& study, const std::unique_ptr<BlockStream>& stream) {
-  return needs_of_block(*stream, {study.trace(), nullptr, study.gpu, study.occupancy, Sieve(8), study.options});
-}
-
-BlockNeeds through(const Needs& shorter, std::uint64_t kept, const Needs& longer, std::uint64_t more) {
-  BlockNeeds block{.fixed = shorter, .a_turn = longer * (1 / static_cast<double>(more - kept)), .turns = more};
-  block.a_turn.add(shorter, -1 / static_cast<double>(more - kept));
-  block.fixed.add(block.a_turn, -static_cast<double>(kept));
-  return block;
-}
-
-// Empty where it would save little, or where shorter loops would fit L1 and the whole ones do not.
-std::optional<BlockNeeds> scout_by_proof(Study& study, const Proof& proof) {
-  const std::uint64_t middle = study.grid() / 2, more = std::min<std::uint64_t>(proof.spans, 5);
-  BlockNeeds block =
-      through(needs_of(study, study.with_spans(1)(middle)), 1, needs_of(study, study.with_spans(more)(middle)), more);
-  block.turns = proof.spans;
-  block.proved = true;
-  const Needs expected = block.with(block.turns);
-  if (HostTime(expected * static_cast<double>(study.grid())).whole() < turns_seconds) return std::nullopt;
-  if (expected[Need::requests] > most_requests_scouted) return block;
-  const double lines = needs_of(study, study.trace().open(middle))[Need::lines];
-  return std::abs(lines - expected[Need::lines]) <= most_line_surprise * lines ? std::optional(block) : std::nullopt;
-}
-
-BlockNeeds scout_by_cutting(Study& study) {
-  KernelTrace& trace = study.trace();
-  const std::uint64_t count = study.in_order() != nullptr
-                                  ? 1
-                                  : std::clamp<std::uint64_t>(study.grid() / blocks_a_size_scout, 1, most_size_scouts);
-  const double each = 1 / static_cast<double>(count);
-  std::vector<std::shared_ptr<const HeldBlock>> blocks;
-  Needs whole, part;
-  for (std::uint64_t n = 0; n < count; ++n) {
-    const std::uint64_t block = scale_to(static_cast<std::uint32_t>(n * 0x9E3779B9),
-                                         static_cast<std::uint32_t>(std::min<std::uint64_t>(study.grid(), ~0U)));
-    whole.add(
-        needs_of(study,
-                 stream_of(blocks.emplace_back(std::make_shared<HeldBlock>(hold(*trace.open(block), trace.info()))))),
-        each);
-  }
-  if (study.in_order() != nullptr || HostTime(whole * static_cast<double>(study.grid())).whole() < turns_seconds)
-    return {whole};
-  std::vector<Turns> loops;
-  std::uint64_t turns = 0;
-  for (const auto& block : blocks) turns = std::max(turns, loops.emplace_back(*block, *trace.program()).longest());
-  if (turns == 0) return {whole};
-  const std::uint64_t kept = turns / 8 + 1;
-  for (const Turns& own : loops)
-    part.add(needs_of(study, stream_of(std::make_shared<HeldBlock>(own.shortened(kept, turns)))), each);
-  return through(part, kept, whole, turns);
-}
 
 // The last wave is as full as the launch's. Where an SM holds several blocks, they need a wave to fall out of step.
 std::vector<Extent> block_extents(Study& study) {
@@ -110,19 +59,22 @@ double paced_cycles(const ShortSizes& sizes, const BlockNeeds& block, const GpuM
   };
   const double of_waves = cycles(block.with(turns.longer), blocks.longer - blocks.shorter),
                of_turns = cycles(block.a_turn, (turns.longer - turns.shorter) * blocks.longer);
+  if (!sizes.shortened()) return HUGE_VAL;
   if (!blocks.shortened() || !turns.shortened()) return std::max(of_waves, of_turns);
   // Blocks that are not in step hide more of each other's starts and ends than those of a few waves do.
   const bool outweighs = block.proved || of_turns >= 2.5 * cycles(block.fixed, blocks.longer);
   return outweighs ? std::min(of_waves, of_turns) / 4 : 0;
 }
 
-}  // namespace
-
-BlockNeeds scout_blocks(Study& study) {
-  if (const Proof* proof = study.proof(); proof != nullptr && proof->spans >= fewest_spans)
-    if (const std::optional<BlockNeeds> block = scout_by_proof(study, *proof)) return *block;
-  return scout_by_cutting(study);
+// Whether so large a share of the work is timed soon enough to leave nothing out. Lines cost more than they seem to
+// where blocks share them.
+bool fits_whole(const Needs& needs, double share) {
+  constexpr double most_seconds = 0.7;
+  const HostTime time(needs);
+  return share * (time.sms + 2.5 * time.memory) <= most_seconds;
 }
+
+}  // namespace
 
 std::vector<std::pair<std::uint64_t, std::uint64_t>> ShortSizes::versions() const {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> all = {{blocks.longer, turns.longer}};
@@ -131,24 +83,21 @@ std::vector<std::pair<std::uint64_t, std::uint64_t>> ShortSizes::versions() cons
   return all;
 }
 
-std::optional<ShortSizes> choose_sizes(Study& study, const BlockNeeds& block, double effort, bool may_gang) {
+std::optional<ShortSizes> choose_sizes_on(Study& study, const BlockNeeds& block, double effort, std::uint32_t sms) {
   const Needs all = block.with(block.turns) * static_cast<double>(study.grid());
-  const HostTime whole(all);
-  if (whole.whole() < quick_seconds) return std::nullopt;
-  const bool suits_gangs = l2_cycles(all, study.gpu) < most_ganged_l2_share * least_cycles(all, study.gpu);
-  const bool ganged = may_gang && suits_gangs && whole.sms > whole.memory;
-  const double spare = effort * std::min(spare_seconds, spare_share * whole.whole());
+  const double whole = HostTime(all).whole();
+  const double of_sms = std::max(static_cast<double>(sms) / study.gpu.sm.count, 1 / static_cast<double>(study.grid()));
+  if (whole < quick_seconds) return std::nullopt;
+  const double spare = effort * std::min(spare_seconds, (of_sms < 1 ? part_spare_share : spare_share) * whole);
   std::optional<ShortSizes> best;
   double best_paced = 0;
   for (const Extent& blocks : block_extents(study)) {
     for (const Extent& turns : turn_extents(block, study)) {
-      ShortSizes sizes{blocks, turns, ganged};
+      ShortSizes sizes{blocks, turns, sms};
       const double paced = paced_cycles(sizes, block, study.gpu);
       if (paced < effort * fewest_paced_cycles) continue;
-      for (const auto& [count, kept] : sizes.versions()) {
-        const HostTime own(block.with(kept) * static_cast<double>(count));
-        sizes.seconds += ganged ? own.in_gangs() : own.whole();
-      }
+      for (const auto& [count, kept] : sizes.versions())
+        sizes.seconds += of_sms * HostTime(block.with(kept) * static_cast<double>(count)).whole();
       if (best &&
           (std::max(best->seconds, sizes.seconds) <= spare ? paced <= best_paced : sizes.seconds >= best->seconds))
         continue;
@@ -156,9 +105,33 @@ std::optional<ShortSizes> choose_sizes(Study& study, const BlockNeeds& block, do
       best_paced = paced;
     }
   }
-  const double otherwise = may_gang && suits_gangs ? whole.in_gangs() : whole.whole();
+  if (!best) return std::nullopt;
+  if (best->turns.shortened() && !block.proved)
+    best->seconds +=
+        running_share * of_sms * whole * static_cast<double>(best->blocks.longer) / static_cast<double>(study.grid());
+  if (of_sms * whole <= least_saving * best->seconds || (of_sms < 1 && fits_whole(all, of_sms)))
+    best = {{study.grid()}, {block.turns}, sms, of_sms * whole};
+  const bool suits_gangs = of_sms == 1 && study.in_order() == nullptr &&
+                           l2_cycles(all, study.gpu) < most_ganged_l2_share * least_cycles(all, study.gpu);
+  const double otherwise = suits_gangs ? HostTime(all).in_gangs() : whole;
   const double stock = study.proof() != nullptr ? 0 : std::min(stock_share * otherwise, most_stock_seconds);
-  return best && best->seconds + stock <= most_share_timed * otherwise ? best : std::nullopt;
+  return best->seconds + stock <= most_share_timed * otherwise ? best : std::nullopt;
+}
+
+Extent blocks_like(const Extent& other, Study& study) {
+  for (const Extent& own : block_extents(study))
+    if (other.shortened() && own.longer - own.shorter >= (other.longer - other.shorter) * 3 / 4) return own;
+  return {study.grid()};
+}
+
+std::optional<ShortSizes> choose_sizes(Study& study, const BlockNeeds& block, double effort, const WholeStock* whole) {
+  const GpuModel& gpu = study.gpu;
+  const Needs needs = block.with(block.turns) * static_cast<double>(study.grid());
+  const std::uint32_t sms =
+      study.in_order() != nullptr || study.grid() == 1 ? gpu.sm.count : sms_to_time(needs, whole, gpu);
+  const std::optional<ShortSizes> sizes = choose_sizes_on(study, block, effort, sms);
+  const bool slow = sizes && sizes->seconds > slow_seconds && sms != gpu.sm.count && sms >= fewest_sms_halved;
+  return slow ? choose_sizes_on(study, block, effort, sms_of_part(sms / 2, gpu)) : sizes;
 }
 
 }  // namespace warpcast

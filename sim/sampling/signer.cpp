@@ -6,28 +6,9 @@
 namespace warpcast {
 namespace {
 
-constexpr auto lane_factors = [] {
-  std::array<std::uint32_t, warp_size> factors{};
-  for (unsigned lane = 0; lane < warp_size; ++lane) factors[lane] = scramble(lane + 1) | 1;
-  return factors;
-}();
-
-// Of each active lane's distance from the first.
-std::uint64_t hash_of_offsets(const std::uint32_t* words, LaneMask active) {
-  const std::uint32_t first = words[std::countr_zero(active)];
-  const auto term = [&](unsigned lane) {
-    const std::uint32_t distance = words[lane] - first;
-    return (distance ^ distance >> 15) * lane_factors[lane];
-  };
-  std::uint32_t sum = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) sum += term(lane);
-  for (LaneMask idle = ~active; idle != 0; idle &= idle - 1) sum -= term(static_cast<unsigned>(std::countr_zero(idle)));
-  return sum;
-}
-
-std::uint64_t hash_of_spread(const Access& access, const std::uint32_t* words, Address first) {
+std::uint64_t hash_of_spread(const Access& access, const std::uint32_t* words, Address first, OffsetHashes& offsets) {
   if (access.form == Access::Form::strided) return static_cast<std::uint32_t>(access.stride);
-  if (access.form == Access::Form::offsets) return hash_of_offsets(words + access.first_word, access.active) << 32;
+  if (access.form == Access::Form::offsets) return std::uint64_t{offsets.of(access)} << 32;
   LaneAddresses lanes;
   expand(access, words, lanes);
   std::uint64_t hash = 0;
@@ -90,14 +71,14 @@ const Signature& Signer::sign(std::uint64_t block, const std::function<void()>& 
 }
 
 [[gnu::always_inline]] inline std::uint64_t Signer::hash_of(const Access& access, const WarpTrace& warp,
-                                                            const Instruction& instruction) {
+                                                            const Instruction& instruction, OffsetHashes& offsets) {
   const std::uint64_t manner =
       (std::uint64_t{access.active} << 32 | access.site << 8 | access.flags) + access.run * 0x9E3779B97F4A7C15;
   if (access.active == 0) return access.flags;
   if (instruction.unit == Unit::barrier) return mixed(access.base, static_cast<std::uint32_t>(access.stride));
   if (access.form == Access::Form::texels) return mixed(manner, hash_of_texels(access, warp, instruction));
   const Address first = first_address(access, warp.words.data(), launch_), address = first & address_mask;
-  const std::uint64_t spread = hash_of_spread(access, warp.words.data(), first);
+  const std::uint64_t spread = hash_of_spread(access, warp.words.data(), first, offsets);
   const std::uint64_t pattern =
       (manner ^ manner >> 29) * 0xBF58476D1CE4E5B9 + (spread ^ spread >> 31) * 0x94D049BB133111EB;
   if (!is_device_memory(program_->sites[access.site].space)) return pattern + address;
@@ -115,13 +96,14 @@ const Signature& Signer::sign(std::uint64_t block, const std::function<void()>& 
 
 std::uint64_t Signer::hash_of(const WarpTrace& warp) {
   std::uint64_t hash = warp.finished ? 1 : 0;
+  OffsetHashes offsets(warp);
   const Access* access = warp.accesses.data();
   const Access* const end = access + warp.accesses.size();
   for (const SegmentId segment : warp.segments) {
     hash = mixed(hash, segment);
     for (const Instruction* instruction : traced_[segment]) {
       for (bool more = true; more && access != end; ++access) {
-        hash = mixed(hash, hash_of(*access, warp, *instruction));
+        hash = mixed(hash, hash_of(*access, warp, *instruction, offsets));
         more = instruction->unit == Unit::memory && (access->flags & Access::continued) != 0;
       }
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
+#include "sim/core/offset_hashes.hpp"
 #include "sim/rules/arrays.hpp"
 #include "sim/rules/footprint.hpp"
 
@@ -41,7 +42,8 @@ class Signer {
   };
 
   std::uint64_t hash_of(const WarpTrace& warp);
-  std::uint64_t hash_of(const Access& access, const WarpTrace& warp, const Instruction& instruction);
+  std::uint64_t hash_of(const Access& access, const WarpTrace& warp, const Instruction& instruction,
+                        OffsetHashes& offsets);
   std::uint64_t hash_of_texels(const Access& access, const WarpTrace& warp, const Instruction& instruction);
   Address from_anchor(SiteId site, Address address, Address first, bool one_sector);
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t warps_a_stock_batch = 512, chunks_between_stock_reports = 256;
 
-using HotAddresses = std::array<double, 256>;
+using HotAddresses = std::array<double, StockCounts::address_sets>;
 
 class Stocktaker {
  public:
@@ -95,23 +95,36 @@ class Stocktaker {
     BlockMeter own = meter();
     const Needs needs = own.measure(*setting_.trace.open(members[0]), Sieve(), report_);
     hand.counts.add(own.counts(), static_cast<double>(members.size()));
+    for (const std::uint64_t block : members) stock_.by_block[block] = needs;
+
     const std::vector<SiteUse> uses = uses_.from(0);
     const std::vector<std::uint32_t>& arrays = census.kinds[census.kind_of[members[0]]].arrays;
-    std::vector<std::size_t> columns;  // by use
-    for (const SiteUse& use : uses) columns.push_back(std::ranges::find(arrays, use.array) - arrays.begin());
-    std::vector<Shift> shifts(arrays.size() + 1);
-    for (const std::uint64_t block : members) {
-      stock_.by_block[block] = needs;
-      for (std::size_t column = 0; column < arrays.size(); ++column)
-        shifts[column] = Shift(census.anchors_of(members[0])[column], census.anchors_of(block)[column]);
-      for (const LineTouch& touch : own.touches()) {
-        const Shift shift = shifts[columns[touch.use]];
-        if (touch.op == Op::atomic || setting_.sieve.passes(shift.of(touch.line)))
-          keep(hand, block,
-               {shift.of(touch.line), touch.time, touch.use, shift.of_words(touch.words), shift.of(touch.sectors),
-                touch.op});
+    std::vector<std::vector<LineTouch>> by_column(arrays.size() + 1);
+    for (const LineTouch& touch : own.touches())
+      by_column[std::ranges::find(arrays, uses[touch.use].array) - arrays.begin()].push_back(touch);
+    std::vector<LineTouch> passed;
+    for (std::size_t column = 0; column < by_column.size(); ++column) {
+      // Those with one anchor touch the same lines.
+      std::vector<std::pair<Address, std::uint64_t>> anchored;
+      for (const std::uint64_t block : members)
+        anchored.emplace_back(column < arrays.size() ? census.anchors_of(block)[column] : 0, block);
+      const Address from = anchored[0].first;
+      if (!std::ranges::is_sorted(anchored)) std::ranges::sort(anchored);
+      for (std::size_t n = 0; n < anchored.size(); ++n) {
+        const auto [anchor, block] = anchored[n];
+        if (n == 0 || anchor != anchored[n - 1].first) sift(by_column[column], Shift(from, anchor), passed);
+        for (const LineTouch& touch : passed) keep(hand, block, touch);
       }
     }
+  }
+
+  void sift(const std::vector<LineTouch>& touches, Shift shift, std::vector<LineTouch>& passed) const {
+    const Sieve sieve = setting_.sieve;
+    passed.clear();
+    for (const LineTouch& touch : touches)
+      if (touch.op == Op::atomic || sieve.passes(shift.of(touch.line)))
+        passed.push_back({shift.of(touch.line), touch.time, touch.use, shift.of_words(touch.words),
+                          shift.of(touch.sectors), touch.op});
   }
 
   void keep(Hand& hand, std::uint64_t block, const LineTouch& touch) {

@@ -10,17 +10,17 @@
 
 namespace warpcast {
 
-using SiteAndArray = std::pair<SiteId, std::uint32_t>;
-
 // The part that can be added up.
 struct StockCounts {
   Needs needs;
   std::vector<double> segment_runs;
   std::map<SiteAndArray, Amounts<Count>> sites;
-  double hottest = 0;  // the atomics on the busiest of a few hundred sets of addresses
+  static constexpr std::size_t address_sets = 256;
+  double hottest = 0;  // the atomics on the busiest of so many sets of addresses
   bool has_local = false;
 
   void add(const StockCounts& other, double weight);
+  [[nodiscard]] bool spreads_atomics() const { return hottest * address_sets <= 2 * needs[Need::atomics]; }
 };
 
 struct LineTouch {

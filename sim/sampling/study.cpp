@@ -82,6 +82,10 @@ std::optional<Census> Study::census_of(AbridgedTrace& part) {
   return census() != nullptr ? std::optional(part.census(*census())) : std::nullopt;
 }
 
+bool Study::prove_turns() {
+  return source_->prove(static_cast<std::int64_t>(long_events / events_a_proof_step)) != nullptr;
+}
+
 Opener Study::with_spans(std::uint64_t spans) {
   return [this, spans](std::uint64_t block) { return source_->open_abridged(block, spans); };
 }

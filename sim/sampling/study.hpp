@@ -24,6 +24,8 @@ class Study {
   [[nodiscard]] const Census* census();
   // Of a part of the launch. Where there is a proof, that takes no census of the whole.
   [[nodiscard]] std::optional<Census> census_of(AbridgedTrace& part);
+  // For a launch that an earlier run has proved, or of which this one has the first blocks. False if that fails.
+  [[nodiscard]] bool prove_turns();
   // Once there is a proof.
   [[nodiscard]] Opener with_spans(std::uint64_t spans);
   [[nodiscard]] Opener whole_blocks();

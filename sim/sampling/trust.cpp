@@ -40,7 +40,7 @@ bool followers_kept_step(const TimedSample& timed) {
       std::min<std::uint64_t>(totals.occupancy.blocks_per_sm, (plan.size() - 1) / plan.sms() + 1);
   const auto warps = static_cast<std::uint32_t>(blocks * totals.launch.warps_per_block());
   return timed.memory.followers().disagreement(ticks(totals.busy[Busy::elapsed]), warps) <=
-         (timed.tried ? 2 : 1) * most_disagreement;
+         (timed.sample.trial ? 2 : 1) * most_disagreement;
 }
 
 // Whether it let through its share of each site's requests, and hid no crowded slice.
@@ -132,12 +132,6 @@ bool stays_in_l2(double bytes, const GpuModel& gpu) {
   return bytes <= safe_l2_share * static_cast<double>(gpu.l2.size);
 }
 
-bool loads_l2_lightly(const Totals& totals, const GpuModel& gpu) {
-  const double reading_ns = totals.flows[Flow::l1_fills] * sector_bytes / gpu.l2.bandwidth_gbs;
-  return reading_ns * gpu.sm.clock_mhz / 1000 <= light_shared_load * running_cycles(totals) &&
-         totals.busy[Busy::l2] <= light_l2_load * running_cycles(totals);
-}
-
 bool loads_dram_lightly(const Totals& totals) {
   return totals.busy[Busy::dram] <= light_dram_load * running_cycles(totals);
 }
@@ -186,7 +180,7 @@ bool sample_holds(const TimedSample& timed, TrialVerdict trial) {
   const bool at_dram_bound = timed.totals.busy[Busy::dram] >= saturated * running_cycles(timed.totals);
   if (trial == TrialVerdict::differs || (trial == TrialVerdict::slower && !at_dram_bound)) return false;
   if (!sieve_was_fair(timed) || !followers_kept_step(timed) || hangs_on_merged_stores(timed.totals)) return false;
-  return timed.tried || (l2_is_lightly_loaded(timed) && dram_ignores_order(timed));
+  return timed.sample.trial.has_value() || (l2_is_lightly_loaded(timed) && dram_ignores_order(timed));
 }
 
 }  // namespace warpcast

@@ -13,8 +13,6 @@ namespace warpcast {
 
 // Whether L2 holds so much data in any order of access.
 [[nodiscard]] bool stays_in_l2(double bytes, const GpuModel& gpu);
-// Whether its queues are short however the requests bunch, even if no two reads merge.
-[[nodiscard]] bool loads_l2_lightly(const Totals& totals, const GpuModel& gpu);
 // Whether a few misses more or less cost little.
 [[nodiscard]] bool loads_dram_lightly(const Totals& totals);
 
@@ -34,7 +32,6 @@ struct TimedSample {
   const MemorySystem& memory;
   const SmMemory& sm_memory;
   const GpuModel& gpu;
-  bool tried = sample.trial.has_value();  // some of its blocks were also timed whole
 };
 
 [[nodiscard]] bool sample_holds(const TimedSample& timed, TrialVerdict trial);

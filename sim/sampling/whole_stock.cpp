@@ -103,27 +103,31 @@ Part take_part(Study& study, AbridgedTrace trace, const Needs& block, double l2_
   Part part{take_stock({trace, census ? &*census : nullptr, gpu, study.occupancy, sieve, study.options})};
   part.dram = LineOrder(part.stock, gpu, study.occupancy).forecast(gpu, cache);
   const DramTraffic apart = LineOrder(part.stock, gpu, study.occupancy, wide_spread).forecast(gpu, cache).traffic;
-  part.out_of_step = apart.sum() / std::max(part.dram.traffic.sum(), 1.0);
+  part.out_of_step = (apart.sum() + 1) / (part.dram.traffic.sum() + 1);
   return part;
 }
 
 // Each site misses as often as it did with shorter loops and a smaller L2. What is written outside the loops comes
 // all at once there, and would not fit.
-DramTraffic scaled_up(const Part& part, const StockCounts& whole, const Study& study, CacheState cache) {
-  const DramTraffic own = part.dram.of_sites();
-  DramTraffic scaled;
-  for (const auto& [site, traffic] : part.dram.sites)
-    if (traffic.sum() > 0)
-      scaled.add(traffic,
-                 whole.sites.at(site)[Count::bytes_moved] / part.stock.counts.sites.at(site)[Count::bytes_moved]);
+DramForecast scaled_up(const Part& part, const StockCounts& whole, const Study& study, CacheState cache) {
+  DramForecast result{.reads = part.dram.reads};
+  for (const auto& [site, traffic] : part.dram.sites) {
+    const double moved = part.stock.counts.sites.at(site)[Count::bytes_moved];
+    if (moved > 0) result.sites[site].add(traffic, whole.sites.at(site)[Count::bytes_moved] / moved);
+  }
+  const DramTraffic own = part.dram.of_sites(), scaled = result.of_sites();
   const double growth = std::max(1.0, scaled.writes / std::max(own.writes, 1.0));
-  if (growth > most_refetched)
-    return {scaled.reads + growth * (part.dram.traffic.reads - own.reads), growth * part.dram.traffic.writes};
+  if (growth > most_refetched) {
+    result.traffic = {scaled.reads + growth * (part.dram.traffic.reads - own.reads), growth * part.dram.traffic.writes};
+    return result;
+  }
   const DramForecast roomy = LineOrder(part.stock, study.gpu, study.occupancy).forecast(study.gpu, cache);
   // Later waves push it out all the same.
   const double pushed_out =
       study.grid() > study.wave() ? roomy.of_sites().writes - (own.writes - part.dram.traffic.writes) : 0;
-  return {scaled.reads + roomy.traffic.reads - roomy.of_sites().reads, std::max(roomy.traffic.writes, pushed_out)};
+  result.traffic = {scaled.reads + roomy.traffic.reads - roomy.of_sites().reads,
+                    std::max(roomy.traffic.writes, pushed_out)};
+  return result;
 }
 
 // With so many waves, and all the turns.
@@ -134,9 +138,9 @@ WholeStock take_waves(Study& study, const BlockNeeds& block, const MiddlingSizes
   for (const auto& [turns, weight] : sizes.turns().weights()) {
     const Opener opener = turns == block.turns ? study.whole_blocks() : study.with_spans(turns);
     const Part& part = parts.emplace_back(
-        take_part(study, {study.trace(), opener, sizes.left_out(waves)}, block.with(turns), sizes.l2_share(), cache));
+        take_part(study, {study.trace(), opener, {sizes.left_out(waves)}}, block.with(turns), sizes.l2_share(), cache));
     whole.counts.add(part.stock.counts, weight);
-    whole.dram.add(part.dram.traffic, weight);
+    whole.dram.add(part.dram, weight);
   }
   if (sizes.l2_share() < 1) whole.dram = scaled_up(parts[0], whole.counts, study, cache);
   whole.by_block = std::move(parts[0].stock.by_block);
@@ -150,7 +154,7 @@ WholeStock take_whole_stock(Study& study, const BlockNeeds& block, CacheState ca
   const Proof* proof = study.proof();
   if (proof == nullptr) {
     Part all = take_part(study, {study.trace(), study.whole_blocks(), {}}, block.with(block.turns), 1, cache);
-    return {std::move(all.stock.counts), all.dram.traffic, std::move(all.stock.by_block), all.out_of_step};
+    return {std::move(all.stock.counts), std::move(all.dram), std::move(all.stock.by_block), all.out_of_step};
   }
   const MiddlingSizes sizes(study, *proof, block);
   WholeStock whole;
@@ -165,10 +169,10 @@ WholeStock take_whole_stock(Study& study, const BlockNeeds& block, CacheState ca
   // A smaller L2 may have lost data that each turn uses again.
   const double arrays = static_cast<double>(proof->array_bytes) / sector_bytes;
   if (proof->revisits && sizes.l2_share() < 1 &&
-      std::max(whole.dram.reads, whole.dram.writes) > most_refetched * arrays)
+      std::max(whole.dram.traffic.reads, whole.dram.traffic.writes) > most_refetched * arrays)
     throw NotShortened{};
   if (stays_in_l2(static_cast<double>(proof->array_bytes), study.gpu) && study.gpu.paths.global_in_l2)
-    whole.dram.reads = std::min(whole.dram.reads, arrays);
+    whole.dram.traffic.reads = std::min(whole.dram.traffic.reads, arrays);
   return whole;
 }
 

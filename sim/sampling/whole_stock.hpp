@@ -24,7 +24,7 @@ struct BlockNeeds {
 
 struct WholeStock {
   StockCounts counts;
-  DramTraffic dram;
+  DramForecast dram;
   std::vector<Needs> by_block;  // where a proof shows most of the middle ones to be alike, it lacks those
   double out_of_step = 1;       // how many times as much DRAM moves if blocks that share data drift far apart
 };

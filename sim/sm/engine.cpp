@@ -38,6 +38,8 @@ Engine::Engine(const Setting& setting)
       jump_loss_(ticks(gpu_.issue.branch_loss)),
       operand_interval_(ticks(gpu_.issue.memory_port_interval)),
       extra_pass_(ticks(std::max(0.0, gpu_.shared.warp_pass_interval - gpu_.shared.wavefront_interval))),
+      // A part's dispatcher is slower, but its blocks wait no longer for one another than the whole's do.
+      dispatch_lead_(stretched(block_interval(), 4 * (1 - setting.share))),
       blocks_(std::min(cluster_size_ == 1 ? plan_.size() : ~std::uint64_t{0},
                        std::uint64_t{setting.blocks_per_sm} * sm_count_)),
       warps_(blocks_.size() * warps_per_block_, &arena_),
@@ -170,7 +172,9 @@ void Engine::start_block(std::uint32_t slot, Tick time, Tick latency) {
   const Tick interval = block_interval();
   // A gang takes as long to dispatch as its blocks would, and starts with the middle one.
   const std::uint32_t members = plan_.members(block.ordinal);
-  block.end = dispatcher_.reserve(time, interval * members) - interval * (members / 2 + 1) + latency;
+  block.end =
+      std::max(time, dispatcher_.reserve(time, interval * members) - interval * (members / 2 + 1) - dispatch_lead_) +
+      latency;
   for (std::uint32_t own = slot * warps_per_block_; own < (slot + 1) * warps_per_block_; ++own) take_chunk(own, chunk);
   for (std::uint32_t own = slot * warps_per_block_; own < (slot + 1) * warps_per_block_; ++own) {
     Warp& warp = warps_[own];

@@ -34,6 +34,7 @@ class Engine {
     Wheel& wheel;
     std::uint32_t blocks_per_sm;
     bool cold = true;  // the kernel's code is not in the SMs yet
+    double share = 1;  // see PartOfWhole
   };
 
   // Told now and then how many of the plan's blocks have ended.
@@ -212,7 +213,7 @@ class Engine {
   Wheel& wheel_;
   const std::uint32_t sm_count_, warps_per_block_, cluster_size_;
   const Tick barrier_latency_, warp_interval_, write_latency_, miss_latency_, store_latency_, run_ahead_;
-  const Tick jump_latency_, jump_loss_, operand_interval_, extra_pass_;
+  const Tick jump_latency_, jump_loss_, operand_interval_, extra_pass_, dispatch_lead_;
 
   Arena arena_;
   std::vector<Block> blocks_;

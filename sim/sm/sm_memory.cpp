@@ -43,7 +43,11 @@ void SmMemory::begin_launch(const Launch& launch) {
 }
 
 void SmMemory::open_accounts(const std::vector<SiteUse>& uses) {
-  for (const SiteUse& use : uses) accounts_.push_back(std::make_unique<Account>(Account{use}));
+  for (const SiteUse& use : uses) {
+    const auto brought = brought_.find({use.site, use.array});
+    accounts_.push_back(std::make_unique<Account>(
+        Account{.use = use, .brought = brought != brought_.end() ? &brought->second : nullptr}));
+  }
 }
 
 [[gnu::always_inline]] inline Caller SmMemory::caller_of(const Requester& who, const Gang* gang, WarpRequest request) {

@@ -27,6 +27,8 @@ class SmMemory {
 
   // Empties the first-level caches, and closes the accounts.
   void begin_launch(const Launch& launch);
+  // For all launches from now on.
+  void set_brought(BroughtShares brought) { brought_ = std::move(brought); }
   void open_accounts(const std::vector<SiteUse>& uses);
 
   // These consume the request's lines. `gang` is null for a block that stands for itself alone.
@@ -72,6 +74,7 @@ class SmMemory {
   FirstLevelCache::Surroundings around_;
   MemorySystem* behind_;
   std::vector<std::unique_ptr<Account>> accounts_;  // by WarpRequest::use
+  BroughtShares brought_;
   std::vector<Shift> local_shifts_;
   std::uint64_t frame_lines_ = 0, late_passes_ = 0;
   bool worth_foreseeing_ = false;

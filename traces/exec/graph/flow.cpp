@@ -20,6 +20,7 @@ std::vector<Origins> register_origins(const Graph& graph) {
     pending.pop_back();
     Origins found = node.origins;
     for (const Reg input : node.inputs) found |= origins[input];
+    if (node.scales_index) found = origins[node.inputs.back()];
     if (node.reads_memory() || node.reads_constants) found = origin::of(origin::loaded);
     for (const Reg output : node.outputs) {
       if (graph.registers[output] == Width::predicate || (found & ~origins[output]) == 0) continue;

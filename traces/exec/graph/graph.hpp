@@ -61,6 +61,7 @@ struct Node {
   // does not make all the data in shared memory live.
   Origins confined = 0;
   bool reads_tensor_map = false;
+  bool scales_index = false;  // it adds a multiple of a number to its last input, which alone may be a pointer
   bool picks_method = false;  // a branch whose sides compute the same, as to the slow path of a division
   bool stores_inputs = true;  // of a write
   bool synchronises = false;  // volatile, or ordered: how threads talk to one another

@@ -146,6 +146,7 @@ class Emitter {
     Node& node = add_vector(term.op, term.mode.type, output, inputs);
     node.compares = term.width == Width::predicate && term.mode.type != Type::pred;
     node.op.mode = {.type = term.mode.type, .variant = term.op == VectorOp::equal ? same : below};
+    node.scales_index = term.op == VectorOp::multiply_add_wide && terms_.value_of(term.in[1]).value_or(0) > 1;
   }
 
   void emit_term(Id id) {

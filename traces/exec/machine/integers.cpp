@@ -304,7 +304,9 @@ void make_mask(Lifter& in) {
 
 void count_bits(Lifter& in) {
   const Operand& destination = in.next();
-  in.write(destination, by_name(in, in.is("POPC") ? "popc" : "brev", Type::u32, {in.integer()}));
+  const Id bits = in.integer();
+  in.write(destination, in.is("POPC") ? in.terms.vector(VectorOp::count_ones, Type::u32, bits)
+                                      : by_name(in, "brev", Type::u32, {bits}));
 }
 
 void find_leading_one(Lifter& in) {

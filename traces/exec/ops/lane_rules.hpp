@@ -78,6 +78,10 @@ struct Move : Rule<1, To, From> {
   }
 };
 
+struct CountOnes : Rule<1, Word> {
+  WARPCAST_INLINE static Word lane(Word a, Word, Word) { return static_cast<Word>(std::popcount(a)); }
+};
+
 template <class T>
 struct Add : Rule<2, T> {
   static constexpr int last_counts = 1;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "traces/exec/ops/context.hpp"
+#include "traces/exec/ops/targets.hpp"
 #include "traces/exec/ops/warp_ops.hpp"
 
 namespace warpcast::exec {
@@ -26,8 +27,20 @@ Fragment fragment_in(Context& context, Slot slot) {
 
 constexpr unsigned most_rows = 16, columns = 8, most_depth = 64;
 
-double element(Wide bits, unsigned index, Type type) {
+const float* all_halves() {
+  static const std::vector<float> values = [] {
+    std::vector<float> all(1 << 16);
+    for (Wide bits = 0; bits < all.size(); ++bits) all[bits] = static_cast<float>(real_of(bits, Type::f16));
+    return all;
+  }();
+  return values.data();
+}
+
+WARPCAST_INLINE double element(Wide bits, unsigned index, Type type) {
   bits >>= index * bits_of(type);
+  if (type == Type::f16) return all_halves()[bits & 0xFFFF];
+  if (type == Type::bf16) return std::bit_cast<float>(static_cast<Word>(bits << 16));
+  if (type == Type::f32) return std::bit_cast<float>(static_cast<Word>(bits));
   return is_float(type) ? real_of(bits, type) : static_cast<double>(static_cast<std::int64_t>(extended(bits, type)));
 }
 
@@ -45,6 +58,7 @@ void unpack(const MicroOp& op, Context& context, unsigned first, unsigned count,
 }
 
 Wide result_bits(double sum, const Mode& mode) {
+  if (mode.type == Type::f32 && !mode.finite && !std::isnan(sum)) return std::bit_cast<Word>(static_cast<float>(sum));
   if (is_float(mode.type)) return bits_from_real(sum, mode);
   const auto whole = static_cast<std::int64_t>(sum);
   return mode.finite ? saturated(whole, mode.type) : static_cast<Wide>(whole);
@@ -88,13 +102,22 @@ void multiply_matrices(const MicroOp& op, Context& context) {
   std::array<Lanes<Wide>, 4> results{};
   for (unsigned n = 0; n < shape.m / 4U; ++n) {
     const Lanes<Wide> c = context.read(op.input(shape.a_registers + shape.b_registers + n / c_packed));
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const double *row = a[lane / 4 + n / 2 * 8], *column = b[lane % 4 * 2 + n % 2];
-      double sum = element(c[lane], n % c_packed, shape.c);
-      for (unsigned k = 0; k < shape.k; ++k)
-        sum = shape.a == Type::f64 ? std::fma(row[k], column[k], sum) : sum + row[k] * column[k];
-      results[n / d_packed][lane] |= result_bits(sum, op.mode) << n % d_packed * 16;
+    // The lanes' sums grow side by side, so that none waits for its own last term.
+    Lanes<double> sums;
+    for (unsigned lane = 0; lane < warp_size; ++lane) sums[lane] = element(c[lane], n % c_packed, shape.c);
+    for (unsigned k = 0; k < shape.k; ++k) {
+      const std::array<double, 4> right = {b[n % 2][k], b[2 + n % 2][k], b[4 + n % 2][k], b[6 + n % 2][k]};
+      for (unsigned row = 0; row < 8; ++row) {
+        const double left = a[row + n / 2 * 8][k];
+        double* own = &sums[row * 4];
+        if (shape.a == Type::f64)
+          for (unsigned i = 0; i < 4; ++i) own[i] = std::fma(left, right[i], own[i]);
+        else
+          for (unsigned i = 0; i < 4; ++i) own[i] += left * right[i];
+      }
     }
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      results[n / d_packed][lane] |= result_bits(sums[lane], op.mode) << n % d_packed * 16;
   }
   for (unsigned n = 0; n < op.outputs; ++n) context.write_any(op.output(n), results[n]);
 }

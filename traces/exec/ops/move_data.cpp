@@ -225,7 +225,8 @@ void update_atomically(const MicroOp& op, Context& context) {
   find_targets(context, to);
   const unsigned size = op.bytes / op.outputs, operands = op.inputs / op.outputs;
   std::array<Lanes<Wide>, 8> sources;
-  for (unsigned n = 0; n < op.inputs; ++n) sources[n] = context.read(op.input(n));
+  for (unsigned n = 0; n < op.inputs; ++n)
+    for_lanes(located.active, [&](unsigned lane) { sources[n][lane] = context.read(op.input(n), lane); });
   for (unsigned k = 0; k < op.outputs; ++k) {
     Lanes<Wide> old{};
     for_lanes(located.active, [&](unsigned lane) {
@@ -237,7 +238,11 @@ void update_atomically(const MicroOp& op, Context& context) {
       // The immediate names the bits that a spin-wait can be waiting for.
       if (((fresh ^ in[0]) & low_bits(8 * size) & op.immediate) != 0) located.changed |= lane_bits[lane];
     });
-    if (!op.output(k).is_sink()) context.write_any(op.output(k), old);
+    if (op.output(k).is_sink()) continue;
+    if (std::has_single_bit(located.active))
+      context.write_uniform(op.output(k), old[std::countr_zero(located.active)]);
+    else
+      context.write_any(op.output(k), old);
   }
 }
 

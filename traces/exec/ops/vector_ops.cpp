@@ -221,6 +221,7 @@ VectorCode word_code(VectorOp op, Isa isa) {
     case VectorOp::multiply_add_wide: return code<MultiplyWide<T, 3>>(isa);
     case VectorOp::widen: return code<Move<Wide, T>>(isa);
     case VectorOp::to_float: return code<ToFloat<T>>(isa);
+    case VectorOp::count_ones: return code<CountOnes>(isa);
     default: return integer_code<T>(op, isa);
   }
 }

@@ -30,6 +30,7 @@ enum class VectorOp : std::uint8_t {
   multiply_add_wide,
   widen,
   to_float,
+  count_ones,
   // Of floats, beside add, subtract, multiply, multiply_add, divide, minimum, maximum, equal and less.
   less_equal,
   truncate,

@@ -62,6 +62,18 @@ LaneMask source_lanes(const Word* picks, const Word* bounds, Lanes<Word>& source
   return found;
 }
 
+// Returns whether the shuffle was one that gives a running lane's value to the whole warp.
+bool broadcast(const MicroOp& op, Context& context) {
+  if (static_cast<Shuffle>(op.mode.variant) != Shuffle::index || !context.at(op.in[1]).uniform() ||
+      !context.at(op.in[2]).uniform() || (context.read(op.in[2], 0) & 0x1F1F) != 31)
+    return false;
+  const auto source = static_cast<unsigned>(context.read(op.in[1], 0) % warp_size);
+  if ((context.mask >> source & 1) == 0) return false;
+  context.write_uniform(op.out, context.read(op.in[0], source));
+  context.write_predicate(op.output(1), all_lanes);
+  return true;
+}
+
 Wide special_value(const MicroOp& op, const Context& context, unsigned lane) {
   const LaunchInfo& info = *context.launch->info;
   const auto along = [&](Dim3 shape) { return op.immediate == 0 ? shape.x : op.immediate == 1 ? shape.y : shape.z; };
@@ -100,6 +112,7 @@ void shuffle(const MicroOp& op, Context& context) {
                                                               source_lanes<Shuffle::butterfly>,
                                                               source_lanes<Shuffle::index>};
   if (context.mask == 0) return;
+  if (broadcast(op, context)) return;
   Lanes<Word> sources;
   const LaneMask found =
       finders[op.mode.variant](context.lanes<Word>(op.in[1]), context.lanes<Word>(op.in[2]), sources);
