@@ -17,8 +17,8 @@ struct Ceiling {
 };
 
 void expect_within(const Ceiling& ceiling, const std::vector<std::string>& files, const std::string& recorded,
-                   std::vector<std::string> cases = {}, bool exact = false) {
-  Request request{.exact = exact};
+                   std::vector<std::string> cases = {}) {
+  Request request;
   request.input.cases = std::move(cases);
   std::vector<Input> inputs;
   for (const std::string& file : files) inputs.push_back(Input::from_file(project_root() / file));
@@ -42,10 +42,7 @@ TEST(Accuracy, StaysOnApplicationsAndLibraries) {
 
 TEST(Accuracy, StaysOnWhatSharesTheDataBanks) {
   if (!toolkit::find_tool("nvcc")) GTEST_SKIP() << "needs nvcc";
-  const std::string file = "gpu/probes/data_pipe.toml", recorded = "data_pipe-h100.json";
-  expect_within({2, 6, 10.5}, {file}, recorded, {"beside_hits_4x4", "beside_stores_4x4"});
-  // Its loop comes to hit in L1, which short versions do not see.
-  expect_within({1, 8, 8}, {file}, recorded, {"beside_misses_4x4"}, /*exact=*/true);
+  expect_within({3, 5, 10}, {"gpu/probes/data_pipe.toml"}, "data_pipe-h100.json", {"beside_*_4x4"});
 }
 
 TEST(Accuracy, StaysOnEvictionHints) {

@@ -43,8 +43,9 @@ Warp random_warp(std::mt19937& random, Address base) {
   Warp warp{.width = 1U << random() % 5, .op = random() % 3 == 0 ? Op::store : Op::load};
   warp.active =
       random() % 2 == 0 ? all_lanes : static_cast<LaneMask>(random() & (random() | random())) | 1U << random() % 32;
-  const unsigned shape = random() % 5, stride = random() % 2 == 0 ? 1 : random() % 35;
-  const unsigned start = random() % 2 == 0 ? 0 : random() % 40, range = 4U << random() % 9, partner = 1 + random() % 2;
+  const unsigned shape = random() % 6, stride = random() % 2 == 0 ? 1 : random() % 35;
+  const unsigned start = random() % 2 == 0 ? 0 : random() % 40, partner = 1 + random() % 2;
+  const unsigned range = shape == 5 ? 1 << 14 : 4U << random() % 9;
   for (unsigned n = 0; n < warp_size; ++n) {
     const Address element = shape < 2 ? start + n * stride : shape == 2 ? start + (n ^ stride % 32) : random() % range;
     warp.at[n] = shape == 4 && (n & partner) != 0 ? warp.at[n ^ partner] : base + element * warp.width;

@@ -62,6 +62,7 @@ TEST(Warp, Shuffles) {
   EXPECT_EQ(results("shfl.sync.bfly.b32 %r1, %t, 5, 31, -1"), for_each_thread(32, [](Lane n) { return n ^ 5; }));
   EXPECT_EQ(results("shfl.sync.idx.b32 %r1, %t, 3, 0x101F, -1"),
             for_each_thread(32, [](Lane n) { return n / 16 * 16 + 3; }));
+  EXPECT_THAT(results("shfl.sync.idx.b32 %r1|%p1, %t, 39, 31, -1; @!%p1 mov.b32 %r1, 99"), Each(7));
 }
 
 TEST(Warp, VotesAndReductions) {

@@ -166,6 +166,13 @@ TEST_F(RealCode, SpillsAreTracedButDoNotSteer) {
   EXPECT_EQ(scenario.outputs(64)[32 + 5], 6U);
 }
 
+TEST_F(RealCode, ALoadedIndexLeavesAStoreInItsOwnBuffer) {
+  const Scenario scenario("ld.global.b32 %r1, [%input]; mad.wide.u32 %rd1, %r1, 4, %out; st.global.b32 [%rd1], %t;", 32,
+                          4);
+  EXPECT_TRUE(trace_next(*scenario.compiled().workload()).concurrent);
+  EXPECT_FALSE(buffer_uses(scenario.compiled().work)[0].steers);
+}
+
 TEST_F(RealCode, ASpinWaitIsOneEventAndBoundsAreThoseOfTheKernelsOwnMemory) {
   Scenario scenario =
       Scenario(
