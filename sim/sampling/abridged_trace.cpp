@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "sim/core/hashing.hpp"
+
 namespace warpcast {
 namespace {
 
 using BlockIndex = std::array<std::uint32_t, 3>;
-
-// This bounds the memory of a census.
-constexpr std::uint64_t most_listed_blocks = 1 << 22;
 
 bool holds_block(const BlockClass& blocks, const BlockIndex& index) {
   for (unsigned axis = 0; axis < index.size(); ++axis)
@@ -42,6 +41,15 @@ DriftingAnchor drifting(const Anchor& anchor, const BlockClass& blocks, const La
   return drift == blocks.drifts.end() ? DriftingAnchor{anchor} : DriftingAnchor{anchor, drift->steps};
 }
 
+// Blocks of a class with the same number start at the same places in their lines.
+std::uint64_t phase_of(const BlockClass& blocks, const BlockIndex& index) {
+  std::uint64_t phase = 0;
+  if (blocks.splits_alike) return phase;
+  for (const BlockClass::Drift& drift : blocks.drifts)
+    phase = mixed(phase, DriftingAnchor{{}, drift.steps}.of(index, blocks) % line_bytes);
+  return phase;
+}
+
 // A block that comes so many places earlier than in its launch, as do those that it waits for.
 class MovedStream final : public BlockStream {
  public:
@@ -61,6 +69,14 @@ class MovedStream final : public BlockStream {
 };
 
 }  // namespace
+
+bool has_phases(const Proof& proof) { return !std::ranges::all_of(proof.classes, &BlockClass::splits_alike); }
+
+bool gives_kinds(const Proof& proof, std::uint64_t blocks) {
+  // This bounds the memory of a census.
+  constexpr std::uint64_t most_listed_blocks = 1 << 22;
+  return blocks <= most_listed_blocks && std::ranges::all_of(proof.classes, &BlockClass::drifts_whole);
+}
 
 BlockRange longest_run(const Proof& proof, const LaunchInfo& launch) {
   BlockRange longest;
@@ -103,17 +119,15 @@ Census AbridgedTrace::census(const Census& whole) const {
 }
 
 std::optional<Census> AbridgedTrace::census(const Proof& proof, const GpuModel& gpu) {
-  if (!concurrent() || info_.grid.count() > most_listed_blocks ||
-      !std::ranges::all_of(proof.classes, &BlockClass::drifts_whole))
-    return std::nullopt;
+  if (!concurrent() || !gives_kinds(proof, info_.grid.count())) return std::nullopt;
   Signer signer(*this, gpu);
   Census census{.shared = std::vector<bool>(info_.regions.size() + 1)};
-  std::vector<std::optional<std::uint32_t>> kinds(proof.classes.size());
+  std::vector<std::unordered_map<std::uint64_t, std::optional<std::uint32_t>>> kinds(proof.classes.size());
   std::vector<std::vector<DriftingAnchor>> anchors;  // by kind
   for (std::uint64_t block = 0; block < info_.grid.count(); ++block) {
     const BlockIndex index = trace_.info().block_index(original(block));
     const auto blocks = std::ranges::find_if(proof.classes, [&](const auto& own) { return holds_block(own, index); });
-    std::optional<std::uint32_t>& kind = kinds[blocks - proof.classes.begin()];
+    std::optional<std::uint32_t>& kind = kinds[blocks - proof.classes.begin()][phase_of(*blocks, index)];
     if (!kind) {
       kind = census.kinds.size();
       Census::Kind& own = census.kinds.emplace_back(Census::Kind{block});

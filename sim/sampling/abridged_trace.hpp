@@ -10,6 +10,10 @@
 
 namespace warpcast {
 
+// Whether a class holds several kinds of block, which start at other places in their lines.
+[[nodiscard]] bool has_phases(const Proof& proof);
+// Whether a census of so many blocks follows from it.
+[[nodiscard]] bool gives_kinds(const Proof& proof, std::uint64_t blocks);
 // The most blocks of one class that start one after another.
 [[nodiscard]] BlockRange longest_run(const Proof& proof, const LaunchInfo& launch);
 

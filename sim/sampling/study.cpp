@@ -8,6 +8,8 @@ namespace {
 
 // In segments and accesses. A census of more than the second takes seconds.
 constexpr double small_events = 400e3, long_events = 48e6;
+// Arithmetic makes no events, but takes as long to time.
+constexpr double few_instructions = 12e6;
 // A proof that fails then costs a small part of the census.
 constexpr double events_a_proof_step = 8;
 
@@ -41,27 +43,33 @@ double Study::events() {
     const std::unique_ptr<BlockStream> stream = trace().open(in_order_ ? 0 : grid() / 2);
     for (bool more = true; more && events < long_events;) {
       more = stream->next(warps);
-      for (const WarpTrace& warp : warps) events += static_cast<double>(grid() * events_in(warp));
+      const std::shared_ptr<const Program> program = trace_.program();
+      for (const WarpTrace& warp : warps) {
+        events += static_cast<double>(grid() * events_in(warp));
+        for (const SegmentId segment : warp.segments)
+          instructions_ += static_cast<double>(grid() * program->segments[segment].instructions.size());
+      }
     }
   } catch (const InputError&) {
     // An earlier block may be the first at fault.
-    events = 0;
+    events = instructions_ = 0;
   }
   return *(events_ = std::min(events, long_events));
 }
 
-bool Study::is_small() { return events() < small_events; }
+bool Study::is_small() { return events() < small_events && instructions_ < few_instructions; }
 
 const Proof* Study::proof() {
   if (proof_) return *proof_;
   proof_ = nullptr;
   if (source_ == nullptr || !source_->may_prove() || is_small()) return nullptr;
   try {
-    proof_ = source_->prove(static_cast<std::int64_t>(events() / events_a_proof_step));
+    proof_ = source_->prove(static_cast<std::int64_t>(std::max(events(), small_events) / events_a_proof_step));
   } catch (const InputError&) {
     // A census finds the first faulty block, where there is time for one.
     if (events() == long_events) throw;
   }
+  if (*proof_ != nullptr && has_phases(**proof_) && !gives_kinds(**proof_, grid())) proof_ = nullptr;
   return *proof_;
 }
 

@@ -46,6 +46,7 @@ class Study {
   Provable* source_;
   std::optional<InOrder> in_order_;
   std::optional<double> events_;
+  double instructions_ = 0;  // counted with the events
   std::optional<const Proof*> proof_;
   std::optional<std::optional<Census>> census_;
 };

@@ -68,8 +68,9 @@ class MiddlingSizes {
   [[nodiscard]] Extent choose_waves() const {
     const Dim3 grid = study_.trace().info().grid;
     const std::uint64_t wave = study_.wave(), full = (alike_.end - alike_.first) / wave;
-    if (static_cast<double>(study_.grid() - full * wave) >
-        most_other_blocks * static_cast<double>(study_.grid()) + static_cast<double>(wave))
+    if (has_phases(*study_.proof()) ||
+        static_cast<double>(study_.grid() - full * wave) >
+            most_other_blocks * static_cast<double>(study_.grid()) + static_cast<double>(wave))
       return {full};
     const double l2_sectors = l2_share() * l2_bytes() / sector_bytes;
     const std::uint64_t layer = grid.z > 1 ? std::uint64_t{grid.x} * grid.y : grid.y > 1 ? grid.x : 0;

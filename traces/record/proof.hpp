@@ -18,6 +18,7 @@ struct BlockClass {
   std::array<std::uint32_t, 3> first{}, extent{};
   std::vector<Drift> drifts;  // the commonest in each array
   bool drifts_whole = true;   // hardly an access has other steps than its array's
+  bool splits_alike = true;   // into sectors and lines, wherever in a line the steps take an access
 };
 
 struct Proof {

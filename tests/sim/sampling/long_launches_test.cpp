@@ -1,4 +1,6 @@
 // What a proof shows, and launches that are timed from short versions of them.
+#include <gmock/gmock.h>
+
 #include "models/catalog.hpp"
 #include "sim/run/simulate.hpp"
 #include "tests/helpers/paths.hpp"
@@ -45,6 +47,7 @@ std::vector<Address> addresses_in(BlockStream& stream) {
 TEST(Proofs, BlocksThatDifferByAStepAreOneClass) {
   EXPECT_EQ(classes_of("a[n + tid] = a[tid]"), 1U);
   EXPECT_EQ(classes_of("load a[n - 1 - tid]; load s[tid % 32]"), 1U);
+  EXPECT_EQ(classes_of("load a[tid + blockIdx.x]"), 1U);
   EXPECT_EQ(classes_of("if threadIdx.x == 0 { store a[blockIdx.x] }"), 1U);
 }
 
@@ -53,8 +56,8 @@ TEST(Proofs, BlocksThatDifferInAnyOtherWayAreNot) {
   EXPECT_EQ(classes_of("load a[tid]; if blockIdx.x == 12345 { flops 50 }"), 3U);
   EXPECT_EQ(classes_of("load a[min(tid, 1000 * 256)]"), 2U);
   for (const char* statement :
-       {"load a[tid + blockIdx.x]", "load a[blockIdx.x * lane]", "load s[blockIdx.x % 7]",
-        "load a[blockIdx.x % 100 * (blockIdx.x % 100) * 256]", "global i32 k[n] = random(n); load a[k[tid]]"})
+       {"load a[blockIdx.x * lane]", "load s[blockIdx.x % 7]", "load a[blockIdx.x % 100 * (blockIdx.x % 100) * 256]",
+        "global i32 k[n] = random(n); load a[k[tid]]"})
     EXPECT_EQ(classes_of(statement), 0U) << statement;
 }
 
@@ -98,6 +101,20 @@ TEST(LongLaunches, CountsAddUpAtAnySize) {
   for (const SiteCost& site : result.sites) bytes[site.array] += site.bytes_used;
   constexpr std::uint64_t threads = 1 << 25;
   EXPECT_EQ(bytes, (decltype(bytes){{"a", threads << 22}, {"b", threads * 4}, {"s", threads << 22}}));
+}
+
+TEST(LongLaunches, RowsOfAnOddLengthAreProvedAndCountedExactly) {
+  const auto workload = Input::from_text(
+                            "grid 16, 1021; block 64, 2; global f32 a[2044][1027], b[2042][1024]\n"
+                            "let x = blockIdx.x * 64 + threadIdx.x; let y = blockIdx.y * 2 + threadIdx.y\n"
+                            "b[y][x] = a[y][x + 1] + a[y + 1][x] + a[y + 1][x + 2] + a[y + 2][x + 1]; flops 200")
+                            .load()
+                            .workload();
+  const GpuModel gpu = load_model("t4");
+  const Prediction exact = simulate(*workload, gpu, {.exact = true}), quick = simulate(*workload, gpu);
+  EXPECT_THAT(quick.notes, ::testing::Contains(::testing::HasSubstr("proved")));
+  EXPECT_TRUE(std::ranges::equal(quick.sites, exact.sites, {}, &SiteCost::transactions, &SiteCost::transactions));
+  EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.05);
 }
 
 TEST(LongLaunches, AnUnwrittenReadLateInALoopIsFound) {

@@ -229,10 +229,10 @@ void Follower::keep_alike(const MicroOp& op, const Shadow& shadow, LaneMask lane
     if (found_.box.last[axis] == 0) continue;
     const std::int64_t slope = shadow.lanes[std::countr_zero(lanes)][axis];
     const auto step = static_cast<Address>(slope);
-    bool alike = step % line_size == 0 || (axis != turn_axis && step % std::max<Address>(op.bytes, 1) == 0 &&
-                                           splits_alike(lanes, addresses, step));
+    bool alike = step % (axis == turn_axis ? line_size : std::max<Address>(op.bytes, 1)) == 0;
     for_lanes(lanes, [&](unsigned lane) { alike &= shadow.lanes[lane][axis] == slope; });
     if (!alike) found_.box.last[axis] = 0;
+    if (alike && found_.splits_alike) found_.splits_alike = splits_alike(lanes, addresses, step);
   }
 }
 

@@ -24,6 +24,7 @@ struct Followed {
   std::vector<std::vector<Stretch>> stretches;  // by warp
   std::map<Touch, double> touches;              // how often each is made
   std::uint64_t advancing = 0, revisiting = 0;  // touches in one period of each stretch, by whether they move
+  bool splits_alike = true;                     // see BlockClass
 };
 
 // The launch's warps must not pass each other values that steer. They run here without their barriers.

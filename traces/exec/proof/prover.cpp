@@ -97,6 +97,7 @@ class Attempt {
       rest.extent[axis] -= taken.extent[axis];
       if (rest.extent[axis] != 0) pending_.push_back(rest);
     }
+    taken.splits_alike = found.splits_alike;
     find_drifts(found.touches, proof_.classes.emplace_back(taken));
     for (const auto& [touch, count] : found.touches) arrays_.insert(touch.array);
     advancing_ += found.advancing;
