@@ -41,7 +41,8 @@ enum class Busy : std::uint8_t {
   issue,
   tensor,
   dispatch,
-  until_mean_end,  // of a block: the pace, whatever the last few blocks do
+  until_mean_end,   // of a block: the pace, whatever the last few blocks do
+  until_mean_idle,  // of a place for a block
   overhead,
   count
 };

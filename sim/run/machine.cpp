@@ -80,6 +80,7 @@ Totals Machine::launch(KernelTrace& trace, const Occupancy& occupancy, const Blo
     totals.busy[Busy::tensor] = cycles_of(engine.busiest_tensor_core());
     totals.busy[Busy::dispatch] = cycles_of(engine.dispatch_time());
     totals.busy[Busy::until_mean_end] = engine.mean_end() - cycles_of(start);
+    totals.busy[Busy::until_mean_idle] = engine.mean_idle() - cycles_of(start);
     tally = feeder.finish();
     engine.ledger().read_into(totals, *trace.program(), schedules, tally, gpu_);
     totals.code.program = trace.program();

@@ -42,6 +42,7 @@ class Versions {
     for (const Totals& own : timed_) {
       if (own.sites.size() != timed_[0].sites.size() || own.lines.size() != timed_[0].lines.size()) return std::nullopt;
     }
+    even_out_ends();
     Totals totals = extrapolated();
     totals.flows[Flow::tensor_at_peak] *= gpu.sm.tensor_clock_share / study_.gpu.sm.tensor_clock_share;
     totals.sampled = true;
@@ -72,6 +73,16 @@ class Versions {
     std::vector<Weighed> parts;
     for (const double weight : weights) parts.push_back({&timed_[parts.size()], weight});
     return blend(parts);
+  }
+
+  // How far the last block ends behind the others is mostly chance, which the difference would multiply.
+  void even_out_ends() {
+    constexpr double most_unevenness = 0.02;
+    const Extent& blocks = plan_.sizes.blocks;
+    if (!blocks.shortened() || std::abs(plan_.reach_of_ends / blocks.reach() - 1) > most_unevenness) return;
+    const Amounts<Busy>& longer = timed_[0].busy;
+    Amounts<Busy>& shorter = timed_[1].busy;
+    shorter[Busy::elapsed] = shorter[Busy::until_mean_idle] + longer[Busy::elapsed] - longer[Busy::until_mean_idle];
   }
 
   // An SM's time goes by whole waves, and not as the counts do.

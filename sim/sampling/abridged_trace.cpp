@@ -50,6 +50,20 @@ std::uint64_t phase_of(const BlockClass& blocks, const BlockIndex& index) {
   return phase;
 }
 
+// The first block of the class that has this one's phase. Phases repeat within a line's worth of steps.
+BlockIndex first_in_phase(const BlockClass& blocks, BlockIndex index) {
+  const std::uint64_t phase = phase_of(blocks, index);
+  const BlockIndex& first = blocks.first;
+  const auto reach = [&](unsigned axis) {
+    return first[axis] + std::min<std::uint32_t>(blocks.extent[axis], line_bytes);
+  };
+  for (std::uint32_t z = first[2]; z < reach(2); ++z)
+    for (std::uint32_t y = first[1]; y < reach(1); ++y)
+      for (std::uint32_t x = first[0]; x < reach(0); ++x)
+        if (phase_of(blocks, {x, y, z}) == phase) return {x, y, z};
+  return index;
+}
+
 // A block that comes so many places earlier than in its launch, as do those that it waits for.
 class MovedStream final : public BlockStream {
  public:
@@ -110,7 +124,7 @@ Census AbridgedTrace::census(const Census& whole) const {
     const std::uint32_t before = whole.kind_of[original(block)];
     const std::vector<std::uint32_t>& arrays = whole.kinds[before].arrays;
     const auto [kind, fresh] = kinds.try_emplace(before, static_cast<std::uint32_t>(kinds.size()));
-    if (fresh) part.kinds.push_back({block, arrays});
+    if (fresh) part.kinds.emplace_back(whole.kinds[before]).first_block = block;
     part.kind_of.push_back(kind->second);
     part.first_anchor.push_back(static_cast<std::uint32_t>(part.anchors.size()));
     std::copy_n(whole.anchors_of(original(block)), arrays.size(), std::back_inserter(part.anchors));
@@ -130,13 +144,16 @@ std::optional<Census> AbridgedTrace::census(const Proof& proof, const GpuModel& 
     std::optional<std::uint32_t>& kind = kinds[blocks - proof.classes.begin()][phase_of(*blocks, index)];
     if (!kind) {
       kind = census.kinds.size();
-      Census::Kind& own = census.kinds.emplace_back(Census::Kind{block});
+      const BlockIndex model = first_in_phase(*blocks, index);
+      Census::Kind& own = census.kinds.emplace_back(
+          Census::Kind{.first_block = block, .model = trace_.info().block_number(model[0], model[1], model[2])});
       anchors.emplace_back();
       for (const Anchor& anchor : signer.sign(block, [] {}).anchors) {
         own.arrays.push_back(anchor.array);
         DriftingAnchor& added = anchors.back().emplace_back(drifting(anchor, *blocks, info_));
         // The block may not be the first of its class.
         added.anchor.address -= added.of(index, *blocks) - anchor.address;
+        own.model_anchors.push_back(added.of(model, *blocks));
         if (added.is_shared(*blocks)) census.shared[anchor.array] = true;
       }
     }

@@ -40,6 +40,7 @@ class AbridgedTrace final : public KernelTrace {
     const std::uint64_t place = kept_.picked.empty() ? block : kept_.picked[block];
     return place < kept_.left_out.first ? place : place + kept_.left_out.end - kept_.left_out.first;
   }
+  [[nodiscard]] const Opener& opener() const { return opener_; }
   // From one block of each class. Empty if blocks cannot follow each other by one shift for each array.
   [[nodiscard]] std::optional<Census> census(const Proof& proof, const GpuModel& gpu);
   [[nodiscard]] Census census(const Census& whole) const;

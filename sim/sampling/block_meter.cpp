@@ -89,9 +89,7 @@ inline void BlockMeter::read_cached_lines(WarpRequest request, const Word* word)
 
 inline const Word* BlockMeter::read_request(WarpRequest request, const Word* word) {
   needs_[Need::requests] += 1;
-  // Whether two lines meet in a bank of tags differs between blocks of one kind.
-  const Word tag_passes = request.lines == 2 ? 1 : request.tag_passes;
-  needs_[Need::passes] += static_cast<double>(std::max<Word>(request.data_passes, tag_passes));
+  needs_[Need::passes] += static_cast<double>(std::max<Word>(request.data_passes, request.tag_passes));
   if (request.kind < WarpRequest::load) return request.kind == WarpRequest::constant ? word + request.lines : word;
   const Op op = request.kind == WarpRequest::load    ? Op::load
                 : request.kind == WarpRequest::store ? Op::store

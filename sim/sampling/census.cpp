@@ -79,12 +79,14 @@ Census sorted_into_kinds(std::vector<SignedBatch>& batches, std::size_t arrays) 
       std::uint64_t hash = batch.hashes[i];
       for (const Anchor& anchor : own) hash = mixed(hash, (std::bit_width(sharers.of(anchor) / few_sharers) + 1) / 2);
       const auto [kind, fresh] = kinds.try_emplace(hash, static_cast<std::uint32_t>(kinds.size()));
-      if (fresh) census.kinds.push_back({census.kind_of.size()});
+      if (fresh) census.kinds.push_back({.first_block = census.kind_of.size(), .model = census.kind_of.size()});
       census.kind_of.push_back(kind->second);
       census.first_anchor.push_back(static_cast<std::uint32_t>(census.anchors.size()));
       for (const Anchor& anchor : own) {
         census.anchors.push_back(anchor.address);
-        if (fresh) census.kinds.back().arrays.push_back(anchor.array);
+        if (!fresh) continue;
+        census.kinds.back().arrays.push_back(anchor.array);
+        census.kinds.back().model_anchors.push_back(anchor.address);
       }
     }
     batch = {};

@@ -14,6 +14,10 @@ struct Census {
   struct Kind {
     std::uint64_t first_block = 0;
     std::vector<std::uint32_t> arrays;  // those that its blocks have anchors in
+    // The block of the whole launch that stands for the kind in the stock of any part. Blocks of a kind differ a
+    // little in what a cache makes of them.
+    std::uint64_t model = 0;
+    std::vector<Address> model_anchors;
   };
 
   std::vector<Kind> kinds;

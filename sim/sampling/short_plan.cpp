@@ -115,8 +115,8 @@ std::vector<Stock> stocks_of(const ShortPlan& plan, Study& study, Shortener& sho
   for (const ShortVersion& version : plan.versions) {
     AbridgedTrace trace(study.trace(), shortener.keeping(version.turns), version.blocks);
     const std::optional<Census> census = study.census_of(trace);
-    stocks.push_back(
-        take_stock({trace, census ? &*census : nullptr, study.gpu, study.occupancy, sieve, study.options}));
+    stocks.push_back(take_stock(
+        {trace, census ? &*census : nullptr, study.gpu, study.occupancy, sieve, study.options, trace.opener()}));
   }
   return stocks;
 }

@@ -92,13 +92,14 @@ class Stocktaker {
 
   void take_kind(Hand& hand, const std::vector<std::uint64_t>& members) {
     const Census& census = *setting_.census;
+    const Census::Kind& kind = census.kinds[census.kind_of[members[0]]];
     BlockMeter own = meter();
-    const Needs needs = own.measure(*setting_.trace.open(members[0]), Sieve(), report_);
+    const Needs needs = own.measure(*setting_.open_model(kind.model), Sieve(), report_);
     hand.counts.add(own.counts(), static_cast<double>(members.size()));
     for (const std::uint64_t block : members) stock_.by_block[block] = needs;
 
     const std::vector<SiteUse> uses = uses_.from(0);
-    const std::vector<std::uint32_t>& arrays = census.kinds[census.kind_of[members[0]]].arrays;
+    const std::vector<std::uint32_t>& arrays = kind.arrays;
     std::vector<std::vector<LineTouch>> by_column(arrays.size() + 1);
     for (const LineTouch& touch : own.touches())
       by_column[std::ranges::find(arrays, uses[touch.use].array) - arrays.begin()].push_back(touch);
@@ -108,7 +109,7 @@ class Stocktaker {
       std::vector<std::pair<Address, std::uint64_t>> anchored;
       for (const std::uint64_t block : members)
         anchored.emplace_back(column < arrays.size() ? census.anchors_of(block)[column] : 0, block);
-      const Address from = anchored[0].first;
+      const Address from = column < arrays.size() ? kind.model_anchors[column] : 0;
       if (!std::ranges::is_sorted(anchored)) std::ranges::sort(anchored);
       for (std::size_t n = 0; n < anchored.size(); ++n) {
         const auto [anchor, block] = anchored[n];

@@ -5,7 +5,7 @@
 
 #include "sim/core/site_use.hpp"
 #include "sim/memory/sieve.hpp"
-#include "sim/sampling/census.hpp"
+#include "sim/sampling/abridged_trace.hpp"
 #include "sim/sampling/needs.hpp"
 
 namespace warpcast {
@@ -41,11 +41,12 @@ struct Stock {
 
 struct Stocktaking {
   KernelTrace& trace;    // concurrent()
-  const Census* census;  // with one, only the first block of each kind runs
+  const Census* census;  // with one, only each kind's model runs
   const GpuModel& gpu;
   const Occupancy& occupancy;
   Sieve sieve;
   const SimulationOptions& options;
+  Opener open_model;
 };
 
 // Throws what the first faulty block does.

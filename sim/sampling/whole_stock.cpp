@@ -101,7 +101,8 @@ Part take_part(Study& study, AbridgedTrace trace, const Needs& block, double l2_
   const Sieve sieve = sieve_for(lines, lines_to_keep, gpu);
   if (blocks > most_blocks_in_stock || lines > most_lines_kept * sieve.one_in()) throw NotShortened{};
   const std::optional<Census> census = study.census_of(trace);
-  Part part{take_stock({trace, census ? &*census : nullptr, gpu, study.occupancy, sieve, study.options})};
+  Part part{
+      take_stock({trace, census ? &*census : nullptr, gpu, study.occupancy, sieve, study.options, trace.opener()})};
   part.dram = LineOrder(part.stock, gpu, study.occupancy).forecast(gpu, cache);
   const DramTraffic apart = LineOrder(part.stock, gpu, study.occupancy, wide_spread).forecast(gpu, cache).traffic;
   part.out_of_step = (apart.sum() + 1) / (part.dram.traffic.sum() + 1);

@@ -209,6 +209,15 @@ void Engine::end_block(std::uint32_t slot) {
   }
 }
 
+double Engine::mean_idle() const {
+  double sum = 0, places = 0;
+  for (const Block& block : blocks_) {
+    sum += cycles_of(block.end);
+    places += block.end != no_time ? 1 : 0;
+  }
+  return sum / std::max(places, 1.0);
+}
+
 void Engine::take_chunk(std::uint32_t slot, Chunk& chunk) {
   chunks_[slot] = &chunk;
   warps_[slot].cursor = chunk.words.data() + chunk.starts[warps_[slot].index];
