@@ -75,6 +75,10 @@ void take_async_steps(Calibration& result) {
     set_found(result, key, "true", {Origin::queried, "the compute capability"});
   take_groups(result);
   take_copy_rate(result);
+  take_async_choices(result);
+}
+
+void take_async_choices(Calibration& result) {
   take_nearest(result, "warpgroup.queue_depth", "product_queue", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16});
   take_nearest(result, "power.tensor_onset", "product_pauses", {0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8});
 }

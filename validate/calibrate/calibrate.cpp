@@ -125,6 +125,7 @@ Calibration calibrate(const Measurement& data, const std::string& origin, const 
   calibration::take_steps(result);
   calibration::take_async_steps(result);
   calibration::take_fits(result, options);
+  if (options.only.empty()) calibration::take_async_choices(result);
   if (options.simulate_all) simulate_every_probe(result, options);
   return result;
 }

@@ -170,7 +170,7 @@ class Fitter {
   bool is_best_at_zero(const Estimate& found) {
     GpuModel trial = result_.gpu;
     set_model_number(trial, keys_.front(), 0);
-    const double least_so_far = norm_of(closest_) - (found.uncertainty > most_uncertainty ? 0 : least_lead);
+    const double least_so_far = norm_of(closest_) - (found.uncertainty > most_uncertainty ? 0 : least_uncertainty);
     return norm_of(residuals_of(trial)) < least_so_far;
   }
 

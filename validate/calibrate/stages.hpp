@@ -13,6 +13,8 @@ void read_probes(Calibration& result, const Measurement& data, const std::string
 void take_queried_values(Calibration& result);
 void take_steps(Calibration& result);
 void take_async_steps(Calibration& result);
+// These hang on fitted values, and other fits on them.
+void take_async_choices(Calibration& result);
 void take_fits(Calibration& result, const CalibrateOptions& options);
 
 // Those that ran, in order. `*` matches anything.

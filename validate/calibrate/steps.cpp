@@ -160,21 +160,19 @@ class StepReader {
   // A request takes a pass for each of its lines in any case. Of four lines a store has only one sector in each.
   void read_lost_passes() {
     const auto alone = mean("beside_nothing"), barriers = mean("beside_barriers");
-    const Curve misses = curve_named(result_, "beside_misses"), stores = curve_named(result_, "beside_stores");
-    if (!alone || !barriers || misses.empty() || stores.empty())
-      return warn_inherited(result_, "shared.barrier_passes and l1.*_passes", "beside_* has no result");
+    const Curve stores = curve_named(result_, "beside_stores");
+    if (!alone || !barriers || stores.empty())
+      return warn_inherited(result_, "shared.barrier_passes and l1.store_line_passes", "beside_* has no result");
     constexpr double passes_alone = 32;
     const auto lost = [&](double cost, double own) { return std::max(0.0, passes_alone * (cost / *alone - 1) - own); };
-    std::vector<double> a_miss, a_line;
+    std::vector<double> a_line;
     // Each line of a request adds a MiB, of which L2 may have to hold two copies.
-    for (std::size_t i = 0; i < misses.size(); ++i) {
-      const double lines = misses[i]->probe.x;
+    for (std::size_t i = 0; i < stores.size(); ++i) {
+      const double lines = stores[i]->probe.x;
       if (i > 0 && 2 * lines * kib * kib > static_cast<double>(gpu_.l2.size)) break;
-      a_miss.push_back(lost(*misses[i]->measured, lines));
       a_line.push_back(lost(*stores[i]->measured, lines) / std::min(lines, 2.0));
     }
     median("shared.barrier_passes", {lost(*barriers, 0)}, "beside_barriers");
-    median("l1.miss_passes", a_miss, "beside_misses");
     median("l1.store_line_passes", a_line, "beside_stores");
   }
 
