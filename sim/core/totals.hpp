@@ -42,7 +42,7 @@ enum class Busy : std::uint8_t {
   tensor,
   dispatch,
   until_mean_end,   // of a block: the pace, whatever the last few blocks do
-  until_mean_idle,  // of a place for a block
+  until_mean_idle,  // of an SM
   overhead,
   count
 };

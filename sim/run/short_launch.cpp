@@ -75,7 +75,7 @@ class Versions {
     return blend(parts);
   }
 
-  // How far the last block ends behind the others is mostly chance, which the difference would multiply.
+  // How far the last SM ends behind the others is mostly chance, which the difference would multiply.
   void even_out_ends() {
     constexpr double most_unevenness = 0.02;
     const Extent& blocks = plan_.sizes.blocks;

@@ -1,6 +1,7 @@
 #include "sim/sm/engine.hpp"
 
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "traces/support/error.hpp"
@@ -210,12 +211,9 @@ void Engine::end_block(std::uint32_t slot) {
 }
 
 double Engine::mean_idle() const {
-  double sum = 0, places = 0;
-  for (const Block& block : blocks_) {
-    sum += cycles_of(block.end);
-    places += block.end != no_time ? 1 : 0;
-  }
-  return sum / std::max(places, 1.0);
+  std::vector<double> ends(std::min<std::size_t>(sm_count_, blocks_.size()));
+  for (const Block& block : blocks_) ends[block.sm] = std::max(ends[block.sm], cycles_of(block.end));
+  return std::reduce(ends.begin(), ends.end()) / static_cast<double>(ends.size());
 }
 
 void Engine::take_chunk(std::uint32_t slot, Chunk& chunk) {

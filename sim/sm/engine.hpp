@@ -50,7 +50,7 @@ class Engine {
   [[nodiscard]] Tick dispatch_time() const { return dispatcher_.busy(); }
   // When a block ends, on average, in cycles of the simulation's clock.
   [[nodiscard]] double mean_end() const { return sum_of_ends_ / static_cast<double>(ended_members_); }
-  // When a place's last block does.
+  // When the last block of an SM does.
   [[nodiscard]] double mean_idle() const;
   [[nodiscard]] const Signals& signals() const { return signals_; }
   [[nodiscard]] const StallLedger& ledger() const { return ledger_; }

@@ -33,6 +33,11 @@ void set_found(Calibration& result, std::string_view key, const std::string& tex
   }
 }
 
+void inherit_again(Calibration& result, std::string_view key) {
+  set_found(result, key, model_value(result.base, key).text,
+            derive_model(result.base, result.gpu.name).provenance.at(std::string(key)));
+}
+
 void warn_inherited(Calibration& result, std::string_view keys, std::string_view reason) {
   result.warnings.push_back(text_of("{} left as in {}: {}", keys, result.base.name, reason));
 }
@@ -125,7 +130,10 @@ Calibration calibrate(const Measurement& data, const std::string& origin, const 
   calibration::take_steps(result);
   calibration::take_async_steps(result);
   calibration::take_fits(result, options);
-  if (options.only.empty()) calibration::take_async_choices(result);
+  if (options.only.empty()) {
+    calibration::take_async_choices(result);
+    calibration::check_miss_passes(result);
+  }
   if (options.simulate_all) simulate_every_probe(result, options);
   return result;
 }

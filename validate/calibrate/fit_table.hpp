@@ -99,7 +99,6 @@ inline constexpr Fit fit_table[] = {
     {"l2.partial_write_cost", "l2_write_few_words"},
     {"l2.loaded_latency", "l2_read_lightly/2 l2_read_lightly/4"},
     {"l2.merged_reads", "read_together", "1 4"},
-    {"l1.miss_passes", "beside_misses/1 beside_misses/2"},
     {"l2.atomic_interval", "integer_atomic"},
     {"l2.whole_atomic_interval", "dense_atomics/128"},
     {"l2.same_address_interval", "float_atomic"},

@@ -188,9 +188,7 @@ class Fitter {
 
   // What an earlier round found rested on values that have changed since.
   void give_up(const std::string& key, const std::string& reason) {
-    if (was_found(key))
-      set_found(result_, key, model_value(result_.base, key).text,
-                derive_model(result_.base, result_.gpu.name).provenance.at(key));
+    if (was_found(key)) inherit_again(result_, key);
     warn_inherited(result_, key, reason);
   }
 

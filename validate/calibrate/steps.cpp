@@ -25,6 +25,12 @@ Curve curve_named(const Calibration& result, const std::string& name) {
   return alone.empty() ? probes_named(result, name + "/*") : alone;
 }
 
+// Of a round of the probes beside_*, whose request has `own` passes.
+double lost_passes(double cost, double alone, double own) {
+  constexpr double passes_alone = 32;
+  return std::max(0.0, passes_alone * (cost / alone - 1) - own);
+}
+
 std::optional<double> mean_cost(const Curve& curve) {
   double sum = 0;
   for (const ProbeResult* point : curve) sum += *point->measured;
@@ -160,19 +166,20 @@ class StepReader {
   // A request takes a pass for each of its lines in any case. Of four lines a store has only one sector in each.
   void read_lost_passes() {
     const auto alone = mean("beside_nothing"), barriers = mean("beside_barriers");
-    const Curve stores = curve_named(result_, "beside_stores");
-    if (!alone || !barriers || stores.empty())
-      return warn_inherited(result_, "shared.barrier_passes and l1.store_line_passes", "beside_* has no result");
-    constexpr double passes_alone = 32;
-    const auto lost = [&](double cost, double own) { return std::max(0.0, passes_alone * (cost / *alone - 1) - own); };
-    std::vector<double> a_line;
+    const Curve misses = curve_named(result_, "beside_misses"), stores = curve_named(result_, "beside_stores");
+    if (!alone || !barriers || misses.empty() || stores.empty())
+      return warn_inherited(result_, "shared.barrier_passes and l1.*_passes", "beside_* has no result");
+    const auto lost = [&](double cost, double own) { return lost_passes(cost, *alone, own); };
+    std::vector<double> a_miss, a_line;
     // Each line of a request adds a MiB, of which L2 may have to hold two copies.
-    for (std::size_t i = 0; i < stores.size(); ++i) {
-      const double lines = stores[i]->probe.x;
+    for (std::size_t i = 0; i < misses.size(); ++i) {
+      const double lines = misses[i]->probe.x;
       if (i > 0 && 2 * lines * kib * kib > static_cast<double>(gpu_.l2.size)) break;
+      a_miss.push_back(lost(*misses[i]->measured, lines));
       a_line.push_back(lost(*stores[i]->measured, lines) / std::min(lines, 2.0));
     }
     median("shared.barrier_passes", {lost(*barriers, 0)}, "beside_barriers");
+    median("l1.miss_passes", a_miss, "beside_misses");
     median("l1.store_line_passes", a_line, "beside_stores");
   }
 
@@ -258,6 +265,20 @@ void take_steps(Calibration& result) {
   reader.read_kept_share();
   reader.read_spread("l2.latency_spread", "line_chain");
   reader.read_spread("l2.sm_spread", "l2_chain");
+}
+
+void check_miss_passes(Calibration& result) {
+  constexpr std::string_view key = "l1.miss_passes";
+  constexpr double most_from_elsewhere = 0.5;
+  const auto alone = probes_named(result, "beside_nothing"), misses = probes_named(result, "beside_misses/2");
+  if (alone.empty() || misses.empty()) return;
+  GpuModel trial = result.gpu;
+  set_model_number(trial, key, 0);
+  const Probe& probe = misses[0]->probe;
+  if (lost_passes(simulated_cost(probe, trial), simulated_cost(alone[0]->probe, trial), probe.x) <= most_from_elsewhere)
+    return;
+  inherit_again(result, key);
+  warn_inherited(result, key, "L2 holds up beside_misses");
 }
 
 }  // namespace warpcast::calibration
