@@ -53,6 +53,7 @@ std::optional<Totals> Launcher::time_launch(const Launch& launch) {
   ShortAttempt attempt = shortcuts_.attempt({launch.trace, launch.occupancy, launch.step, reporting(0, census_share)});
   if (std::optional<Totals> totals = time_short(attempt)) return totals;
   if (attempt.has_spoilt_the_run()) return std::nullopt;
+  if (attempt.needs_whole()) return time_whole(launch);
   const std::optional<Sample> sample =
       launch.trace.worth_sampling() && launch.trace.concurrent() ? choose_sample(attempt.study()) : std::nullopt;
   if (sample && !machine_) {

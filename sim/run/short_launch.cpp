@@ -17,6 +17,9 @@ namespace warpcast {
 namespace {
 
 constexpr double more_effort = 3, most_slowing = 1.1;
+// A launch that the host times whole within this long is not left to a part that may be a tenth off, as one may to
+// which other SMs bring this share of its reads.
+constexpr double affordable_seconds = 3, much_shared = 0.07;
 // A slice is crowded with this many times the work, if that may keep it busy for this much of the launch.
 constexpr double most_crowding = 1.15, most_crowded_load = 0.7;
 
@@ -148,7 +151,7 @@ bool suits_gangs_better(Study& study, const WholeStock& whole, CacheState cache)
          cache != CacheState::warm && study.proof() != nullptr && HostTime(whole.counts.needs).whole() < most_seconds;
 }
 
-enum class Setback : std::uint8_t { too_small, too_short, hopeless };
+enum class Setback : std::uint8_t { too_small, too_short, hopeless, only_whole };
 
 std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& block, const ShortSizes& sizes,
                                               const std::shared_ptr<const WholeStock>& stock, CacheState cache) {
@@ -160,6 +163,9 @@ std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& bl
   std::optional<Totals> totals = versions.time();
   if (!totals || totals->sites.size() != whole.counts.sites.size()) return Setback::hopeless;
   if (versions.hide_a_crowded_slice() || hangs_on_neighbours(*totals, whole, plan->brought)) return Setback::too_small;
+  if (plan->brought_share > much_shared && hangs_on_other_sms(*totals, plan->brought_share) &&
+      HostTime(whole.counts.needs).whole() < affordable_seconds)
+    return Setback::only_whole;
   if (hangs_on_drift(*totals, whole)) return Setback::hopeless;
   if (!versions.keep_pace(*totals)) return Setback::too_short;
   const double timed = totals->busy[Busy::elapsed];
@@ -183,10 +189,10 @@ ShortOutcome improved(Study& study, const BlockNeeds& block, ShortOutcome outcom
 
 }  // namespace
 
-std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& block, CacheState cache) {
+std::variant<ShortOutcome, Otherwise> time_short_versions(Study& study, const BlockNeeds& block, CacheState cache) {
   InOrder* const in_order = study.in_order();
   std::optional<ShortSizes> sizes = choose_sizes(study, block, 1, nullptr);
-  if (!sizes) return std::nullopt;
+  if (!sizes) return Otherwise::any_way;
   if (in_order != nullptr) in_order->keep_first(sizes->blocks.longer);
   const auto whole = std::make_shared<const WholeStock>(take_whole_stock(study, block, cache));
   const bool keeps_all = in_order == nullptr && hangs_on_partial_sectors(*whole);
@@ -196,6 +202,7 @@ std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& 
     std::variant<ShortOutcome, Setback> outcome = try_sizes(study, block, *sizes, whole, cache);
     if (auto* done = std::get_if<ShortOutcome>(&outcome)) return improved(study, block, std::move(*done), cache);
     const Setback setback = std::get<Setback>(outcome);
+    if (setback == Setback::only_whole) return Otherwise::whole;
     if (setback == Setback::hopeless || in_order != nullptr || keeps_all) break;
     const ShortSizes tried = *sizes;
     if (setback == Setback::too_short && effort < more_effort) {
@@ -207,7 +214,7 @@ std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& 
     sizes = choose_sizes_on(study, block, effort,
                             setback == Setback::too_small ? study.gpu.sm.count : sms_of_part(3 * tried.sms, study.gpu));
   }
-  return std::nullopt;
+  return Otherwise::any_way;
 }
 
 std::optional<Totals> follow_plan(Study& study, ShortPlan plan, CacheState cache) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include "sim/sampling/short_plan.hpp"
 
@@ -12,9 +13,12 @@ struct ShortOutcome {
   ShortPlan plan;
 };
 
-// Each version runs on a GPU of its own, whose L2 starts as `cache` says. Empty if they do not stand for the launch.
-// Throws what a faulty block does.
-[[nodiscard]] std::optional<ShortOutcome> time_short_versions(Study& study, const BlockNeeds& block, CacheState cache);
+// How to time a launch that they do not stand for. Gangs too may lack what they lack.
+enum class Otherwise : std::uint8_t { any_way, whole };
+
+// Each version runs on a GPU of its own, whose L2 starts as `cache` says. Throws what a faulty block does.
+[[nodiscard]] std::variant<ShortOutcome, Otherwise> time_short_versions(Study& study, const BlockNeeds& block,
+                                                                        CacheState cache);
 
 // For the same launch with one thing changed. Only the time holds.
 [[nodiscard]] std::optional<Totals> follow_plan(Study& study, ShortPlan plan, CacheState cache);

@@ -81,11 +81,17 @@ std::optional<Totals> ShortAttempt::time() {
 
 std::optional<Totals> ShortAttempt::time_afresh() try {
   const BlockNeeds* block = scouted();
-  std::optional<ShortOutcome> outcome = open_ ? time_short_versions(study_, *block, cache_) : std::nullopt;
-  if (!outcome) return std::nullopt;
+  if (!open_) return std::nullopt;
+  std::variant<ShortOutcome, Otherwise> result = time_short_versions(study_, *block, cache_);
+  ShortPlans* const plans = owner_.follows_plans() ? nullptr : owner_.options_.plans.get();
+  auto* const outcome = std::get_if<ShortOutcome>(&result);
+  if (outcome == nullptr) {
+    needs_whole_ = std::get<Otherwise>(result) == Otherwise::whole;
+    if (needs_whole_ && plans != nullptr) plans->timed_whole.insert(step_.own);
+    return std::nullopt;
+  }
   const std::uint32_t sms = outcome->plan.sizes.sms;
-  if (owner_.options_.plans && !owner_.follows_plans())
-    owner_.options_.plans->by_step[step_.own] = std::move(outcome->plan);
+  if (plans != nullptr) plans->by_step[step_.own] = std::move(outcome->plan);
   outcome->totals.notes.push_back(
       std::string(study_.proof() != nullptr ? "sampled: its blocks were proved to be alike and within bounds"
                                             : "sampled: every block was run and checked") +
@@ -97,6 +103,10 @@ std::optional<Totals> ShortAttempt::time_afresh() try {
   return std::move(outcome->totals);
 } catch (const NotShortened&) {
   return std::nullopt;
+}
+
+bool ShortAttempt::needs_whole() const {
+  return needs_whole_ || (owner_.follows_plans() && owner_.options_.plans->timed_whole.contains(step_.own));
 }
 
 bool ShortAttempt::has_spoilt_the_run() {

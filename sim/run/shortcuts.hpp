@@ -24,6 +24,8 @@ class ShortAttempt {
   [[nodiscard]] std::optional<Totals> time();
   // Whether it has failed where the launch can no longer be timed in any other way.
   [[nodiscard]] bool has_spoilt_the_run();
+  // Whether it, or that of the first run, has failed for a reason that holds for gangs too.
+  [[nodiscard]] bool needs_whole() const;
 
  private:
   [[nodiscard]] bool may_try(const Setting& setting) const;
@@ -35,7 +37,7 @@ class ShortAttempt {
   const ShortPlan* plan_;  // of the first run, if this is a later one
   const bool all_equal_;   // the workload's steps
   const CacheState cache_;
-  bool open_;
+  bool open_, needs_whole_ = false;
   Study study_;
   std::optional<BlockNeeds> block_;
 };

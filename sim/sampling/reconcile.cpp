@@ -88,8 +88,10 @@ bool hangs_on_drift(const Totals& totals, const WholeStock& whole) {
                seconds = HostTime(whole.counts.needs).whole();
   if (whole.out_of_step > most_growth && load > drifting_load && seconds < most_seconds) return true;
   if (seconds > few_seconds) return false;
-  return refetches_shared_data(totals, whole) || (std::max(whole.out_of_step, 1 / whole.out_of_step) > most_growth &&
-                                                  load > felt_load && !hides_latency(totals));
+  // A scheduler favours its oldest block, so those on one SM drift apart in a way that the forecast lacks.
+  return (totals.occupancy.blocks_per_sm > 1 && refetches_shared_data(totals, whole)) ||
+         (std::max(whole.out_of_step, 1 / whole.out_of_step) > most_growth && load > felt_load &&
+          !hides_latency(totals));
 }
 
 bool hangs_on_neighbours(const Totals& totals, const WholeStock& whole, const BroughtShares& brought) {

@@ -1,6 +1,8 @@
 // Short versions of a launch, with weights by which they add up to all that it does.
 #pragma once
 
+#include <set>
+
 #include "sim/sampling/short_sizes.hpp"
 #include "sim/sampling/shortener.hpp"
 
@@ -55,6 +57,7 @@ struct ShortPlan {
 class ShortPlans {
  public:
   std::map<std::size_t, ShortPlan> by_step;
+  std::set<std::size_t> timed_whole;
   bool complete = false;
 };
 
