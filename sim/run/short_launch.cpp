@@ -151,6 +151,12 @@ bool suits_gangs_better(Study& study, const WholeStock& whole, CacheState cache)
          cache != CacheState::warm && study.proof() != nullptr && HostTime(whole.counts.needs).whole() < most_seconds;
 }
 
+// The longer a launch, the more its versions' chance is multiplied. A proof leaves time to make them longer.
+double usual_effort(Study& study, const WholeStock& whole) {
+  constexpr double long_seconds = 8;
+  return study.proof() != nullptr && HostTime(whole.counts.needs).whole() > long_seconds ? 2 : 1;
+}
+
 enum class Setback : std::uint8_t { too_small, too_short, hopeless, only_whole };
 
 std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& block, const ShortSizes& sizes,
@@ -196,7 +202,8 @@ std::variant<ShortOutcome, Otherwise> time_short_versions(Study& study, const Bl
   if (in_order != nullptr) in_order->keep_first(sizes->blocks.longer);
   const auto whole = std::make_shared<const WholeStock>(take_whole_stock(study, block, cache));
   const bool keeps_all = in_order == nullptr && hangs_on_partial_sectors(*whole);
-  double effort = keeps_all ? HUGE_VAL : 1;
+  const double usual = usual_effort(study, *whole);
+  double effort = keeps_all ? HUGE_VAL : usual;
   for (sizes = choose_sizes(study, block, effort, whole.get()); sizes;) {
     if (sizes->sms == study.gpu.sm.count && suits_gangs_better(study, *whole, cache)) break;
     std::variant<ShortOutcome, Setback> outcome = try_sizes(study, block, *sizes, whole, cache);
@@ -210,7 +217,7 @@ std::variant<ShortOutcome, Otherwise> time_short_versions(Study& study, const Bl
       if (sizes && sizes->versions() != tried.versions()) continue;
     }
     if (tried.sms == study.gpu.sm.count) break;
-    effort = 1;
+    effort = usual;
     sizes = choose_sizes_on(study, block, effort,
                             setback == Setback::too_small ? study.gpu.sm.count : sms_of_part(3 * tried.sms, study.gpu));
   }

@@ -130,7 +130,8 @@ std::optional<ShortSizes> choose_sizes(Study& study, const BlockNeeds& block, do
   const std::uint32_t sms =
       study.in_order() != nullptr || study.grid() == 1 ? gpu.sm.count : sms_to_time(needs, whole, gpu);
   const std::optional<ShortSizes> sizes = choose_sizes_on(study, block, effort, sms);
-  const bool slow = sizes && sizes->seconds > slow_seconds && sms != gpu.sm.count && sms >= fewest_sms_halved;
+  const bool slow =
+      sizes && sizes->seconds > std::min(effort, 2.0) * slow_seconds && sms != gpu.sm.count && sms >= fewest_sms_halved;
   return slow ? choose_sizes_on(study, block, effort, sms_of_part(sms / 2, gpu)) : sizes;
 }
 
