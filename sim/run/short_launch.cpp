@@ -167,6 +167,7 @@ std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& bl
   if (!plan) return Setback::too_short;
   Versions versions(study, shortener, *plan, cache);
   std::optional<Totals> totals = versions.time();
+  if (totals && spills_to_dram(*totals, whole) && std::exchange(plan->l2_share, 1) != 1) totals = versions.time();
   if (!totals || totals->sites.size() != whole.counts.sites.size()) return Setback::hopeless;
   if (versions.hide_a_crowded_slice() || hangs_on_neighbours(*totals, whole, plan->brought)) return Setback::too_small;
   if (plan->brought_share > much_shared && hangs_on_other_sms(*totals, plan->brought_share) &&

@@ -81,6 +81,10 @@ bool hangs_on_partial_sectors(const WholeStock& whole) {
          HostTime(whole.counts.needs).whole() < most_seconds;
 }
 
+bool spills_to_dram(const Totals& totals, const WholeStock& whole) {
+  return whole.counts.has_local && timed_traffic(totals).sum() > 2 * whole.dram.traffic.sum();
+}
+
 bool hangs_on_drift(const Totals& totals, const WholeStock& whole) {
   constexpr double most_growth = 1.1, drifting_load = 0.45, most_seconds = 30;
   constexpr double felt_load = 0.2, few_seconds = 2.5;
@@ -126,11 +130,11 @@ bool reconcile(Totals& totals, const WholeStock& whole, const Program& program, 
   double& cycles = totals.busy[Busy::elapsed];
   const double a_sector = std::max(dram_cycles(1, gpu), timed.sum() > 0 ? totals.busy[Busy::dram] / timed.sum() : 0);
   const double load = std::max(timed.sum(), wanted.sum()) * a_sector / cycles;
-  // Local memory is no part of the forecast, so it may be the versions' smaller L2 that spills it.
   const bool forecast = !whole.counts.has_local;
   const double felt = a_sector * (forecast ? std::min(1.0, std::pow(load / saturating_load, 4)) : 1);
-  if (!waits_as_long(totals, whole) ||
-      felt * timed.distance_to(wanted) > (forecast ? most_corrected : most_uncorrected) * cycles)
+  if (!spills_to_dram(totals, whole) &&
+      (!waits_as_long(totals, whole) ||
+       felt * timed.distance_to(wanted) > (forecast ? most_corrected : most_uncorrected) * cycles))
     return false;
   take_counts(totals, whole.counts, program);
   if (forecast) {

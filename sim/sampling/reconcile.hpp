@@ -9,6 +9,9 @@ namespace warpcast {
 // fall. False for a launch that is too long to be timed in any other way.
 [[nodiscard]] bool hangs_on_partial_sectors(const WholeStock& whole);
 
+// Whether most of DRAM's traffic is local memory, which the forecast lacks. The versions must then keep their own L2.
+[[nodiscard]] bool spills_to_dram(const Totals& totals, const WholeStock& whole);
+
 // Whether DRAM is busy with data that blocks share only while they keep in step, which short versions would not show.
 // False for a launch that is too long to be timed in any other way.
 [[nodiscard]] bool hangs_on_drift(const Totals& totals, const WholeStock& whole);
