@@ -53,6 +53,15 @@ TEST(ShortVersions, StandForBlocksThatSteerEachOther) {
   EXPECT_TRUE(has_note(expect_close_to_exact(compaction, 0.03), "short versions"));
 }
 
+TEST(ShortVersions, StandForLocalMemoryThatOverflowsL2) {
+  const LoadedCase spills =
+      Input::from_text(
+          "grid 1280; block 256; local f32 t[160]; global f32 out[1280 * 256]; let sum = 0.0\n"
+          "for k in 0 .. 160 { t[k] = sum; flops 4 }\nfor k in 0 .. 160 { sum += t[159 - k] }\nout[tid] = sum")
+          .load();
+  EXPECT_TRUE(has_note(expect_close_to_exact(spills, 0.03), "short versions"));
+}
+
 TEST(Repeats, RoundsAreTimedUntilTheyAgreeAndAnOddLaunchAsItIs) {
   const ScratchFolder folder;
   folder.write("step.sketch",
