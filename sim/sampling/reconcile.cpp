@@ -82,7 +82,12 @@ bool hangs_on_partial_sectors(const WholeStock& whole) {
 }
 
 bool spills_to_dram(const Totals& totals, const WholeStock& whole) {
-  return whole.counts.has_local && timed_traffic(totals).sum() > 2 * whole.dram.traffic.sum();
+  DramTraffic local;
+  for (const SiteTotals& site : totals.sites)
+    if (site.site.space == Space::local) local.add({site.counts[Count::fetched], site.counts[Count::dirtied]}, 1);
+  const DramTraffic timed = timed_traffic(totals);
+  return 2 * (local.reads + std::min(local.writes, timed.writes - whole.dram.traffic.writes)) >
+         std::max(timed.sum(), 1.0);
 }
 
 bool hangs_on_drift(const Totals& totals, const WholeStock& whole) {
