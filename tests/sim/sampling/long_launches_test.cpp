@@ -1,6 +1,4 @@
 // What a proof shows, and launches that are timed from short versions of them.
-#include <gmock/gmock.h>
-
 #include "models/catalog.hpp"
 #include "sim/run/simulate.hpp"
 #include "tests/helpers/paths.hpp"
@@ -104,15 +102,17 @@ TEST(LongLaunches, CountsAddUpAtAnySize) {
 }
 
 TEST(LongLaunches, RowsOfAnOddLengthAreProvedAndCountedExactly) {
-  const auto workload = Input::from_text(
-                            "grid 16, 1021; block 64, 2; global f32 a[2044][1027], b[2042][1024]\n"
-                            "let x = blockIdx.x * 64 + threadIdx.x; let y = blockIdx.y * 2 + threadIdx.y\n"
-                            "b[y][x] = a[y][x + 1] + a[y + 1][x] + a[y + 1][x + 2] + a[y + 2][x + 1]; flops 200")
-                            .load()
-                            .workload();
+  const std::string sketch =
+      "grid 16, 1021; block 64, 2; global f32 a[2044][1027], b[2042][1024]\n"
+      "let x = blockIdx.x * 64 + threadIdx.x; let y = blockIdx.y * 2 + threadIdx.y\n"
+      "b[y][x] = a[y][x + 1] + a[y + 1][x] + a[y + 1][x + 2] + a[y + 2][x + 1]; flops 200";
+  ProvedSketch launch(sketch);
+  ASSERT_NE(launch.proof(), nullptr);
+  EXPECT_FALSE(launch.proof()->classes.at(0).splits_alike);
+  const auto workload = Input::from_text(sketch).load().workload();
   const GpuModel gpu = load_model("t4");
   const Prediction exact = simulate(*workload, gpu, {.exact = true}), quick = simulate(*workload, gpu);
-  EXPECT_THAT(quick.notes, ::testing::Contains(::testing::HasSubstr("proved")));
+  EXPECT_TRUE(quick.sampled);
   EXPECT_TRUE(std::ranges::equal(quick.sites, exact.sites, {}, &SiteCost::transactions, &SiteCost::transactions));
   EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.05);
 }

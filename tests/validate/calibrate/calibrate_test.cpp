@@ -163,7 +163,8 @@ TEST(Calibrate, RecoversAnAlteredModel) {
   Device device = device_of(truth);
   device.attributes.erase("global_memory_bus_width");
   const Calibration found = calibrate(simulated_on(truth, device), "simulated", load_model("h100", unprobed));
-  EXPECT_THAT(found.warnings, IsEmpty());
+  // Behind so slow an L2, no probe can tell what a miss costs L1.
+  EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("l1.miss_passes left as in h100")));
   EXPECT_THAT(found.contradictions, ElementsAre(HasSubstr("banks.rule is multicast on this card, but paired in h100"),
                                                 HasSubstr("layout.tiling is tall-byte-sectors")));
   expect_found_values_near(found, truth, 0.03);
