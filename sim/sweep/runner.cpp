@@ -255,7 +255,9 @@ std::vector<SavedRow> SweepRunner::predict_all(Journal& journal) {
   for (std::size_t first = 0; first < points.size(); first += round) {
     const auto own = std::span(points).subspan(first, std::min(round, points.size() - first));
     if (compiles) compile_ahead(own, workers, run);
-    parallel_for(own.size(), workers, [&](std::size_t n) {
+    parallel_for(own.size(), workers, [&](std::size_t turn) {
+      // Sizes mostly rise along an axis, and a long point that starts last leaves the other cores idle.
+      const std::size_t n = workers == 1 ? turn : own.size() - 1 - turn;
       found[first + n] = predict_point(own[n], run);
       ++run.done;
       run.report();

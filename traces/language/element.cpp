@@ -32,12 +32,18 @@ std::optional<ScalarType> cuda_scalar(std::string_view name) {
 
 // A 16-bit float with this many bits of fraction, rounded to nearest and ties to even.
 template <int fraction_bits>
-std::uint16_t short_float(double value) {
+[[gnu::always_inline]] inline std::uint16_t short_float(double value) {
   constexpr int bias = (1 << (14 - fraction_bits)) - 1;
   constexpr std::uint64_t infinity = 0x7FFF >> fraction_bits << fraction_bits;
-  if (std::isnan(value)) return 0x7FFF;
   const auto bits = std::bit_cast<std::uint64_t>(value);
   const int exponent = static_cast<int>(bits >> 52 & 0x7FF) - 1023 + bias;
+  if (exponent > 0 && exponent <= 2 * bias) [[likely]] {
+    constexpr int spare = 52 - fraction_bits;
+    const std::uint64_t size = (bits << 1 >> 1) - (std::uint64_t{1023 - bias} << 52);
+    return static_cast<std::uint16_t>(bits >> 63 << 15 |
+                                      (size + (1ULL << (spare - 1)) - 1 + (size >> spare & 1)) >> spare);
+  }
+  if (std::isnan(value)) return 0x7FFF;
   const int dropped = std::min(52 - fraction_bits + std::max(1 - exponent, 0), 63);
   const std::uint64_t digits = (bits & ((1ULL << 52) - 1)) | 1ULL << 52;
   const std::uint64_t rounded = (digits + (1ULL << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;

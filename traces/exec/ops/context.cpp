@@ -51,7 +51,8 @@ Isa best_isa() {
 LaneLoops lane_loops(Isa isa) {
   return {{compiled_for<Spread<Word>>(isa), compiled_for<Spread<Wide>>(isa)},
           {compiled_for<Blend<Word>>(isa), compiled_for<Blend<Wide>>(isa)},
-          compiled_for<Offsets>(isa)};
+          compiled_for<Offsets>(isa),
+          tile_product(isa)};
 }
 
 void Context::write_lanes(Slot slot, const void* fresh) {

@@ -130,8 +130,10 @@ struct Located {
 struct LaneLoops {
   std::array<LaneLoop, 2> spread, blend;
   LaneLoop offsets;  // from lane 0, of a Pattern times a 32-bit stride
+  LaneLoop product;  // multiply_matrices, given the Context and the MicroOp
 };
 
+[[nodiscard]] LaneLoop tile_product(Isa isa);
 [[nodiscard]] LaneLoops lane_loops(Isa isa);
 
 struct Context {

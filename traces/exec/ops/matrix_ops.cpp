@@ -12,11 +12,13 @@ namespace {
 using Fragment = Lanes<Word>;
 
 Fragment transposed(const Fragment& fragment) {
-  Fragment result{};
+  using Elements = std::array<std::uint16_t, 64>;
+  const auto from = std::bit_cast<Elements>(fragment);
+  Elements result;
   for (unsigned row = 0; row < 8; ++row)
-    for (unsigned column = 0; column < 8; ++column)
-      result[column * 4 + row / 2] |= (fragment[row * 4 + column / 2] >> column % 2 * 16 & 0xFFFF) << row % 2 * 16;
-  return result;
+#pragma GCC unroll 8
+    for (unsigned column = 0; column < 8; ++column) result[row * 8 + column] = from[column * 8 + row];
+  return std::bit_cast<Fragment>(result);
 }
 
 Fragment fragment_in(Context& context, Slot slot) {
@@ -25,7 +27,7 @@ Fragment fragment_in(Context& context, Slot slot) {
   return fragment;
 }
 
-constexpr unsigned most_rows = 16, columns = 8, most_depth = 64;
+constexpr unsigned most_rows = 16, columns = 8;
 
 const float* all_halves() {
   static const std::vector<float> values = [] {
@@ -36,33 +38,118 @@ const float* all_halves() {
   return values.data();
 }
 
-WARPCAST_INLINE double element(Wide bits, unsigned index, Type type) {
-  bits >>= index * bits_of(type);
-  if (type == Type::f16) return all_halves()[bits & 0xFFFF];
-  if (type == Type::bf16) return std::bit_cast<float>(static_cast<Word>(bits << 16));
-  if (type == Type::f32) return std::bit_cast<float>(static_cast<Word>(bits));
-  return is_float(type) ? real_of(bits, type) : static_cast<double>(static_cast<std::int64_t>(extended(bits, type)));
+// One of the elements that each lane of a register holds.
+WARPCAST_INLINE void unpack(Context& context, Slot slot, unsigned index, Type type, Lanes<double>& values) {
+  if (type == Type::f64) return static_cast<void>(std::memcpy(values.data(), context.lanes(slot), sizeof values));
+  const Word* words = context.lanes<Word>(slot);
+  const unsigned shift = index * bits_of(type), spare = 32 - bits_of(type);
+  const auto each = [&] [[gnu::always_inline]] (auto value_of) {
+    for (unsigned lane = 0; lane < warp_size; ++lane) values[lane] = value_of(words[lane] >> shift << spare);
+  };
+  if (type == Type::f16)
+    each([halves = all_halves()](Word top) { return halves[top >> 16]; });
+  else if (type == Type::bf16 || type == Type::f32)
+    each([](Word top) { return std::bit_cast<float>(top); });
+  else if (is_float(type))
+    each([&](Word top) { return real_of(top >> spare, type); });
+  else if (is_signed(type))
+    each([&](Word top) { return static_cast<std::int32_t>(top) >> spare; });
+  else
+    each([&](Word top) { return top >> spare; });
 }
 
-// A and B are tiles of eight rows, one a register, in which four lanes share a row. A's tiles go down, then across.
-void unpack(const MicroOp& op, Context& context, unsigned first, unsigned count, unsigned tiles_down, Type type,
-            double (*matrix)[most_depth]) {
-  const unsigned packed = elements_per_register(type);
-  for (unsigned r = 0; r < count; ++r) {
-    const Lanes<Wide> lanes = context.read(op.input(first + r));
-    for (unsigned lane = 0; lane < warp_size; ++lane)
-      for (unsigned n = 0; n < packed; ++n)
-        matrix[lane / 4 + 8 * (r % tiles_down)][(r / tiles_down * 4 + lane % 4) * packed + n] =
-            element(lanes[lane], n, type);
-  }
-}
-
-Wide result_bits(double sum, const Mode& mode) {
-  if (mode.type == Type::f32 && !mode.finite && !std::isnan(sum)) return std::bit_cast<Word>(static_cast<float>(sum));
+WARPCAST_INLINE Wide result_bits(double sum, const Mode& mode) {
   if (is_float(mode.type)) return bits_from_real(sum, mode);
   const auto whole = static_cast<std::int64_t>(sum);
   return mode.finite ? saturated(whole, mode.type) : static_cast<Wide>(whole);
 }
+
+// Sums in double and rounds once. A tensor core keeps fewer bits, so float results agree only closely.
+// Each matrix is made of tiles of eight rows, in which four lanes share a row. A's tiles go down, then across.
+class TileProduct {
+ public:
+  WARPCAST_INLINE static void run(void* context, const void* op, const void* /*unused*/, const void* /*unused*/) {
+    TileProduct product(*static_cast<const MicroOp*>(op), *static_cast<Context*>(context));
+    product.read_sums();
+    for (unsigned tile = 0; tile < product.shape_.b_registers; ++tile) product.add_tile(tile);
+    product.write_sums();
+  }
+
+ private:
+  static constexpr unsigned most_packed = 8;
+  using Row = std::array<double, columns>;
+
+  TileProduct(const MicroOp& op, Context& context)
+      : op_(op), context_(context), shape_(std::bit_cast<MatrixShape>(op.immediate)) {}
+
+  // Of a lane's sums, which come in pairs side by side.
+  WARPCAST_INLINE double& sum(unsigned n, unsigned lane) { return sums_[n / 2 * 8 * columns + lane * 2 + n % 2]; }
+
+  WARPCAST_INLINE void read_sums() {
+    const unsigned packed = elements_per_register(shape_.c);
+    for (unsigned n = 0; n < shape_.m / 4U; ++n) {
+      Lanes<double> values;
+      unpack(context_, op_.input(shape_.a_registers + shape_.b_registers + n / packed), n % packed, shape_.c, values);
+      for (unsigned lane = 0; lane < warp_size; ++lane) sum(n, lane) = values[lane];
+    }
+  }
+
+  WARPCAST_INLINE void add_tile(unsigned tile) {
+    const unsigned packed = elements_per_register(shape_.a), tiles_down = shape_.m / 8U;
+    std::array<Lanes<double>, most_packed> values;
+    std::array<Row, std::size_t{4} * most_packed> right;
+    for (unsigned n = 0; n < packed; ++n) {
+      unpack(context_, op_.input(shape_.a_registers + tile), n, shape_.b, values[n]);
+      for (unsigned column = 0; column < columns; ++column)
+#pragma GCC unroll 4
+        for (unsigned place = 0; place < 4; ++place) right[place * packed + n][column] = values[n][column * 4 + place];
+    }
+    for (unsigned down = 0; down < tiles_down; ++down) {
+      for (unsigned n = 0; n < packed; ++n)
+        unpack(context_, op_.input(tile * tiles_down + down), n, shape_.a, values[n]);
+      for (unsigned place = 0; place < 4; ++place)
+        for (unsigned n = 0; n < packed; ++n)
+          add_term(&sums_[down * 8 * columns], &values[n][place], right[place * packed + n]);
+    }
+  }
+
+  // One column of a tile of A, times a row of B. The product of any type but the widest is exact.
+  WARPCAST_INLINE void add_term(double* __restrict sums, const double* left, const Row& right) const {
+    if (shape_.a == Type::f64) {
+      for (unsigned n = 0; n < 8 * columns; ++n) sums[n] = std::fma(left[n / columns * 4], right[n % columns], sums[n]);
+      return;
+    }
+#pragma GCC unroll 8
+    for (unsigned row = 0; row < 8; ++row)
+      for (unsigned column = 0; column < columns; ++column)
+        sums[row * columns + column] += left[row * 4] * right[column];
+  }
+
+  WARPCAST_INLINE void write_sums() {
+    const unsigned packed = elements_per_register(op_.mode.type);
+    for (unsigned out = 0; out < op_.outputs; ++out) {
+      if (op_.mode.type == Type::f32 && !op_.mode.finite) {
+        Lanes<Word> bits;
+        for (unsigned lane = 0; lane < warp_size; ++lane) {
+          const auto value = static_cast<float>(sum(out, lane));
+          bits[lane] = std::isnan(value) ? 0x7FFFFFFF : std::bit_cast<Word>(value);
+        }
+        context_.write_lanes(op_.output(out), bits.data());
+        continue;
+      }
+      Lanes<Wide> bits{};
+      for (unsigned n = 0; n < packed; ++n)
+        for (unsigned lane = 0; lane < warp_size; ++lane)
+          bits[lane] |= result_bits(sum(out * packed + n, lane), op_.mode) << n * 16;
+      context_.write_any(op_.output(out), bits);
+    }
+  }
+
+  const MicroOp& op_;
+  Context& context_;
+  MatrixShape shape_;
+  alignas(64) std::array<double, std::size_t{most_rows} * columns> sums_;  // by row
+};
 
 }  // namespace
 
@@ -71,7 +158,9 @@ void rows_to_fragments(const MicroOp& op, Context& context) {
   for (unsigned n = 0; n < 4; ++n) rows[n] = fragment_in(context, op.input(n));
   for (unsigned matrix = 0; matrix < op.outputs; ++matrix) {
     Fragment fragment;
-    for (unsigned lane = 0; lane < warp_size; ++lane) fragment[lane] = rows[lane % 4][matrix * 8 + lane / 4];
+    for (unsigned row = 0; row < 8; ++row)
+#pragma GCC unroll 4
+      for (unsigned n = 0; n < 4; ++n) fragment[row * 4 + n] = rows[n][matrix * 8 + row];
     if (op.mode.variant == 1) fragment = transposed(fragment);
     context.write_lanes(op.output(matrix), fragment.data());
   }
@@ -91,35 +180,8 @@ void transpose_fragment(const MicroOp& op, Context& context) {
   context.write_lanes(op.out, transposed(fragment_in(context, op.in[0])).data());
 }
 
-// Sums in double and rounds once. A tensor core keeps fewer bits, so float results agree only closely.
-void multiply_matrices(const MicroOp& op, Context& context) {
-  const auto shape = std::bit_cast<MatrixShape>(op.immediate);
-  double a[most_rows][most_depth], b[columns][most_depth];
-  unpack(op, context, 0, shape.a_registers, shape.m / 8, shape.a, a);
-  unpack(op, context, shape.a_registers, shape.b_registers, 1, shape.b, b);
+LaneLoop tile_product(Isa isa) { return compiled_for<TileProduct>(isa); }
 
-  const unsigned c_packed = elements_per_register(shape.c), d_packed = elements_per_register(op.mode.type);
-  std::array<Lanes<Wide>, 4> results{};
-  for (unsigned n = 0; n < shape.m / 4U; ++n) {
-    const Lanes<Wide> c = context.read(op.input(shape.a_registers + shape.b_registers + n / c_packed));
-    // The lanes' sums grow side by side, so that none waits for its own last term.
-    Lanes<double> sums;
-    for (unsigned lane = 0; lane < warp_size; ++lane) sums[lane] = element(c[lane], n % c_packed, shape.c);
-    for (unsigned k = 0; k < shape.k; ++k) {
-      const std::array<double, 4> right = {b[n % 2][k], b[2 + n % 2][k], b[4 + n % 2][k], b[6 + n % 2][k]};
-      for (unsigned row = 0; row < 8; ++row) {
-        const double left = a[row + n / 2 * 8][k];
-        double* own = &sums[row * 4];
-        if (shape.a == Type::f64)
-          for (unsigned i = 0; i < 4; ++i) own[i] = std::fma(left, right[i], own[i]);
-        else
-          for (unsigned i = 0; i < 4; ++i) own[i] += left * right[i];
-      }
-    }
-    for (unsigned lane = 0; lane < warp_size; ++lane)
-      results[n / d_packed][lane] |= result_bits(sums[lane], op.mode) << n % d_packed * 16;
-  }
-  for (unsigned n = 0; n < op.outputs; ++n) context.write_any(op.output(n), results[n]);
-}
+void multiply_matrices(const MicroOp& op, Context& context) { context.loops.product(&context, &op, nullptr, nullptr); }
 
 }  // namespace warpcast::exec

@@ -19,7 +19,7 @@ struct Format {
   [[nodiscard]] Wide infinity() const { return has_infinity ? low_bits(exponent_bits) << fraction_bits : nan(); }
 };
 
-Format format_of(Type type) {
+[[gnu::always_inline]] inline Format format_of(Type type) {
   switch (type) {
     case Type::e4m3: return {4, 3, 0, false};
     case Type::e5m2: return {5, 2};
@@ -71,7 +71,7 @@ Wide saturated(Huge value, Type type) {
 
 double real_of(Wide raw, Type type, bool flush) {
   if (type == Type::f64) return std::bit_cast<double>(raw);
-  if (type == Type::f32 && !flush) return std::bit_cast<float>(static_cast<Word>(raw));
+  if (type == Type::f32 && (!flush || (raw & 0x7F80'0000) != 0)) return std::bit_cast<float>(static_cast<Word>(raw));
   const Format format = format_of(type);
   raw >>= format.padding;
   const Wide bits = raw & format.nan(), fraction = bits & low_bits(format.fraction_bits);
