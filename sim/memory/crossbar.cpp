@@ -1,6 +1,5 @@
 #include "sim/memory/crossbar.hpp"
 
-#include "sim/core/hashing.hpp"
 #include "sim/core/host_memory.hpp"
 
 namespace warpcast {
@@ -27,7 +26,8 @@ Crossbar::Crossbar(const GpuModel& gpu, LastLevel& l2, unsigned one_in)
       most_riders_(gpu.l2.merged_reads),
       reads_a_group_(open_reads_a_group / one_in),
       l1_latency_(ticks(gpu.l1.latency)),
-      l2_latency_(ticks(gpu.l2.latency)) {
+      l2_latency_(ticks(gpu.l2.latency)),
+      lone_group_(gpu.sm.groups < gpu.l2.partitions) {
   const std::uint32_t groups = std::min(gpu.sm.groups, gpu.sm.count);
   for (std::uint32_t sm = 0; sm < wiring_.size(); ++sm)
     wiring_[sm] = {group_of(sm, gpu) * reads_a_group_, side_for(sm, gpu)};
@@ -57,7 +57,7 @@ Reply Crossbar::read(const Caller& caller, Read read, Tick held) {
     const Tick soonest = caller.at + l2_latency_, done = std::max(open->done, soonest);
     return {done, done - soonest - (caller.at - caller.now)};
   }
-  const Reply reply = l2_.read(caller, side_of(caller.sm), read);
+  const Reply reply = l2_.read(caller, side_of(caller.sm, line), read);
   if (open != nullptr) *open = {arrival_of(reply, caller, held), tag, sm, sectors, 1};
   return reply;
 }

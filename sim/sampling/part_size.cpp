@@ -27,8 +27,9 @@ std::uint32_t sms_to_time(const Needs& needs, const WholeStock* whole, const Gpu
     return gpu.sm.count;
   // Reads merge within a group, and a few channels hold each other up more than many do.
   std::uint32_t sms = std::max(2 * smallest_part, gpu.sm.count / gpu.sm.groups);
-  if (dram > light_dram_share * cycles)
-    sms = std::max(sms, gpu.sm.count * fewest_channels_of_a_part / gpu.dram.channels);
+  // The stock cannot tell how much local memory reaches DRAM.
+  if (dram > light_dram_share * cycles || (whole != nullptr && whole->counts.has_local))
+    return sms_of_part(std::max(sms, gpu.sm.count * fewest_channels_of_a_part / gpu.dram.channels), gpu);
   // The fewer SMs there are, the less bandwidth one of them finds for a burst.
   for (double load = std::max(dram, l2_cycles(needs, gpu)) / cycles;
        load < slight_load && sms >= 2 * smallest_part && seconds * sms / gpu.sm.count > quick_part_seconds; load *= 2)

@@ -75,5 +75,18 @@ TEST(GpuPart, FindsInL2WhatOtherSmsWouldHaveFetched) {
   EXPECT_NEAR(quick.traffic.dram_to_l2, exact.traffic.dram_to_l2, 0.03 * exact.traffic.dram_to_l2);
 }
 
+TEST(GpuPart, SpreadsMergedReadsOverBothSidesOfL2) {
+  const LoadedCase rereads = Input::from_text(
+                                 "grid 114; block 256; global f64 data[108][16][256], out[114 * 256]; let sum = 0.0\n"
+                                 "for k in 0 .. 216 { for n in 0 .. 16 { sum += data[k % 108][n][threadIdx.x] } }\n"
+                                 "out[tid] = sum")
+                                 .load();
+  const GpuModel gpu = load_model("h100-pcie");
+  const Prediction quick = simulate(*rereads.workload(), gpu),
+                   exact = simulate(*rereads.workload(), gpu, {.exact = true});
+  EXPECT_THAT(quick.notes, Contains(HasSubstr("of the GPU's SMs")));
+  EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.05);
+}
+
 }  // namespace
 }  // namespace warpcast::testing
