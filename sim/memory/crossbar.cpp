@@ -1,5 +1,6 @@
 #include "sim/memory/crossbar.hpp"
 
+#include "sim/core/hashing.hpp"
 #include "sim/core/host_memory.hpp"
 
 namespace warpcast {
@@ -49,15 +50,18 @@ Reply Crossbar::read(const Caller& caller, Read read, Tick held) {
   OpenRead* open = sectors.count() > 1 ? open_read(caller.sm, key) : nullptr;
   const auto tag = static_cast<std::uint32_t>(number_of(key));
   const auto sm = static_cast<std::uint16_t>(caller.sm);
-  if (open != nullptr && open->tag == tag && open->done > caller.at + l1_latency_ && open->sm != sm &&
-      !sectors.without(open->sectors).any() && open->riders < most_riders_) {
+  const bool follows = open != nullptr && open->tag == tag && open->sm != sm;
+  if (follows && open->done > caller.at + l1_latency_ && !sectors.without(open->sectors).any() &&
+      open->riders < most_riders_) {
     ++open->riders;
     open->sm = sm;
     merged_ += sectors.bytes();
     const Tick soonest = caller.at + l2_latency_, done = std::max(open->done, soonest);
     return {done, done - soonest - (caller.at - caller.now)};
   }
-  const Reply reply = l2_.read(caller, side_of(caller.sm, line), read);
+  // In a lone group, those that lead merged reads might all be on one side.
+  const std::uint32_t side = follows && lone_group_ ? scramble(mixed(tag, sm)) >> 31 : side_of(caller.sm);
+  const Reply reply = l2_.read(caller, side, read);
   if (open != nullptr) *open = {arrival_of(reply, caller, held), tag, sm, sectors, 1};
   return reply;
 }

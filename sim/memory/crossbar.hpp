@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "models/gpu_model.hpp"
-#include "sim/core/hashing.hpp"
 #include "sim/core/host_memory.hpp"
 #include "sim/memory/interfaces.hpp"
 
@@ -20,17 +19,14 @@ class Crossbar final : public Network {
 
   Reply read(const Caller& caller, Read read, Tick held) override;
   Reply write(const Caller& caller, const Write& write) override {
-    return l2_.write(caller, side_of(caller.sm, write.line), write);
+    return l2_.write(caller, side_of(caller.sm), write);
   }
   Reply update(const Caller& caller, const Update& update) override {
-    return l2_.update(caller, side_of(caller.sm, update.line), update);
+    return l2_.update(caller, side_of(caller.sm), update);
   }
   void foresee_read(std::uint32_t sm, LineId line);
 
-  // A lone group's SMs change sides from line to line, or the side of those that lead merged reads would get them all.
-  [[nodiscard]] std::uint32_t side_of(std::uint32_t sm, LineId line) const {
-    return lone_group_ ? scramble(~number_of(line) / 4 ^ std::uint64_t{sm} << 40) >> 31 : wiring_[sm].side;
-  }
+  [[nodiscard]] std::uint32_t side_of(std::uint32_t sm) const { return wiring_[sm].side; }
   // Reads that never reached L2, because they joined another.
   [[nodiscard]] Bytes merged() const { return merged_; }
 

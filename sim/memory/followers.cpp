@@ -47,8 +47,7 @@ Reply Followers::update(const Caller& caller, const Update& update) {
 }
 
 [[gnu::always_inline]] inline void Followers::foresee(const Repeat& request, bool near) {
-  l2_.foresee(crossbar_.side_of(sm_at(request.seat), request.write.line), request.write.line,
-              request.kind != Kind::read, near);
+  l2_.foresee(crossbar_.side_of(sm_at(request.seat)), request.write.line, request.kind != Kind::read, near);
 }
 
 Reply Followers::relay(const Caller& caller, Repeat request) {

@@ -40,7 +40,7 @@ Tick MemorySystem::transfer(Tick now, const Transfer& transfer) {
   Account account;
   for (std::uint64_t i = skipped; cached && i < lines; ++i) {
     const Caller caller{now, now, static_cast<std::uint32_t>(i / 32 % gpu_.sm.count), false, &account};
-    const std::uint32_t side = crossbar_.side_of(caller.sm, to + i);
+    const std::uint32_t side = crossbar_.side_of(caller.sm);
     const Reply read = l2_.read(caller, side, {line_at(*transfer.from) + i, whole_line});
     const Reply written = l2_.write(caller, side, {to + i, whole_line.words(), whole_line, whole_line});
     copied_ += whole_line.bytes();

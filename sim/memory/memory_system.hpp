@@ -27,7 +27,7 @@ class MemorySystem {
 
   // Hints to the host, for a request that is to come.
   [[gnu::always_inline]] void foresee_tags(std::uint32_t sm, LineId line, bool written, bool near) {
-    l2_.foresee(crossbar_.side_of(sm, line), line, written, near);
+    l2_.foresee(crossbar_.side_of(sm), line, written, near);
   }
   void foresee_way_there(std::uint32_t sm, LineId line, bool written) {
     uplinks_.foresee(sm);

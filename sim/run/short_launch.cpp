@@ -173,7 +173,7 @@ std::variant<ShortOutcome, Setback> try_sizes(Study& study, const BlockNeeds& bl
   if (plan->brought_share > much_shared && hangs_on_other_sms(*totals, plan->brought_share) &&
       HostTime(whole.counts.needs).whole() < affordable_seconds)
     return Setback::only_whole;
-  if (hangs_on_drift(*totals, whole)) return Setback::hopeless;
+  if (hangs_on_drift(*totals, whole)) return Setback::only_whole;
   if (!versions.keep_pace(*totals)) return Setback::too_short;
   const double timed = totals->busy[Busy::elapsed];
   if (!reconcile(*totals, whole, *study.trace().program(), study.gpu)) return Setback::too_short;

@@ -95,7 +95,8 @@ bool hangs_on_drift(const Totals& totals, const WholeStock& whole) {
   constexpr double felt_load = 0.2, few_seconds = 2.5;
   const double load = totals.busy[Busy::dram] / totals.busy[Busy::elapsed],
                seconds = HostTime(whole.counts.needs).whole();
-  if (whole.out_of_step > most_growth && load > drifting_load && seconds < most_seconds) return true;
+  if (whole.out_of_step > most_growth && load * whole.out_of_step > drifting_load && seconds < most_seconds)
+    return true;
   if (seconds > few_seconds) return false;
   // A scheduler favours its oldest block, so those on one SM drift apart in a way that the forecast lacks.
   return (totals.occupancy.blocks_per_sm > 1 && refetches_shared_data(totals, whole)) ||
