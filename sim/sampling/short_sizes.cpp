@@ -10,7 +10,7 @@ namespace {
 
 // In the host's seconds. A launch under the first is left as it is, and a longer one may take the second, or these
 // shares of its whole time on all the SMs and on a part of them.
-constexpr double quick_seconds = 0.3, spare_seconds = 0.3, spare_share = 0.1, part_spare_share = 0.3;
+constexpr double quick_seconds = 0.5, spare_seconds = 0.3, spare_share = 0.1, part_spare_share = 0.3;
 // Where little is saved, the versions' few percent of error are not worth it.
 constexpr double most_share_timed = 0.5, most_stock_seconds = 0.8, least_saving = 1.5, most_ganged_l2_share = 0.6;
 // A pace that is taken over fewer cycles is mostly chance.
