@@ -10,8 +10,8 @@ namespace {
 
 // validate/published/check.py repeats each check.
 constexpr std::pair<std::string_view, double> mean_errors[] = {
-    {"a100", 3.0},    {"a40", 1.3},     {"b200", 4.8},    {"h100-pcie", 5.0}, {"l40", 1.7},
-    {"rtx3090", 5.2}, {"rtx4090", 4.3}, {"rtx5090", 2.3}, {"t4", 0.4},        {"v100", 3.0}};
+    {"a100", 2.4},    {"a40", 1.3},     {"b200", 4.7},    {"h100-pcie", 2.0}, {"l40", 1.8},
+    {"rtx3090", 2.7}, {"rtx4090", 3.8}, {"rtx5090", 2.3}, {"t4", 0.4},        {"v100", 3.2}};
 
 }  // namespace
 
