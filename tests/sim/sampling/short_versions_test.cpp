@@ -26,7 +26,7 @@ Prediction expect_close_to_exact(const LoadedCase& loaded, double tolerance) {
 
 LoadedCase gather(const std::string& more = "") {
   return Input::from_text(
-             "param n = 1 << 21; grid n / 256; block 256\n"
+             "param n = 3 << 20; grid n / 256; block 256\n"
              "global i32 k[n] = random(n * 4); global f32 a[n * 4], b[n]\nb[tid] = a[k[tid]]\n" +
              more)
       .load();
