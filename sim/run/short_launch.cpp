@@ -1,5 +1,6 @@
 #include "sim/run/short_launch.hpp"
 
+#include <cmath>
 #include <limits>
 #include <set>
 #include <thread>

@@ -1,5 +1,7 @@
 #include "sim/sampling/on_chip_hash.hpp"
 
+#include <span>
+
 #include "sim/core/offset_hashes.hpp"
 
 namespace warpcast {

@@ -1,4 +1,6 @@
 // What a proof shows, and launches that are timed from short versions of them.
+#include <algorithm>
+
 #include "models/catalog.hpp"
 #include "sim/run/simulate.hpp"
 #include "tests/helpers/paths.hpp"

@@ -1,4 +1,6 @@
 // Launches with no proof that are timed from short versions, and sequences that repeat themselves.
+#include <algorithm>
+
 #include "models/catalog.hpp"
 #include "sim/run/simulate.hpp"
 #include "tests/helpers/paths.hpp"
@@ -26,7 +28,7 @@ Prediction expect_close_to_exact(const LoadedCase& loaded, double tolerance) {
 
 LoadedCase gather(const std::string& more = "") {
   return Input::from_text(
-             "param n = 3 << 20; grid n / 256; block 256\n"
+             "param n = 3 << 21; grid n / 256; block 256\n"
              "global i32 k[n] = random(n * 4); global f32 a[n * 4], b[n]\nb[tid] = a[k[tid]]\n" +
              more)
       .load();
