@@ -14,11 +14,13 @@ std::uint32_t group_of(std::uint32_t sm, const GpuModel& gpu) {
   return sm * std::min(gpu.sm.groups, gpu.sm.count) / gpu.sm.count;
 }
 
+bool has_lone_group(const GpuModel& gpu) { return gpu.sm.groups < gpu.l2.partitions; }
+
 }  // namespace
 
 // A lone group has SMs on every side.
 std::uint32_t side_for(std::uint32_t sm, const GpuModel& gpu) {
-  return (gpu.sm.groups < gpu.l2.partitions ? sm : group_of(sm, gpu)) % gpu.l2.partitions;
+  return (has_lone_group(gpu) ? sm : group_of(sm, gpu)) % gpu.l2.partitions;
 }
 
 Crossbar::Crossbar(const GpuModel& gpu, LastLevel& l2, unsigned one_in)
@@ -28,7 +30,7 @@ Crossbar::Crossbar(const GpuModel& gpu, LastLevel& l2, unsigned one_in)
       reads_a_group_(open_reads_a_group / one_in),
       l1_latency_(ticks(gpu.l1.latency)),
       l2_latency_(ticks(gpu.l2.latency)),
-      lone_group_(gpu.sm.groups < gpu.l2.partitions) {
+      lone_group_(has_lone_group(gpu)) {
   const std::uint32_t groups = std::min(gpu.sm.groups, gpu.sm.count);
   for (std::uint32_t sm = 0; sm < wiring_.size(); ++sm)
     wiring_[sm] = {group_of(sm, gpu) * reads_a_group_, side_for(sm, gpu)};

@@ -61,32 +61,34 @@ TEST(LastEnd, GoesByWholeBlocks) {
   EXPECT_EQ(last_end(8, 4, 1, [](auto place) { return place % 4 == 0 ? 10.0 : 1.0; }), 11);
 }
 
+// Returns the default mode's prediction, and then that of --exact.
+std::pair<Prediction, Prediction> expect_a_part_agrees(const std::string& sketch, const char* model, double tolerance) {
+  const LoadedCase loaded = Input::from_text(sketch).load();
+  const GpuModel gpu = load_model(model);
+  const Prediction quick = simulate(*loaded.workload(), gpu),
+                   exact = simulate(*loaded.workload(), gpu, {.exact = true});
+  EXPECT_THAT(quick.notes, Contains(HasSubstr("of the GPU's SMs")));
+  EXPECT_NEAR(quick.time_us / exact.time_us, 1, tolerance);
+  return {quick, exact};
+}
+
 // Each line of the table is read by 64 blocks, most of which the part lacks.
 TEST(GpuPart, FindsInL2WhatOtherSmsWouldHaveFetched) {
-  const LoadedCase tiles = Input::from_text(
-                               "grid 4096; block 256; global f32 table[64][40][256], out[4096 * 256]; let sum = 0.0\n"
-                               "for k in 0 .. 40 { sum += table[blockIdx.x / 64][k][threadIdx.x]; flops 12 }\n"
-                               "out[tid] = sum")
-                               .load();
-  const GpuModel gpu = load_model("h100");
-  const Prediction quick = simulate(*tiles.workload(), gpu), exact = simulate(*tiles.workload(), gpu, {.exact = true});
-  EXPECT_THAT(quick.notes, Contains(HasSubstr("of the GPU's SMs")));
-  EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.03);
+  const auto [quick, exact] = expect_a_part_agrees(
+      "grid 4096; block 256; global f32 table[64][40][256], out[4096 * 256]; let sum = 0.0\n"
+      "for k in 0 .. 40 { sum += table[blockIdx.x / 64][k][threadIdx.x]; flops 12 }\n"
+      "out[tid] = sum",
+      "h100", 0.03);
   EXPECT_NEAR(quick.traffic.dram_to_l2, exact.traffic.dram_to_l2, 0.03 * exact.traffic.dram_to_l2);
 }
 
-// With one side left idle, it would take nearly twice as long.
+// With one side left idle, it comes out about a quarter too slow.
 TEST(GpuPart, SpreadsMergedReadsOverBothSidesOfL2) {
-  const LoadedCase rereads = Input::from_text(
-                                 "grid 114; block 256; global f64 data[108][16][256], out[114 * 256]; let sum = 0.0\n"
-                                 "for k in 0 .. 216 { for n in 0 .. 16 { sum += data[k % 108][n][threadIdx.x] } }\n"
-                                 "out[tid] = sum")
-                                 .load();
-  const GpuModel gpu = load_model("h100-pcie");
-  const Prediction quick = simulate(*rereads.workload(), gpu),
-                   exact = simulate(*rereads.workload(), gpu, {.exact = true});
-  EXPECT_THAT(quick.notes, Contains(HasSubstr("of the GPU's SMs")));
-  EXPECT_NEAR(quick.time_us / exact.time_us, 1, 0.12);
+  expect_a_part_agrees(
+      "grid 114; block 256; global f64 data[108][16][256], out[114 * 256]; let sum = 0.0\n"
+      "for k in 0 .. 216 { for n in 0 .. 16 { sum += data[k % 108][n][threadIdx.x] } }\n"
+      "out[tid] = sum",
+      "h100-pcie", 0.12);
 }
 
 }  // namespace
